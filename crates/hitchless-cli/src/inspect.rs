@@ -1,0 +1,161 @@
+//! `hitchless inspect`: describes assets.
+
+use std::collections::VecDeque;
+use std::io::{self, Write};
+
+use hitchless::{AnyHandle, Error, Model, Texture};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::files::Files;
+use crate::load::report::Finding;
+use crate::terminal::Plain;
+
+/// How many files load ahead of the one that is being described.
+const WINDOW: usize = 8;
+
+#[derive(Serialize)]
+struct Line {
+    path: String,
+    #[serde(flatten)]
+    description: Description,
+    problems: Vec<Finding>,
+    warnings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Description {
+    Failed {
+        error: String,
+        kind: &'static str,
+    },
+    Picture {
+        width: u32,
+        height: u32,
+        rgba8_sha256: String,
+        detail: String,
+    },
+    Model {
+        nodes: usize,
+        meshes: usize,
+        primitives: usize,
+        vertices: u64,
+        indices: u64,
+        materials: usize,
+        images: usize,
+        skins: usize,
+        animations: usize,
+        #[serde(rename = "extensionsRequired")]
+        extensions_required: Vec<String>,
+    },
+    Other {},
+}
+
+pub(crate) fn run(files: &Files, json: bool) -> io::Result<bool> {
+    let mut streamer = hitchless::from_folder(&files.root).cache_limit(64 << 20).build();
+    let assets = streamer.assets().clone();
+    let mut requests = files.expand(&assets).into_iter().map(|file| match file {
+        Ok(path) => (Ok(assets.load_any(&path)), path),
+        Err(error) => (Err(error.clone()), error.path().to_owned()),
+    });
+    let mut loading: VecDeque<_> = requests.by_ref().take(WINDOW).collect();
+    let (mut out, mut all_well) = (io::stdout().lock(), true);
+    while let Some((handle, path)) = loading.pop_front() {
+        loading.extend(requests.next());
+        let line = describe(path, handle);
+        all_well &=
+            line.problems.is_empty() && !matches!(line.description, Description::Failed { .. });
+        if json {
+            writeln!(out, "{}", serde_json::to_string(&line)?)?;
+        } else {
+            print(&mut out, &line)?;
+        }
+        streamer.pump();
+    }
+    Ok(all_well)
+}
+
+fn describe(path: String, handle: Result<AnyHandle, Error>) -> Line {
+    let (problems, warnings) = Default::default();
+    let handle = match handle.and_then(|handle| handle.wait().map(|()| handle)) {
+        Ok(handle) => handle,
+        Err(error) => {
+            let description =
+                Description::Failed { error: error.to_string(), kind: error.kind().name() };
+            return Line { path, description, problems, warnings };
+        }
+    };
+    let picture = || Some(picture(&*handle.typed::<Texture>()?.get()?));
+    let model = || Some(model(&*handle.typed::<Model>()?.get()?));
+    Line {
+        path,
+        description: picture().or_else(model).unwrap_or(Description::Other {}),
+        problems: handle.problems().iter().map(Finding::from).collect(),
+        warnings: handle.warnings().iter().map(Finding::from).collect(),
+    }
+}
+
+fn picture(texture: &Texture) -> Description {
+    let desc = texture.desc();
+    let pixels = texture.data().and_then(|all| all.get(desc.level_range(0))).unwrap_or_default();
+    Description::Picture {
+        width: desc.width,
+        height: desc.height,
+        rgba8_sha256: Sha256::digest(pixels).iter().map(|byte| format!("{byte:02x}")).collect(),
+        detail: format!("format={:?} levels={}", desc.format, desc.levels),
+    }
+}
+
+fn model(model: &Model) -> Description {
+    let primitives = || model.meshes.iter().flat_map(|mesh| &mesh.primitives);
+    Description::Model {
+        nodes: model.nodes.len(),
+        meshes: model.meshes.len(),
+        primitives: primitives().count(),
+        vertices: primitives().map(|primitive| u64::from(primitive.stored_vertices)).sum(),
+        indices: primitives().map(|primitive| u64::from(primitive.stored_indices)).sum(),
+        materials: model.materials.len(),
+        images: model.images.len(),
+        skins: model.skins.len(),
+        animations: model.animations.len(),
+        extensions_required: model.extensions_required.clone(),
+    }
+}
+
+fn print(out: &mut impl Write, line: &Line) -> io::Result<()> {
+    let path = Plain(&line.path);
+    match &line.description {
+        Description::Failed { error, .. } => writeln!(out, "error: {}", Plain(error))?,
+        Description::Picture { width, height, detail, .. } => {
+            writeln!(out, "{path}: picture, {width} x {height}, {detail}")?;
+        }
+        Description::Model {
+            nodes,
+            meshes,
+            primitives,
+            vertices,
+            indices,
+            materials,
+            images,
+            skins,
+            animations,
+            ..
+        } => {
+            writeln!(out, "{path}: model")?;
+            writeln!(
+                out,
+                "  nodes {nodes}, meshes {meshes}, primitives {primitives}, vertices {vertices}, indices {indices}"
+            )?;
+            writeln!(
+                out,
+                "  materials {materials}, images {images}, skins {skins}, animations {animations}"
+            )?;
+        }
+        Description::Other {} => writeln!(out, "{path}: loaded")?,
+    }
+    line.problems
+        .iter()
+        .try_for_each(|found| writeln!(out, "  problem: {}", Plain(&found.message)))?;
+    line.warnings.iter().try_for_each(|found| writeln!(out, "  warning: {}", Plain(&found.message)))
+}

@@ -1,0 +1,160 @@
+//! `hitchless load`: its options, and the load and unload that it measures.
+
+mod gpu;
+mod pacer;
+pub(crate) mod report;
+mod trace;
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use hitchless::wgpu_29::WgpuUploader;
+use hitchless::{Batch, Budget, Error};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use self::gpu::Gpu;
+use self::pacer::Pacer;
+use self::report::{Finding, Report, millis, resident_bytes};
+use self::trace::Trace;
+use crate::files::Files;
+use crate::terminal::about;
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// The time that the library may take in each frame, or "unlimited"
+    #[arg(long, value_name = "N", default_value = "4", value_parser = budget)]
+    budget_ms: Budget,
+    /// Worker threads; with 0 all decoding is done inside the budget [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// Frames in a second
+    #[arg(long, value_name = "N", default_value = "60", value_parser = fps)]
+    fps: f64,
+    /// Where textures and buffers go
+    #[arg(long, value_enum, default_value = "auto")]
+    gpu: GpuChoice,
+    /// Print one JSON object in place of the report
+    #[arg(long)]
+    json: bool,
+    /// Write a trace of every thread, for Perfetto
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum GpuChoice {
+    /// The best adapter, or memory if there is none
+    Auto,
+    /// Memory
+    None,
+}
+
+fn budget(text: &str) -> Result<Budget, &'static str> {
+    let millis = if text == "unlimited" { Ok(f64::INFINITY) } else { text.parse::<f64>() };
+    let millis = millis.ok().filter(|&millis| millis > 0.0);
+    millis.map(Budget::from_millis).ok_or("expected milliseconds above 0, or \"unlimited\"")
+}
+
+fn fps(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|fps| (0.1..=1e6).contains(fps))
+        .ok_or("expected a number from 0.1 to 1000000")
+}
+
+pub(crate) fn run(files: &Files, options: &Options) -> io::Result<bool> {
+    // Opened first, so that a bad name costs no load.
+    let trace_file = options.trace.as_deref().map(|path| File::create(path).map_err(about(path)));
+    let trace = trace_file.transpose()?.map(|file| (file, Trace::new()));
+    let gpu = (options.gpu == GpuChoice::Auto).then(Gpu::open).and_then(|opened| {
+        opened.inspect_err(|why| eprintln!("No GPU adapter, so loading into memory. ({why})")).ok()
+    });
+
+    let mut builder = hitchless::from_folder(&files.root).budget(options.budget_ms);
+    if let Some(threads) = options.threads {
+        builder = builder.workers(threads);
+    }
+    if let Some(gpu) = &gpu {
+        builder = builder.uploader(WgpuUploader::new(&gpu.device, &gpu.queue));
+    }
+    if let Some((_, trace)) = &trace {
+        builder = builder.clock(trace.clone()).tracer(trace.clone());
+    }
+    let tracer = trace.as_ref().map(|(_, trace)| trace.clone());
+    let pacer = Pacer::new(builder.build(), gpu, tracer, options.fps);
+    let report = measure(pacer, files, options);
+
+    let mut out = io::stdout().lock();
+    if options.json {
+        writeln!(out, "{}", serde_json::to_string(&report)?)?;
+    } else {
+        report.print(&mut out)?;
+    }
+    if let (Some((file, trace)), Some(path)) = (trace, &options.trace) {
+        trace.write(file).map_err(about(path))?;
+    }
+    Ok(report.ok)
+}
+
+fn measure(mut pacer: Pacer, files: &Files, options: &Options) -> Report {
+    let (mut paths, mut errors): (Vec<String>, Vec<Error>) = Default::default();
+    for file in files.expand(pacer.assets()) {
+        match file {
+            Ok(path) => paths.push(path),
+            Err(error) => errors.push(error),
+        }
+    }
+    let mut report = Report {
+        adapter: pacer.adapter(),
+        files: paths.len() + errors.len(),
+        workers: pacer.assets().workers(),
+        idle_rss_bytes: resident_bytes("VmRSS"),
+        ..Report::default()
+    };
+    let bar = if options.json { ProgressBar::hidden() } else { ProgressBar::new(1000) };
+    if let Ok(style) = ProgressStyle::with_template("Loading [{bar:40}] {percent:>3}%  {msg}") {
+        bar.set_style(style.progress_chars("=> "));
+    }
+
+    let start = Instant::now();
+    let mut batch: Option<Batch> = None;
+    while !batch.as_ref().is_some_and(Batch::is_done) {
+        let (progress, ended) = pacer.frame(|streamer| {
+            let batch = batch.get_or_insert_with(|| streamer.assets().preload(&paths));
+            streamer.pump();
+            (batch.progress(), batch.loaded() + batch.failed())
+        });
+        report.progress.push(progress);
+        bar.set_message(format!("{ended} of {} files", paths.len()));
+        bar.set_position((progress * 1000.0) as u64);
+    }
+    pacer.await_gpu();
+    report.elapsed_ms = millis(start.elapsed());
+    report.gpu_bytes = pacer.stats().gpu_bytes;
+    bar.finish_and_clear();
+
+    if let Some(batch) = &batch {
+        errors.extend(batch.failures());
+        report.loaded = batch.loaded();
+        report.problems = batch.problems().iter().map(Finding::from).collect();
+        report.warnings = batch.warnings().iter().map(Finding::from).collect();
+    }
+    report.errors = errors.iter().map(Finding::from).collect();
+    report.ok = report.errors.is_empty() && report.problems.is_empty();
+
+    let start = Instant::now();
+    while !pacer.frame(|streamer| {
+        if batch.take().is_some() {
+            streamer.assets().clear_cache();
+        }
+        streamer.pump();
+        streamer.is_idle()
+    }) {}
+    report.unload_ms = millis(start.elapsed());
+    report.gpu_bytes_after_unload = pacer.stats().gpu_bytes;
+    report.peak_rss_bytes = resident_bytes("VmHWM");
+    pacer.finish(&mut report);
+    report
+}

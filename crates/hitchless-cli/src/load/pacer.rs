@@ -1,0 +1,122 @@
+//! The frame loop: runs a frame on the beat, submits, and times both.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cpu_time::ThreadTime;
+use hitchless::{Assets, EventKind, Stats, Streamer};
+
+use super::gpu::Gpu;
+use super::report::{Overrun, Report, Slow, Spread, millis};
+use super::trace::Trace;
+
+const SLOWEST_SHOWN: usize = 5;
+
+pub(super) struct Pacer {
+    /// Before the device, so that it is dropped first.
+    streamer: Streamer,
+    gpu: Option<Gpu>,
+    trace: Option<Trace>,
+    period: Duration,
+    next_beat: Option<Instant>,
+    pump_cpu: Vec<Duration>,
+    frame_wall: Vec<Duration>,
+    submit_wall: Vec<Duration>,
+    overruns: Vec<Overrun>,
+    /// Slowest first.
+    slowest: Vec<(Duration, Arc<str>)>,
+}
+
+impl Pacer {
+    pub(super) fn new(
+        streamer: Streamer,
+        gpu: Option<Gpu>,
+        trace: Option<Trace>,
+        fps: f64,
+    ) -> Self {
+        let (pump_cpu, frame_wall, submit_wall, overruns, slowest) = Default::default();
+        let period = Duration::from_secs_f64(1.0 / fps);
+        Self {
+            streamer,
+            gpu,
+            trace,
+            period,
+            next_beat: None,
+            pump_cpu,
+            frame_wall,
+            submit_wall,
+            overruns,
+            slowest,
+        }
+    }
+
+    pub(super) fn assets(&self) -> &Assets {
+        self.streamer.assets()
+    }
+
+    pub(super) fn stats(&self) -> Stats {
+        self.streamer.stats()
+    }
+
+    pub(super) fn adapter(&self) -> Option<String> {
+        self.gpu.as_ref().map(|gpu| gpu.name.clone())
+    }
+
+    /// Waits for the next beat, then runs `library`, which makes all of a frame's calls into the
+    /// library, and submits.
+    pub(super) fn frame<T>(&mut self, library: impl FnOnce(&mut Streamer) -> T) -> T {
+        let now = Instant::now();
+        // After a missed frame the beat starts anew, rather than hurrying to catch up.
+        let beat = self.next_beat.map_or(now, |beat| beat.max(now));
+        std::thread::sleep(beat - now);
+        self.next_beat = Some(beat + self.period);
+
+        let (start, cpu) = (Instant::now(), ThreadTime::now());
+        let result = library(&mut self.streamer);
+        self.pump_cpu.push(cpu.elapsed());
+        let submit = Instant::now();
+        if let Some(gpu) = &self.gpu {
+            gpu.queue.submit([]);
+        }
+        self.submit_wall.push(submit.elapsed());
+        self.frame_wall.push(start.elapsed());
+
+        if let Some(trace) = &self.trace {
+            trace.add_since("submit", submit);
+            trace.add_since("frame", start);
+        }
+        let frame = self.frame_wall.len() - 1;
+        self.overruns.extend(self.streamer.overrun().map(|overrun| Overrun::new(frame, overrun)));
+        for event in self.streamer.events().iter().filter(|event| event.kind == EventKind::Ready) {
+            let place = self.slowest.partition_point(|(work, _)| *work >= event.work);
+            if place < SLOWEST_SHOWN {
+                self.slowest.insert(place, (event.work, event.path.clone()));
+                self.slowest.truncate(SLOWEST_SHOWN);
+            }
+        }
+        result
+    }
+
+    /// Waits until the GPU has done all that was submitted.
+    pub(super) fn await_gpu(&self) {
+        if let Some(Err(error)) =
+            self.gpu.as_ref().map(|gpu| gpu.device.poll(wgpu::PollType::wait_indefinitely()))
+        {
+            eprintln!("warning: the GPU did not finish: {error}");
+        }
+    }
+
+    pub(super) fn finish(self, report: &mut Report) {
+        report.frames = self.frame_wall.len();
+        report.missed_frames = self.frame_wall.iter().filter(|&&wall| wall > self.period).count();
+        report.pump_cpu_ms = Spread::of(self.pump_cpu);
+        report.frame_wall_ms = Spread::of(self.frame_wall);
+        report.submit_wall_ms = Spread::of(self.submit_wall);
+        report.overruns = self.overruns;
+        let slow = |(work, path): (Duration, Arc<str>)| Slow {
+            path: path.to_string(),
+            work_ms: millis(work),
+        };
+        report.slowest = self.slowest.into_iter().map(slow).collect();
+    }
+}

@@ -1,0 +1,98 @@
+//! Records the work of every thread, and writes it in Chrome's trace event format.
+
+use std::cell::OnceCell;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use hitchless::{Clock, Span, Tracer};
+use serde_json::json;
+
+/// Also the streamer's clock, so that its spans and the program's share a time line.
+#[derive(Clone)]
+pub(super) struct Trace {
+    epoch: Instant,
+    threads: Arc<Mutex<Vec<(String, Track)>>>,
+}
+
+/// One thread's spans. Each has its own lock, so that tracing makes no thread wait for another.
+type Track = Arc<Mutex<Vec<Entry>>>;
+
+struct Entry {
+    name: &'static str,
+    asset: Box<str>,
+    start: Duration,
+    duration: Duration,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Trace {
+    pub(super) fn new() -> Self {
+        Self { epoch: Instant::now(), threads: Arc::default() }
+    }
+
+    /// Records a span of the calling thread that ends now.
+    pub(super) fn add_since(&self, name: &'static str, start: Instant) {
+        self.add(Entry {
+            name,
+            asset: "".into(),
+            start: start - self.epoch,
+            duration: start.elapsed(),
+        });
+    }
+
+    fn add(&self, entry: Entry) {
+        thread_local! {
+            // The program makes one trace at most.
+            static TRACK: OnceCell<Track> = const { OnceCell::new() };
+        }
+        let new_track = || {
+            let (name, track) =
+                (std::thread::current().name().unwrap_or("?").to_owned(), Track::default());
+            lock(&self.threads).push((name, track.clone()));
+            track
+        };
+        TRACK.with(|track| lock(track.get_or_init(new_track)).push(entry));
+    }
+
+    pub(super) fn write(&self, file: File) -> io::Result<()> {
+        let micros = |time: Duration| time.as_nanos() as f64 / 1000.0;
+        let mut out = BufWriter::new(file);
+        let process =
+            json!({"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "hitchless"}});
+        write!(out, "{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{process}")?;
+        for (tid, (name, track)) in (1..).zip(lock(&self.threads).iter()) {
+            let thread = json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": tid, "args": {"name": name}});
+            write!(out, ",\n{thread}")?;
+            let mut entries = lock(track);
+            // Viewers nest spans best when the outer one comes first.
+            entries.sort_by_key(|entry| (entry.start, std::cmp::Reverse(entry.duration)));
+            for Entry { name, asset, start, duration } in entries.iter() {
+                let event = json!({
+                    "ph": "X", "pid": 1, "tid": tid, "cat": name, "name": format!("{name} {asset}").trim_end(),
+                    "ts": micros(*start), "dur": micros(*duration),
+                });
+                write!(out, ",\n{event}")?;
+            }
+        }
+        writeln!(out, "\n]}}")?;
+        out.flush()
+    }
+}
+
+impl Clock for Trace {
+    fn now(&self) -> Duration {
+        self.epoch.elapsed()
+    }
+}
+
+impl Tracer for Trace {
+    fn record(&self, span: &Span<'_>) {
+        let (name, start, duration) = (span.step.name(), span.start, span.duration);
+        self.add(Entry { name, asset: span.asset.into(), start, duration });
+    }
+}

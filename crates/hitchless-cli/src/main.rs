@@ -1,0 +1,82 @@
+//! The `hitchless` program: its command line and exit status.
+
+mod files;
+mod inspect;
+mod load;
+mod sample;
+mod terminal;
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use files::Files;
+
+/// Loads a game's models and textures while the game keeps its frame rate.
+///
+/// Exit status: 0 if all is well, 1 after any failure or problem, 2 for wrong usage.
+#[derive(Parser)]
+#[command(name = "hitchless", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Load files onto the GPU in a paced loop, unload them, and report the frame times
+    Load {
+        #[command(flatten)]
+        files: Files,
+        #[command(flatten)]
+        options: load::Options,
+    },
+    /// Load files into memory and describe each
+    Inspect {
+        #[command(flatten)]
+        files: Files,
+        /// Print one JSON object a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Generate sample models and pictures as real files, and load them
+    Sample {
+        /// Leave the files in this folder, which must be new or empty
+        #[arg(long, value_name = "DIR")]
+        write: Option<PathBuf>,
+        #[command(flatten)]
+        options: load::Options,
+    },
+}
+
+/// True if all is well.
+fn run(command: Command) -> io::Result<bool> {
+    match command {
+        Command::Load { files, options } => load::run(&files, &options),
+        Command::Inspect { files, json } => inspect::run(&files, json),
+        Command::Sample { write, options } => {
+            let scratch = write.is_none().then(tempfile::tempdir).transpose()?;
+            let root =
+                write.or_else(|| Some(scratch.as_ref()?.path().to_owned())).unwrap_or_default();
+            eprintln!("Generating sample content...");
+            let paths = sample::generate(&root).map_err(terminal::about(&root))?;
+            load::run(&Files { root, paths }, &options)
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse().command) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            // A reader such as `head` has seen all that it wants.
+            if error.kind() != io::ErrorKind::BrokenPipe {
+                eprintln!("error: {}", terminal::Plain(error));
+            }
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Asking for assets, and the settings that can change while the game runs.
+
+use std::sync::Arc;
+
+use super::batch::{Batch, Members, Paths};
+use super::handle::{AnyHandle, Handle};
+use crate::base::clock::nanos;
+use crate::base::path::AssetPath;
+use crate::base::priority::Priority;
+use crate::base::sync::SeqCst;
+use crate::budget::Budget;
+use crate::engine::hub::Hub;
+use crate::graph::edges::raise;
+use crate::graph::key::Part;
+use crate::graph::node::Lease;
+use crate::load::launch::Origin;
+use crate::load::loader::Asset;
+use crate::load::registry::Wanted;
+use crate::work::threads::Duty;
+
+/// Starts loads and steers the streamer. Cheap to clone and usable on any thread.
+///
+/// No call here blocks, except a load on the engine thread while
+/// [async loading](Self::set_async_loading) is off. Paths start at the source's root.
+#[derive(Clone)]
+pub struct Assets {
+    pub(crate) hub: Arc<Hub>,
+}
+
+impl Assets {
+    /// Starts loading a `T` with default settings, or finds it if it was asked for before.
+    pub fn load<T: Asset>(&self, path: &str) -> Handle<T> {
+        self.request(path).load()
+    }
+
+    /// A load with choices: settings, a priority, a part, strictness.
+    pub fn request<'a, T: Asset>(&'a self, path: &'a str) -> Request<'a, T> {
+        Request {
+            assets: self,
+            path,
+            part: Part::Whole,
+            settings: T::Settings::default(),
+            priority: Priority::NORMAL,
+            strict: false,
+        }
+    }
+
+    /// Like [`load`](Self::load), with the type that the file's extension stands for.
+    pub fn load_any(&self, path: &str) -> AnyHandle {
+        AnyHandle::of(self.start(Wanted::any(path), Priority::NORMAL))
+    }
+
+    /// Whether a loader knows the extension of `path`.
+    pub fn can_load(&self, path: &str) -> bool {
+        let registry = &self.hub.loads.registry;
+        AssetPath::new(path).is_ok_and(|path| registry.by_extension(&path).is_some())
+    }
+
+    fn start(&self, wanted: Wanted<'_>, priority: Priority) -> Lease {
+        let loads = &self.hub.loads;
+        let lease = loads.request(wanted, Origin::Game(loads.graph.asker(priority)));
+        raise(lease.node(), priority);
+        self.hub.finish_if_synchronous(lease.node());
+        lease
+    }
+
+    /// Loads each path as [`load_any`](Self::load_any) does, under one progress.
+    pub fn preload(&self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Batch {
+        self.preload_at(paths, Priority::NORMAL)
+    }
+
+    /// Like [`preload`](Self::preload), at another priority.
+    pub fn preload_at(
+        &self,
+        paths: impl IntoIterator<Item = impl AsRef<str>>,
+        priority: Priority,
+    ) -> Batch {
+        self.start_batch(|| paths.into_iter().collect::<Paths>(), priority)
+    }
+
+    /// Puts requests that were made one by one, with their own settings, under one progress.
+    /// They must be of this streamer. The batch counts a strict one's problems as problems.
+    pub fn batch(&self, handles: impl IntoIterator<Item = impl Into<AnyHandle>>) -> Batch {
+        let handles: Vec<AnyHandle> = handles.into_iter().map(Into::into).collect();
+        self.start_batch(|| handles.into_iter(), Priority(i16::MIN))
+    }
+
+    fn start_batch<M: Members>(&self, members: impl FnOnce() -> M, priority: Priority) -> Batch {
+        let timer = &self.hub.loads.timer;
+        let start = timer.now();
+        let batch = Batch::start(&self.hub.loads, members(), priority);
+        if Duty::current() == Duty::Free && self.hub.may_pump_here() {
+            self.hub.spent_outside.fetch_add(nanos(timer.now().saturating_sub(start)), SeqCst);
+        }
+        self.hub.finish_if_synchronous(batch.node());
+        batch
+    }
+
+    /// How many assets are on their way. It is 0 only when nothing is queued, decoding, uploading
+    /// or waiting for a dependency.
+    pub fn pending(&self) -> usize {
+        self.hub.loads.pending()
+    }
+
+    /// What a pump may spend.
+    pub fn budget(&self) -> Budget {
+        *self.hub.budget.lock()
+    }
+
+    /// Changes the budget, from the next pump on.
+    pub fn set_budget(&self, budget: Budget) {
+        *self.hub.budget.lock() = budget;
+    }
+
+    /// The most workers that run at once.
+    pub fn workers(&self) -> usize {
+        self.hub.loads.executor.workers()
+    }
+
+    /// Changes the number of workers, without waiting for them and without losing work. With
+    /// zero, loaders run inside the pump, within the budget.
+    pub fn set_workers(&self, count: usize) {
+        self.hub.set_workers(count);
+    }
+
+    /// Whether loads return at once.
+    pub fn async_loading(&self) -> bool {
+        self.hub.async_loading.load(SeqCst)
+    }
+
+    /// With this off, a load on the engine thread blocks and returns a handle that is done. On
+    /// other threads, and inside a pump, loads still return at once.
+    pub fn set_async_loading(&self, on: bool) {
+        self.hub.async_loading.store(on, SeqCst);
+    }
+
+    /// The most CPU and GPU bytes that unused assets may keep.
+    pub fn cache_limit(&self) -> u64 {
+        self.hub.cache.limit.load(SeqCst)
+    }
+
+    /// Changes the cache's limit. The next pumps evict what is over it.
+    pub fn set_cache_limit(&self, bytes: u64) {
+        self.hub.cache.limit.store(bytes, SeqCst);
+    }
+
+    /// Has the next pumps evict every unused asset, within the budget.
+    pub fn clear_cache(&self) {
+        self.hub.cache.clearing.store(true, SeqCst);
+    }
+}
+
+/// A load that is being put together. See [`Assets::request`].
+#[must_use = "nothing is loaded until `load` is called"]
+pub struct Request<'a, T: Asset> {
+    assets: &'a Assets,
+    path: &'a str,
+    part: Part,
+    settings: T::Settings,
+    priority: Priority,
+    strict: bool,
+}
+
+impl<T: Asset> Request<'_, T> {
+    /// Sets how the asset is made.
+    pub fn settings(self, settings: T::Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Sets the priority, which dependencies inherit. It never lowers that of an earlier request.
+    pub fn priority(self, priority: Priority) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// Asks for a named part of the file, such as one mesh of a model.
+    pub fn part(self, name: &str) -> Self {
+        Self { part: Part::Named(name.into()), ..self }
+    }
+
+    /// Makes this request fail if the asset has a problem, rather than do without what is missing.
+    pub fn strict(self) -> Self {
+        Self { strict: true, ..self }
+    }
+
+    /// Starts the load.
+    pub fn load(self) -> Handle<T> {
+        let wanted = Wanted::of::<T>(self.path, self.part, self.settings);
+        Handle::of(AnyHandle {
+            lease: self.assets.start(wanted, self.priority),
+            strict: self.strict,
+        })
+    }
+}

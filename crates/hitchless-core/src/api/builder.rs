@@ -1,0 +1,180 @@
+//! Sets up a streamer.
+
+use std::sync::Arc;
+
+use super::assets::Assets;
+use super::streamer::Streamer;
+use crate::base::clock::{Clock, SystemClock};
+use crate::base::error::Result;
+use crate::base::limits::Limits;
+use crate::base::sync::{AtomicBool, AtomicU64, AtomicUsize, Mutex, Signal};
+use crate::base::trace::{Timer, Tracer};
+use crate::budget::Budget;
+use crate::engine::hub::Hub;
+use crate::engine::pump::{CacheOrders, Pump};
+use crate::gpu::backend::Backend;
+use crate::gpu::memory::MemoryUploader;
+use crate::gpu::queue::UploadQueue;
+use crate::gpu::resource::Port;
+use crate::gpu::uploader::{Capabilities, Uploader};
+use crate::graph::node::{Graph, Waiter};
+use crate::load::launch::Loads;
+use crate::load::loader::{Asset, FnLoader, Loader};
+use crate::load::lookup::Lookup;
+use crate::load::registry::Registry;
+use crate::load::source::{AnySource, NoSource, Source};
+use crate::work::executor::Executor;
+use crate::work::gate::Gate;
+use crate::work::sweeper::Sweeper;
+use crate::work::threads::ThreadSlot;
+
+/// Sets up a [`Streamer`]. Everything is optional.
+#[must_use]
+pub struct Builder {
+    source: Box<dyn AnySource>,
+    registry: Registry,
+    backend: Box<dyn Backend>,
+    capabilities: Capabilities,
+    budget: Budget,
+    workers: usize,
+    async_loading: bool,
+    cache_limit: u64,
+    allowance: Option<u64>,
+    limits: Limits,
+    timer: Timer,
+    /// False under the test kit.
+    pub(crate) real_threads: bool,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self {
+            source: Box::new(NoSource),
+            registry: Registry::default(),
+            backend: Box::new(MemoryUploader),
+            capabilities: MemoryUploader.capabilities(),
+            budget: Budget::default(),
+            workers: std::thread::available_parallelism().map_or(1, usize::from),
+            async_loading: true,
+            cache_limit: 512 << 20,
+            allowance: None,
+            limits: Limits::default(),
+            timer: Timer { clock: Arc::new(SystemClock::new()), tracer: None },
+            real_threads: true,
+        }
+    }
+}
+
+impl Builder {
+    /// Sets where files come from.
+    pub fn source(self, source: impl Source) -> Self {
+        Self { source: Box::new(source), ..self }
+    }
+
+    /// Adds a loader. Of two for the same extension, the later wins.
+    pub fn loader(mut self, loader: impl Loader) -> Self {
+        self.registry.add(loader);
+        self
+    }
+
+    /// Adds a loader for a small format, as a function from a file's bytes to its value.
+    pub fn loader_fn<T: Asset>(
+        self,
+        extensions: &'static [&'static str],
+        parse: impl Fn(&[u8]) -> Result<T> + Send + Sync + 'static,
+    ) -> Self {
+        self.loader(FnLoader { extensions, parse })
+    }
+
+    /// Sets where textures and buffers go. Default: a [`MemoryUploader`].
+    pub fn uploader(self, uploader: impl Uploader) -> Self {
+        Self { capabilities: uploader.capabilities(), backend: Box::new(uploader), ..self }
+    }
+
+    /// Sets what a pump may spend. Default: 4 ms and 16 MiB.
+    pub fn budget(self, budget: Budget) -> Self {
+        Self { budget, ..self }
+    }
+
+    /// Sets the number of workers, which start when there is work. Default: one for each core.
+    pub fn workers(self, workers: usize) -> Self {
+        Self { workers, ..self }
+    }
+
+    /// See [`Assets::set_async_loading`]. Default: on.
+    pub fn async_loading(self, async_loading: bool) -> Self {
+        Self { async_loading, ..self }
+    }
+
+    /// Sets the most CPU and GPU bytes that unused assets may keep. Default: 512 MiB.
+    pub fn cache_limit(self, cache_limit: u64) -> Self {
+        Self { cache_limit, ..self }
+    }
+
+    /// Sets how many read and decoded bytes may wait for upload before decoders are held back.
+    /// Use can pass it by one asset. Default: 32 MiB, and 32 more for each worker.
+    pub fn in_flight_limit(self, bytes: u64) -> Self {
+        Self { allowance: Some(bytes), ..self }
+    }
+
+    /// Sets the sizes past which input is refused.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Sets the clock that the budget is measured by.
+    pub fn clock(mut self, clock: impl Clock) -> Self {
+        self.timer.clock = Arc::new(clock);
+        self
+    }
+
+    /// Has every piece of work, on every thread, reported to `tracer`.
+    pub fn tracer(mut self, tracer: impl Tracer) -> Self {
+        self.timer.tracer = Some(Arc::new(tracer));
+        self
+    }
+
+    /// Makes the streamer. No thread is started yet.
+    pub fn build(self) -> Streamer {
+        let signal = Arc::new(Signal::default());
+        let graph = Graph::new(&signal);
+        let port = Port::new(self.capabilities, &signal);
+        let sweeper = Sweeper::new(self.real_threads, self.timer.clone());
+        let uploads = UploadQueue::new(self.backend, port.clone(), graph.clone(), sweeper.clone());
+        let loads = Arc::new(Loads {
+            graph,
+            executor: Executor::new(0, self.real_threads, self.timer.clone(), signal.clone()),
+            port,
+            registry: self.registry,
+            reads: Gate::new(self.source.reads_at_once() as u64),
+            source: self.source,
+            lookup: Lookup::default(),
+            memory: Gate::new(0),
+            pool: Arc::default(),
+            limits: self.limits,
+            timer: self.timer,
+            runs: AtomicUsize::new(0),
+        });
+        let limit = AtomicU64::new(self.cache_limit);
+        let cache = Arc::new(CacheOrders { limit, clearing: AtomicBool::new(false) });
+        let hub = Arc::new(Hub {
+            pump: Mutex::new(Pump::new(&loads, &sweeper, &cache)),
+            uploads: Mutex::new(Some(uploads)),
+            loads,
+            sweeper,
+            signal,
+            budget: Mutex::new(self.budget),
+            spent_outside: AtomicU64::new(0),
+            cache,
+            async_loading: AtomicBool::new(self.async_loading),
+            allowance: self.allowance,
+            engine_thread: ThreadSlot::default(),
+            creator: ThreadSlot::of_current(),
+            uploads_detached: AtomicBool::new(false),
+            upload_thread: ThreadSlot::default(),
+        });
+        hub.set_workers(self.workers);
+        hub.loads.graph.waiter.get_or_init(|| Arc::downgrade(&(hub.clone() as Arc<dyn Waiter>)));
+        Streamer::new(Assets { hub })
+    }
+}

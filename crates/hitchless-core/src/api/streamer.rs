@@ -1,0 +1,172 @@
+//! The streamer, which the engine thread owns and pumps.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::assets::Assets;
+use super::builder::Builder;
+use crate::base::error::{Error, Result};
+use crate::base::sync::{Relaxed, SeqCst};
+use crate::budget::Budget;
+use crate::budget::frame::{Frame, Overrun, Turn};
+use crate::engine::hub::Hub;
+use crate::engine::pump::Caller;
+use crate::engine::stats::Stats;
+use crate::gpu::backend::Shape;
+use crate::gpu::queue::UploadQueue;
+use crate::gpu::shape::{TextureDesc, TextureFormat};
+use crate::gpu::texture::Texture;
+use crate::graph::event::Event;
+use crate::work::threads::Duty;
+
+/// The engine thread's side of the library: call [`pump`](Self::pump) once a frame.
+///
+/// Dropping it fails every pending request and stops the workers, waiting at most half a second
+/// for one that is stuck. Assets that are ready stay usable through their handles.
+pub struct Streamer {
+    assets: Assets,
+    events: Vec<Event>,
+    overrun: Option<Overrun>,
+    stats: Stats,
+    placeholders: HashMap<[u8; 4], Texture>,
+}
+
+impl Streamer {
+    /// A builder with no source and no loader.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(super) fn new(assets: Assets) -> Self {
+        let (events, placeholders) = Default::default();
+        Self { assets, events, overrun: None, stats: Stats::default(), placeholders }
+    }
+
+    /// Where loads are started. Clone it for other threads.
+    pub fn assets(&self) -> &Assets {
+        &self.assets
+    }
+
+    /// Does one frame's share of the work, within the budget: takes results, runs callbacks,
+    /// uploads slices and frees. The calling thread becomes the engine thread.
+    ///
+    /// It never waits for a worker. A panic in a callback comes out of this call and leaves the
+    /// streamer usable.
+    pub fn pump(&mut self) {
+        let hub = &*self.assets.hub;
+        let _duty = Duty::Pump.begin();
+        hub.engine_thread.claim();
+        let mut frame = Frame::begin(&hub.loads.timer, self.assets.budget());
+        frame.deduct(Duration::from_nanos(hub.spent_outside.swap(0, Relaxed)));
+        self.events.clear();
+        let mut pump = hub.pump.lock();
+        let mut uploads = (!hub.uploads_detached.load(SeqCst)).then(|| hub.uploads.lock());
+        pump.run(&mut frame, uploads.as_mut().and_then(|queue| queue.as_mut()), Caller::Game);
+        pump.settler.hand_over_events(&mut self.events);
+
+        let stats = &mut self.stats;
+        stats.frames += 1;
+        stats.cached_bytes = pump.settler.cache.bytes();
+        stats.last_upload_bytes = frame.bytes_uploaded;
+        stats.overruns += u64::from(frame.overrun.is_some());
+        stats.last_pump = frame.end();
+        stats.worst_pump = stats.worst_pump.max(stats.last_pump);
+        self.overrun = frame.overrun;
+    }
+
+    /// What happened to assets in the last pump, and in blocking calls before it, in order.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// The step that took the last pump past its budget, if one did. No step follows it.
+    pub fn overrun(&self) -> Option<&Overrun> {
+        self.overrun.as_ref()
+    }
+
+    /// Figures to show.
+    pub fn stats(&self) -> Stats {
+        let loads = &self.assets.hub.loads;
+        Stats {
+            pending: loads.pending(),
+            queued_jobs: loads.executor.queued(),
+            busy_workers: loads.executor.running(),
+            in_flight_bytes: loads.memory.used(),
+            gpu_bytes: loads.port.gpu_bytes.load(Relaxed),
+            ..self.stats
+        }
+    }
+
+    /// Whether there is nothing left to load, call back, evict or free.
+    pub fn is_idle(&self) -> bool {
+        let hub = &self.assets.hub;
+        let loads = &hub.loads;
+        // In the order in which one hands work to the next, so that none slips between two looks.
+        loads.executor.queued() + loads.executor.running() + loads.pending() == 0
+            && hub.sweeper.is_idle()
+            && hub.uploads.lock().as_ref().is_none_or(UploadQueue::is_idle)
+            && loads.graph.callbacks.is_empty()
+            && !hub.cache.clearing.load(SeqCst)
+            && !hub.pump.lock().settler.has_work(self.assets.cache_limit())
+    }
+
+    /// A texture of one linear texel, to draw with while the real one is missing. It is made on
+    /// the spot the first time, and kept. It calls the uploader on this thread.
+    pub fn placeholder(&mut self, rgba: [u8; 4]) -> Result<Texture> {
+        if let Some(known) = self.placeholders.get(&rgba) {
+            return Ok(known.clone());
+        }
+        let desc = TextureDesc::new(1, 1, TextureFormat::Rgba8);
+        let mut uploads = self.assets.hub.uploads.lock();
+        let queue = uploads.as_mut().ok_or_else(Error::shut_down)?;
+        let resource = queue.upload_now("placeholder", Shape::Texture(desc), &rgba[..].into())?;
+        let texture = Texture { resource: Arc::new(resource), desc };
+        Ok(self.placeholders.entry(rgba).or_insert(texture).clone())
+    }
+
+    /// Takes uploads out of [`pump`](Self::pump), for an engine with a render thread, until the
+    /// result is dropped. `None` if they are out already.
+    pub fn detach_uploads(&mut self) -> Option<UploadPump> {
+        let hub = &self.assets.hub;
+        (!hub.uploads_detached.swap(true, SeqCst)).then(|| {
+            hub.upload_thread.claim();
+            UploadPump { hub: hub.clone() }
+        })
+    }
+}
+
+impl Drop for Streamer {
+    fn drop(&mut self) {
+        self.placeholders.clear();
+        self.assets.hub.shut_down();
+    }
+}
+
+/// Pumps a streamer's uploads apart from the rest. See [`Streamer::detach_uploads`].
+///
+/// Once it has been pumped on another thread, blocking calls rely on that thread pumping it.
+pub struct UploadPump {
+    hub: Arc<Hub>,
+}
+
+impl UploadPump {
+    /// Uploads and destroys what fits `budget`, and returns the step that passed it, if one did.
+    pub fn pump(&mut self, budget: Budget) -> Option<Overrun> {
+        let _duty = Duty::Pump.begin();
+        self.hub.upload_thread.claim();
+        let mut frame = Frame::begin(&self.hub.loads.timer, budget);
+        let mut uploads = self.hub.uploads.lock();
+        let queue = uploads.as_mut()?;
+        while queue.step(&mut frame) == Turn::Stepped {}
+        frame.end();
+        frame.overrun
+    }
+}
+
+impl Drop for UploadPump {
+    fn drop(&mut self) {
+        self.hub.uploads_detached.store(false, SeqCst);
+        self.hub.signal.raise();
+    }
+}

@@ -1,0 +1,117 @@
+//! Byte buffers that are shared without copying and recycled when done with.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::{Arc, Weak};
+
+use super::pool::Pool;
+
+/// A buffer to fill. It may be a recycled one, so its first content is unspecified.
+pub struct BytesMut {
+    storage: Vec<u8>,
+    len: usize,
+    home: Weak<Pool>,
+}
+
+impl BytesMut {
+    pub(crate) fn from_pool(pool: &Arc<Pool>, len: usize) -> Self {
+        Self { storage: pool.take(len), len, home: Arc::downgrade(pool) }
+    }
+
+    /// Shortens the buffer to `len` bytes, if it is longer.
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+
+    /// Makes the buffer immutable and shareable.
+    pub fn freeze(self) -> Bytes {
+        Bytes { range: 0..self.len, buffer: Arc::new(self) }
+    }
+}
+
+impl Drop for BytesMut {
+    fn drop(&mut self) {
+        if let Some(pool) = self.home.upgrade() {
+            pool.give(std::mem::take(&mut self.storage));
+        }
+    }
+}
+
+impl Deref for BytesMut {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.storage[..self.len]
+    }
+}
+
+impl DerefMut for BytesMut {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.storage[..self.len]
+    }
+}
+
+/// Immutable bytes. Cloning and slicing share the memory.
+#[derive(Clone)]
+pub struct Bytes {
+    buffer: Arc<BytesMut>,
+    range: Range<usize>,
+}
+
+impl Bytes {
+    /// A part of these bytes, or `None` if `range` is not inside them.
+    pub fn slice(&self, range: Range<usize>) -> Option<Self> {
+        self.get(range.clone())?;
+        let start = self.range.start;
+        Some(Self { buffer: self.buffer.clone(), range: start + range.start..start + range.end })
+    }
+
+    /// How much memory dropping this may give back.
+    pub(crate) fn footprint(&self) -> usize {
+        self.buffer.storage.capacity()
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(storage: Vec<u8>) -> Self {
+        BytesMut { len: storage.len(), storage, home: Weak::new() }.freeze()
+    }
+}
+
+impl From<&[u8]> for Bytes {
+    fn from(bytes: &[u8]) -> Self {
+        bytes.to_vec().into()
+    }
+}
+
+impl From<&str> for Bytes {
+    fn from(text: &str) -> Self {
+        text.as_bytes().into()
+    }
+}
+
+impl From<String> for Bytes {
+    fn from(text: String) -> Self {
+        text.into_bytes().into()
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.buffer.storage[self.range.clone()]
+    }
+}
+
+impl AsRef<[u8]> for Bytes {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+impl fmt::Debug for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Bytes({})", self.len())
+    }
+}

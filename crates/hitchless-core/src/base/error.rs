@@ -1,0 +1,190 @@
+//! The one error type, and warnings.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+/// A result whose error is an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Askers beyond this many are left out, so that a failure deep in a graph costs constant time
+/// at each level.
+const LONGEST_CHAIN: usize = 32;
+
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// There is no such file, or no such part in it.
+    NotFound,
+    /// The path is absolute, a URL, leaves the root, or could mean more than one file.
+    BadPath,
+    /// The source could not deliver the file.
+    Io,
+    /// The file ends too early.
+    CutOff,
+    /// The content breaks the rules of its format.
+    Malformed,
+    /// The content needs something that no loader here has.
+    Unsupported,
+    /// The content is past one of the [`Limits`](crate::Limits), or one of the device's.
+    TooLarge,
+    /// The asset depends on itself.
+    Cycle,
+    /// The uploader failed.
+    Upload,
+    /// A loader, source, uploader or task panicked.
+    Panicked,
+    /// The work was cancelled.
+    Cancelled,
+    /// The streamer or the pool was shut down first.
+    ShutDown,
+    /// The call is not allowed on this thread, or not inside a pump.
+    WrongThread,
+    /// Anything else.
+    Other,
+}
+
+impl ErrorKind {
+    /// A stable name in snake case, for logs and JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NotFound => "not_found",
+            Self::BadPath => "bad_path",
+            Self::Io => "io",
+            Self::CutOff => "cut_off",
+            Self::Malformed => "malformed",
+            Self::Unsupported => "unsupported",
+            Self::TooLarge => "too_large",
+            Self::Cycle => "cycle",
+            Self::Upload => "upload",
+            Self::Panicked => "panicked",
+            Self::Cancelled => "cancelled",
+            Self::ShutDown => "shut_down",
+            Self::WrongThread => "wrong_thread",
+            Self::Other => "other",
+        }
+    }
+}
+
+/// Why something failed: the kind, the asset, the assets that asked for it, and the cause.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error(Arc<Details>);
+
+#[derive(Clone, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    path: Option<Arc<str>>,
+    chain: Vec<Arc<str>>,
+    cause: Arc<str>,
+}
+
+impl Error {
+    /// A new error. A loader or source need not name its file: the library adds that.
+    pub fn new(kind: ErrorKind, cause: impl fmt::Display) -> Self {
+        let cause = cause.to_string().into();
+        Self(Arc::new(Details { kind, path: None, chain: Vec::new(), cause }))
+    }
+
+    /// Short for an error of the kind [`ErrorKind::Malformed`].
+    pub fn malformed(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Malformed, cause)
+    }
+
+    /// Names the file that is at fault, unless one is named already.
+    #[must_use]
+    pub fn in_file(mut self, path: &str) -> Self {
+        if self.0.path.is_none() {
+            Arc::make_mut(&mut self.0).path = Some(path.into());
+        }
+        self
+    }
+
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The asset at fault, as `path` or `path#part`. Empty if the error is about no asset.
+    pub fn path(&self) -> &str {
+        self.0.path.as_deref().unwrap_or_default()
+    }
+
+    /// The assets that asked for the one at fault, nearest first, up to 32 of them.
+    pub fn chain(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.0.chain.iter().map(|path| &**path)
+    }
+
+    /// The cause in words, without the path.
+    pub fn cause(&self) -> &str {
+        &self.0.cause
+    }
+
+    /// This error as `asset` sees it: its own if no file is named yet, else one that it asked for.
+    pub(crate) fn seen_from(self, asset: &Arc<str>) -> Self {
+        let mut error = self.in_file(asset);
+        let nearest = error.0.chain.last().or(error.0.path.as_ref());
+        if nearest != Some(asset) && !asset.is_empty() && error.0.chain.len() < LONGEST_CHAIN {
+            Arc::make_mut(&mut error.0).chain.push(asset.clone());
+        }
+        error
+    }
+
+    pub(crate) fn from_panic(who: &str, payload: &(dyn Any + Send)) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Self::new(ErrorKind::Panicked, format_args!("{who} panicked: {text}"))
+    }
+
+    pub(crate) fn shut_down() -> Self {
+        Self::new(ErrorKind::ShutDown, "shut down before the work was done")
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        use std::io::ErrorKind as Io;
+        match error.kind() {
+            Io::NotFound | Io::NotADirectory => Self::new(ErrorKind::NotFound, "no such file"),
+            Io::UnexpectedEof => Self::new(ErrorKind::CutOff, "the file is cut off"),
+            _ => Self::new(ErrorKind::Io, error),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.path().is_empty() {
+            write!(f, "{}: ", self.path())?;
+        }
+        f.write_str(self.cause())?;
+        if !self.0.chain.is_empty() {
+            write!(f, " (asked for by {})", self.0.chain.join(", from "))?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Something that the author should know about an asset that loaded all the same.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Warning {
+    /// The asset that it is about.
+    pub path: String,
+    /// What was noticed.
+    pub message: String,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.message)
+    }
+}

@@ -1,0 +1,50 @@
+//! The sizes past which input is refused.
+
+use super::error::{Error, ErrorKind, Result};
+
+/// The sizes past which a file is refused, before any memory is taken for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The largest file. Default: 2 GiB.
+    pub file_bytes: u64,
+    /// The longest side of a picture, in pixels. Default: 32,768.
+    pub picture_side: u32,
+    /// The most that one asset may reserve for decoding, in all. Default: 4 GiB.
+    pub decoded_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { file_bytes: 2 << 30, picture_side: 32_768, decoded_bytes: 4 << 30 }
+    }
+}
+
+impl Limits {
+    /// Sets [`file_bytes`](Self#structfield.file_bytes).
+    #[must_use]
+    pub fn with_file_bytes(self, file_bytes: u64) -> Self {
+        Self { file_bytes, ..self }
+    }
+
+    /// Sets [`picture_side`](Self#structfield.picture_side).
+    #[must_use]
+    pub fn with_picture_side(self, picture_side: u32) -> Self {
+        Self { picture_side, ..self }
+    }
+
+    /// Sets [`decoded_bytes`](Self#structfield.decoded_bytes).
+    #[must_use]
+    pub fn with_decoded_bytes(self, decoded_bytes: u64) -> Self {
+        Self { decoded_bytes, ..self }
+    }
+}
+
+/// Refuses `value` if it is above `limit`, naming both.
+pub(crate) fn within(what: &str, value: u64, limit_name: &str, limit: u64) -> Result<()> {
+    if value <= limit {
+        return Ok(());
+    }
+    let cause = format!("{what} is {value}, past the limit {limit_name} of {limit}");
+    Err(Error::new(ErrorKind::TooLarge, cause))
+}

@@ -1,0 +1,172 @@
+//! One frame's account: admits steps that fit, and shares the time among kinds of work.
+
+use std::time::Duration;
+
+use super::Budget;
+use super::cost::Cost;
+use crate::base::trace::{Step, Timer};
+
+/// A step that ended after the budget did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Overrun {
+    /// The asset that the step was for; empty if none.
+    pub asset: String,
+    /// The kind of step.
+    pub step: Step,
+    /// What the step was expected to take.
+    pub predicted: Duration,
+    /// What it took by the clock, which includes any time that the thread was not running.
+    pub actual: Duration,
+}
+
+/// What came of offering a kind of work one step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Turn {
+    Stepped,
+    NothingToDo,
+    NoRoom,
+}
+
+/// Leave for one step to start.
+#[must_use]
+pub(crate) struct Permit {
+    predicted: Duration,
+    bytes: u64,
+}
+
+pub(crate) struct Frame<'a> {
+    timer: &'a Timer,
+    budget: Budget,
+    start: Duration,
+    /// When the last step ended. The time between steps counts toward the next one.
+    now: Duration,
+    /// Steps are planned to end by this. The rest of the budget absorbs their errors.
+    deadline: Duration,
+    steps: u64,
+    pub(crate) bytes_uploaded: u64,
+    pub(crate) overrun: Option<Overrun>,
+}
+
+impl<'a> Frame<'a> {
+    pub(crate) fn begin(timer: &'a Timer, budget: Budget) -> Self {
+        let start = timer.now();
+        let deadline = start.saturating_add(budget.time() - budget.time() / 8);
+        Self {
+            timer,
+            budget,
+            start,
+            now: start,
+            deadline,
+            steps: 0,
+            bytes_uploaded: 0,
+            overrun: None,
+        }
+    }
+
+    /// Takes time that was spent outside the pump off this frame, up to half of it.
+    pub(crate) fn deduct(&mut self, spent: Duration) {
+        self.deadline -= spent.min(self.budget.time() / 2);
+    }
+
+    /// Ends the frame and returns its length.
+    pub(crate) fn end(&self) -> Duration {
+        self.timer.end(Step::Pump, "", self.start)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.steps == 0
+    }
+
+    /// The time that a slice of cuttable work should aim at.
+    pub(crate) fn slice_time(&self) -> Duration {
+        self.budget.time() / 8
+    }
+
+    /// The bytes that may still be handed to the GPU.
+    pub(crate) fn bytes_left(&self) -> u64 {
+        self.budget.byte_cap().saturating_sub(self.bytes_uploaded)
+    }
+
+    /// Admits a step that is predicted to fit, or the first of the frame.
+    pub(crate) fn admit(&self, cost: &Cost, bytes: u64) -> Option<Permit> {
+        self.admit_time(cost.predict(bytes)).map(|permit| Permit { bytes, ..permit })
+    }
+
+    pub(crate) fn admit_time(&self, predicted: Duration) -> Option<Permit> {
+        let fits = self.now.saturating_add(predicted) <= self.deadline;
+        (fits || self.steps == 0).then_some(Permit { predicted, bytes: 0 })
+    }
+
+    /// Accounts for a step that has just ended, and learns from it. Returns its length.
+    pub(crate) fn learn(
+        &mut self,
+        permit: Permit,
+        cost: &mut Cost,
+        step: Step,
+        asset: &str,
+    ) -> Duration {
+        let bytes = permit.bytes;
+        let actual = self.spend(permit, step, asset);
+        cost.observe(bytes, actual);
+        actual
+    }
+
+    /// Accounts for a step that has just ended. Returns its length.
+    pub(crate) fn spend(&mut self, permit: Permit, step: Step, asset: &str) -> Duration {
+        let actual = self.timer.end(step, asset, self.now);
+        self.now += actual;
+        self.steps += 1;
+        if self.now - self.start > self.budget.time() {
+            let Permit { predicted, .. } = permit;
+            self.overrun = Some(Overrun { asset: asset.to_owned(), step, predicted, actual });
+        }
+        actual
+    }
+}
+
+/// Shares frames among kinds of work, called lanes.
+#[derive(Default)]
+pub(crate) struct Rota {
+    /// The lane that opens the next frame, where a step of any size is admitted.
+    first: usize,
+}
+
+impl Rota {
+    /// Gives each lane an equal share of the time that is left, round after round, so that what
+    /// one does not use goes to the others. `offer` runs at most one step of the given lane.
+    pub(crate) fn share(
+        &mut self,
+        frame: &mut Frame<'_>,
+        lanes: usize,
+        mut offer: impl FnMut(usize, &mut Frame<'_>) -> Turn,
+    ) {
+        let first = std::mem::take(&mut self.first);
+        let order = (0..lanes).map(|i| (first + i) % lanes);
+        let (mut served, mut refused) = (0_u32, 0_u32);
+        loop {
+            let steps = frame.steps;
+            for (position, lane) in order.clone().enumerate() {
+                let left = frame.deadline.saturating_sub(frame.now);
+                let share = (left / (lanes - position).max(2) as u32).max(frame.slice_time() / 4);
+                let until = frame.now.saturating_add(share);
+                loop {
+                    match offer(lane, frame) {
+                        Turn::Stepped => served |= 1 << lane,
+                        Turn::NothingToDo => break,
+                        Turn::NoRoom => break refused |= 1 << lane,
+                    }
+                    if frame.now >= until {
+                        break;
+                    }
+                }
+            }
+            if frame.steps == steps {
+                break;
+            }
+        }
+        // A lane whose step never fitted opens the next frame.
+        let passed_over = refused & !served;
+        self.first = order.clone().find(|lane| passed_over & (1 << lane) != 0).unwrap_or(0);
+    }
+}

@@ -1,0 +1,120 @@
+//! All that a streamer and its `Assets` share, and the calls that block.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::pump::{CacheOrders, Caller, Pump};
+use crate::base::error::Result;
+use crate::base::priority::Priority;
+use crate::base::sync::{AtomicBool, AtomicU64, Mutex, SeqCst, Signal, block_on};
+use crate::budget::Budget;
+use crate::budget::frame::Frame;
+use crate::gpu::queue::UploadQueue;
+use crate::graph::edges::raise;
+use crate::graph::node::{Node, Waiter};
+use crate::load::launch::Loads;
+use crate::work::sweeper::Sweeper;
+use crate::work::threads::{Duty, ThreadSlot};
+
+/// A blocking call looks at its request after this much work on others.
+const BLOCKED_ROUND: Duration = Duration::from_millis(1);
+/// A blocking call flushes the uploader after this many bytes.
+const BLOCKED_FLUSH_BYTES: u64 = 16 << 20;
+
+pub(crate) struct Hub {
+    pub(crate) loads: Arc<Loads>,
+    pub(crate) sweeper: Arc<Sweeper>,
+    pub(crate) signal: Arc<Signal>,
+    /// These two locks are ownership: only a change of engine thread can contend for them.
+    pub(crate) pump: Mutex<Pump>,
+    pub(crate) uploads: Mutex<Option<UploadQueue>>,
+    pub(crate) budget: Mutex<Budget>,
+    /// Nanoseconds that the engine thread has spent on making batches since the last pump.
+    pub(crate) spent_outside: AtomicU64,
+    pub(crate) cache: Arc<CacheOrders>,
+    pub(crate) async_loading: AtomicBool,
+    /// A fixed allowance for decoded bytes, in place of one that follows the worker count.
+    pub(crate) allowance: Option<u64>,
+    pub(crate) engine_thread: ThreadSlot,
+    /// Stands in for the engine thread in blocking calls until one is bound.
+    pub(crate) creator: ThreadSlot,
+    /// Whether an `UploadPump` exists, and the thread that has it.
+    pub(crate) uploads_detached: AtomicBool,
+    pub(crate) upload_thread: ThreadSlot,
+}
+
+impl Hub {
+    pub(crate) fn set_workers(&self, count: usize) {
+        // Enough for each worker to decode one large picture while its last waits for upload.
+        let scaled = (count.max(1) as u64).saturating_add(1).saturating_mul(32 << 20);
+        self.loads.memory.set_limit(self.allowance.unwrap_or(scaled));
+        self.loads.executor.set_workers(count);
+    }
+
+    pub(crate) fn may_pump_here(&self) -> bool {
+        let bound = &self.engine_thread;
+        if bound.is_empty() { self.creator.is_current() } else { bound.is_current() }
+    }
+
+    /// Finishes a request that was just made, if async loading is off and this thread may block.
+    pub(crate) fn finish_if_synchronous(&self, node: &Arc<Node>) {
+        if !self.async_loading.load(SeqCst) && Duty::may_block().is_ok() && self.may_pump_here() {
+            self.pump_until(node);
+        }
+    }
+
+    fn pump_until(&self, node: &Arc<Node>) {
+        let _duty = Duty::Pump.begin();
+        raise(node, Priority(i16::MAX));
+        let round = Budget::new(BLOCKED_ROUND).with_byte_cap(u64::MAX);
+        let mut unflushed = 0;
+        loop {
+            let epoch = self.signal.epoch();
+            if node.is_done() {
+                return;
+            }
+            let ours = !self.uploads_detached.load(SeqCst) || self.upload_thread.is_current();
+            let mut pump = self.pump.lock();
+            let mut uploads = ours.then(|| self.uploads.lock());
+            let mut queue = uploads.as_mut().and_then(|queue| queue.as_mut());
+            let mut frame = Frame::begin(&self.loads.timer, round);
+            pump.run(&mut frame, queue.as_deref_mut(), Caller::Blocked);
+            unflushed += frame.bytes_uploaded;
+            if let Some(queue) = queue.filter(|_| unflushed >= BLOCKED_FLUSH_BYTES) {
+                queue.flush();
+                unflushed = 0;
+            }
+            drop((pump, uploads));
+            if frame.is_empty() {
+                self.signal.wait(epoch);
+            }
+        }
+    }
+
+    /// Fails what is pending, stops the threads, and destroys the GPU objects that nobody holds.
+    pub(crate) fn shut_down(&self) {
+        let _duty = Duty::Pump.begin();
+        self.pump.lock().settler.shut_down();
+        self.signal.raise();
+        drop(self.loads.graph.callbacks.close());
+        self.loads.executor.close();
+        self.sweeper.close();
+        let queue = self.uploads.lock().take();
+        if let Some(mut queue) = queue {
+            queue.abandon_all();
+        }
+        drop(self.loads.pool.take_all());
+    }
+}
+
+impl Waiter for Hub {
+    fn wait_for(&self, node: &Arc<Node>) -> Result<()> {
+        Duty::may_block()?;
+        if self.may_pump_here() {
+            self.pump_until(node);
+        } else {
+            block_on(std::future::poll_fn(|cx| node.poll_done(cx.waker())));
+        }
+        Ok(())
+    }
+}

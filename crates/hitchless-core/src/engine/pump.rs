@@ -1,0 +1,172 @@
+//! One frame's work on the engine thread, as lanes that take turns.
+
+use std::sync::Arc;
+
+use crate::base::sync::{AtomicBool, AtomicU64, SeqCst};
+use crate::base::trace::Step;
+use crate::budget::cost::Cost;
+use crate::budget::frame::{Frame, Rota, Turn};
+use crate::gpu::queue::UploadQueue;
+use crate::graph::settle::Settler;
+use crate::load::launch::Loads;
+use crate::work::sweeper::Sweeper;
+
+/// Spare buffers are given back after this many pumps in a row with nothing pending.
+const IDLE_PUMPS_TO_TRIM: u32 = 120;
+
+#[derive(Clone, Copy)]
+enum Lane {
+    Settle,
+    Callbacks,
+    Uploads,
+    Decode,
+    Sweep,
+}
+
+const LANES: [Lane; 5] = [Lane::Settle, Lane::Callbacks, Lane::Uploads, Lane::Decode, Lane::Sweep];
+
+/// What the game has said about the cache, from any thread.
+pub(crate) struct CacheOrders {
+    pub(crate) limit: AtomicU64,
+    pub(crate) clearing: AtomicBool,
+}
+
+/// Who is pumping.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Caller {
+    Game,
+    /// A blocking call, which runs none of the game's callbacks.
+    Blocked,
+}
+
+/// The state that only the engine thread touches.
+pub(crate) struct Pump {
+    pub(crate) settler: Settler,
+    loads: Arc<Loads>,
+    sweeper: Arc<Sweeper>,
+    orders: Arc<CacheOrders>,
+    rota: Rota,
+    costs: [Cost; LANES.len()],
+    idle_pumps: u32,
+}
+
+impl Pump {
+    pub(crate) fn new(
+        loads: &Arc<Loads>,
+        sweeper: &Arc<Sweeper>,
+        orders: &Arc<CacheOrders>,
+    ) -> Self {
+        Self {
+            settler: Settler::new(loads.graph.clone(), sweeper.clone()),
+            loads: loads.clone(),
+            sweeper: sweeper.clone(),
+            orders: orders.clone(),
+            rota: Rota::default(),
+            costs: Default::default(),
+            idle_pumps: 0,
+        }
+    }
+
+    /// Fills `frame`. `uploads` is `None` when another thread pumps them.
+    pub(crate) fn run(
+        &mut self,
+        frame: &mut Frame<'_>,
+        mut uploads: Option<&mut UploadQueue>,
+        caller: Caller,
+    ) {
+        let clearing = self.orders.clearing.load(SeqCst);
+        let cache_limit = if clearing { 0 } else { self.orders.limit.load(SeqCst) };
+        let mut rota = std::mem::take(&mut self.rota);
+        rota.share(frame, LANES.len(), |lane, frame| match LANES[lane] {
+            Lane::Settle => self.settle(frame, cache_limit),
+            Lane::Callbacks if caller == Caller::Blocked => Turn::NothingToDo,
+            Lane::Callbacks => self.call_back(frame),
+            Lane::Uploads => uploads.as_mut().map_or(Turn::NothingToDo, |queue| queue.step(frame)),
+            Lane::Decode => self.decode(frame, caller),
+            Lane::Sweep => self.sweep(frame),
+        });
+        self.rota = rota;
+
+        let cleared = clearing && !self.settler.has_work(0);
+        if cleared {
+            self.orders.clearing.store(false, SeqCst);
+        }
+        self.trim(cleared);
+    }
+
+    /// Lets go of what only speeds up a busy period.
+    fn trim(&mut self, cleared: bool) {
+        let idle = self.loads.pending() == 0;
+        self.idle_pumps = if idle { self.idle_pumps.saturating_add(1) } else { 0 };
+        if (cleared || self.idle_pumps >= IDLE_PUMPS_TO_TRIM) && !self.loads.pool.is_empty() {
+            self.loads.pool.take_all().into_iter().for_each(|spare| self.sweeper.throw(spare));
+        }
+        if idle && let Some(listings) = self.loads.lookup.forget() {
+            self.sweeper.throw(listings);
+        }
+    }
+
+    fn settle(&mut self, frame: &mut Frame<'_>, cache_limit: u64) -> Turn {
+        if !self.settler.has_work(cache_limit) {
+            return Turn::NothingToDo;
+        }
+        let cost = &mut self.costs[Lane::Settle as usize];
+        let Some(permit) = frame.admit(cost, 0) else { return Turn::NoRoom };
+        let asset = self.settler.step();
+        frame.learn(permit, cost, Step::Settle, asset.as_deref().unwrap_or_default());
+        Turn::Stepped
+    }
+
+    fn call_back(&mut self, frame: &mut Frame<'_>) -> Turn {
+        let callbacks = &self.loads.graph.callbacks;
+        if callbacks.is_empty() {
+            return Turn::NothingToDo;
+        }
+        let cost = &mut self.costs[Lane::Callbacks as usize];
+        let Some(permit) = frame.admit(cost, 0) else { return Turn::NoRoom };
+        let Some((node, callback)) = callbacks.pop() else { return Turn::NothingToDo };
+        callback(&node);
+        frame.learn(permit, cost, Step::Callback, &node.name);
+        Turn::Stepped
+    }
+
+    fn decode(&mut self, frame: &mut Frame<'_>, caller: Caller) -> Turn {
+        let executor = &self.loads.executor;
+        let ours = match caller {
+            Caller::Game => executor.workers() == 0,
+            Caller::Blocked => executor.is_unmanned(),
+        };
+        if !ours || executor.queued() == 0 {
+            return Turn::NothingToDo;
+        }
+        let cost = &mut self.costs[Lane::Decode as usize];
+        let (mut permit, mut declared) = (None, None);
+        let job = executor.take_if(|job| {
+            declared = job.declared().filter(|_| !job.is_cancelled());
+            let usual = cost.predict(0);
+            permit = frame.admit_time(declared.map_or(usual, |declared| declared.max(usual)));
+            permit.is_some()
+        });
+        let (Some(job), Some(permit)) = (job, permit) else { return Turn::NoRoom };
+        executor.run_one_stretch(&job);
+        let took = frame.spend(permit, job.step, &job.name);
+        // A stretch that was declared says nothing about the usual ones.
+        if declared.is_none() {
+            cost.observe(0, took);
+        }
+        Turn::Stepped
+    }
+
+    fn sweep(&mut self, frame: &mut Frame<'_>) -> Turn {
+        if !self.sweeper.needs_pump() {
+            return Turn::NothingToDo;
+        }
+        let cost = &mut self.costs[Lane::Sweep as usize];
+        let Some(permit) = frame.admit(cost, 0) else { return Turn::NoRoom };
+        if !self.sweeper.sweep_one() {
+            return Turn::NothingToDo;
+        }
+        frame.learn(permit, cost, Step::Free, "");
+        Turn::Stepped
+    }
+}

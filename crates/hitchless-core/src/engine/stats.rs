@@ -1,0 +1,31 @@
+//! Figures that a game can show.
+
+use std::time::Duration;
+
+/// A snapshot of what a streamer is doing and has done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Pumps so far.
+    pub frames: u64,
+    /// How long the last pump took.
+    pub last_pump: Duration,
+    /// How long the longest pump took.
+    pub worst_pump: Duration,
+    /// Pumps that passed their budget.
+    pub overruns: u64,
+    /// Bytes handed to the GPU in the last pump.
+    pub last_upload_bytes: u64,
+    /// See [`Assets::pending`](crate::Assets::pending).
+    pub pending: usize,
+    /// Jobs that wait for a worker.
+    pub queued_jobs: usize,
+    /// Workers that are running a job now.
+    pub busy_workers: usize,
+    /// Bytes that are read or decoded and not yet on the GPU.
+    pub in_flight_bytes: u64,
+    /// Bytes in the uploader's textures and buffers.
+    pub gpu_bytes: u64,
+    /// CPU and GPU bytes of assets that are loaded and unused.
+    pub cached_bytes: u64,
+}

@@ -1,0 +1,114 @@
+//! An uploader with its types erased, and the cutting of data into the slices that it is given.
+
+use std::any::Any;
+
+use super::shape::{BufferDesc, TextureDesc, TextureRegion};
+use super::uploader::Uploader;
+use crate::base::error::{Error, ErrorKind, Result};
+
+/// One of an uploader's textures or buffers.
+pub(crate) type Object = Box<dyn Any + Send + Sync>;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Shape {
+    Texture(TextureDesc),
+    Buffer(BufferDesc),
+}
+
+/// A run of bytes that can be written in one call.
+pub(crate) struct Slice {
+    pub(crate) offset: usize,
+    pub(crate) len: usize,
+    region: Option<TextureRegion>,
+}
+
+impl Shape {
+    pub(crate) fn byte_len(&self) -> u64 {
+        match self {
+            Self::Texture(desc) => desc.byte_len(),
+            Self::Buffer(desc) => desc.size,
+        }
+    }
+
+    /// The slice at `offset` of at most `most` bytes, or the smallest possible if that is larger.
+    pub(crate) fn slice_at(&self, offset: usize, most: u64) -> Slice {
+        let desc = match self {
+            Self::Buffer(desc) => {
+                let len = (desc.size - offset as u64).min((most / 4 * 4).max(4));
+                return Slice { offset, len: len as usize, region: None };
+            }
+            Self::Texture(desc) => desc,
+        };
+        let (mut level, mut within) = (0, offset as u64);
+        loop {
+            let (width, height) = desc.level_size(level);
+            let row_bytes = desc.row_bytes(level);
+            let (row, rows) = (within / row_bytes, u64::from(height));
+            if row >= rows * u64::from(desc.layers) {
+                within -= row_bytes * rows * u64::from(desc.layers);
+                level += 1;
+                continue;
+            }
+            let (layer, y) = (row / rows, row % rows);
+            let band = (most / row_bytes).clamp(1, rows - y);
+            let region = TextureRegion {
+                level,
+                layer: layer as u32,
+                y: y as u32,
+                width,
+                height: band as u32,
+                row_bytes: row_bytes as u32,
+            };
+            return Slice { offset, len: (band * row_bytes) as usize, region: Some(region) };
+        }
+    }
+}
+
+pub(crate) trait Backend: Send {
+    fn create(&mut self, label: &str, shape: &Shape) -> Result<Object>;
+    fn write(&mut self, object: &mut Object, slice: &Slice, all: &[u8]) -> Result<()>;
+    fn seal(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
+    fn destroy(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
+    fn flush(&mut self);
+}
+
+fn typed<T: 'static>(object: &mut Object) -> Result<&mut T> {
+    let foreign = || Error::new(ErrorKind::Upload, "the object belongs to another uploader");
+    object.downcast_mut().ok_or_else(foreign)
+}
+
+impl<U: Uploader> Backend for U {
+    fn create(&mut self, label: &str, shape: &Shape) -> Result<Object> {
+        Ok(match shape {
+            Shape::Texture(desc) => Box::new(self.create_texture(label, desc)?),
+            Shape::Buffer(desc) => Box::new(self.create_buffer(label, desc)?),
+        })
+    }
+
+    fn write(&mut self, object: &mut Object, slice: &Slice, all: &[u8]) -> Result<()> {
+        let data = &all[slice.offset..][..slice.len];
+        match &slice.region {
+            Some(region) => self.write_texture(typed(object)?, region, data),
+            None => self.write_buffer(typed(object)?, slice.offset as u64, data),
+        }
+    }
+
+    fn seal(&mut self, object: &mut Object, shape: &Shape) -> Result<()> {
+        match shape {
+            Shape::Texture(_) => self.seal_texture(typed(object)?),
+            Shape::Buffer(_) => self.seal_buffer(typed(object)?),
+        }
+    }
+
+    fn destroy(&mut self, object: &mut Object, shape: &Shape) -> Result<()> {
+        match shape {
+            Shape::Texture(_) => self.destroy_texture(typed(object)?),
+            Shape::Buffer(_) => self.destroy_buffer(typed(object)?),
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) {
+        Uploader::flush(self);
+    }
+}

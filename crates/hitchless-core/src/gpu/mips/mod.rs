@@ -1,0 +1,86 @@
+//! Makes a mip chain row by row, while the rows above are still in the processor's cache.
+
+mod filter;
+mod srgb;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use super::shape::{TextureDesc, TextureFormat};
+
+/// Tracks which rows of an RGBA8 chain are made. The caller writes level 0, top row first.
+pub(crate) struct MipChain {
+    levels: Vec<Level>,
+    srgb: bool,
+}
+
+struct Level {
+    offset: usize,
+    width: usize,
+    height: usize,
+    rows_made: usize,
+}
+
+impl MipChain {
+    pub(crate) fn new(desc: &TextureDesc) -> Self {
+        let level = |level| {
+            let (width, height) = desc.level_size(level);
+            let offset = desc.level_range(level).start;
+            Level { offset, width: width as usize, height: height as usize, rows_made: 0 }
+        };
+        let srgb = desc.format == TextureFormat::Rgba8Srgb;
+        Self { levels: (0..desc.levels).map(level).collect(), srgb }
+    }
+
+    /// Makes every row that the first `rows` rows of level 0 allow.
+    pub(crate) fn advance(&mut self, bytes: &mut [u8], rows: usize) {
+        self.levels[0].rows_made = rows;
+        for index in 1..self.levels.len() {
+            let [above, level] = &mut self.levels[index - 1..=index] else { return };
+            let (source, target) = bytes.split_at_mut(level.offset);
+            let source: &[[u8; 4]] = source[above.offset..].as_chunks().0;
+            let target: &mut [[u8; 4]] = target.as_chunks_mut().0;
+            let row = |y: usize| &source[y * above.width..][..above.width];
+            while level.rows_made < level.height {
+                let y = level.rows_made;
+                let taps = filter::Taps::at(y, above.height);
+                if 2 * y + taps.count > above.rows_made {
+                    break;
+                }
+                let out = &mut target[y * level.width..][..level.width];
+                if taps.count == 2 && above.width.is_multiple_of(2) {
+                    // Halves round up and down on alternate levels, so that no drift builds up.
+                    halve(self.srgb, row(2 * y), row(2 * y + 1), out, 2 - index as u32 % 2);
+                } else {
+                    let rows = [0, 1, 2].map(|tap| row(2 * y + tap.min(taps.count - 1)));
+                    filter::shrink_odd(self.srgb, rows, &taps, out);
+                }
+                level.rows_made += 1;
+            }
+        }
+    }
+}
+
+fn halve(srgb: bool, top: &[[u8; 4]], bottom: &[[u8; 4]], out: &mut [[u8; 4]], round: u32) {
+    #[cfg(target_arch = "x86_64")]
+    let done = x86::halve(srgb, top, bottom, out, round);
+    #[cfg(not(target_arch = "x86_64"))]
+    let done = 0;
+    let (top, bottom, out) = (&top[2 * done..], &bottom[2 * done..], &mut out[done..]);
+    if srgb {
+        filter::halve_srgb(top, bottom, out);
+    } else {
+        filter::halve_linear(top, bottom, out, round);
+    }
+}
+
+/// Widens RGB to opaque RGBA.
+pub(crate) fn widen_rgb(rgb: &[u8], rgba: &mut [u8]) {
+    #[cfg(target_arch = "x86_64")]
+    let done = x86::widen_rgb(rgb, rgba);
+    #[cfg(not(target_arch = "x86_64"))]
+    let done = 0;
+    let out = rgba[4 * done..].as_chunks_mut().0.iter_mut();
+    for (&[r, g, b], out) in rgb[3 * done..].as_chunks().0.iter().zip(out) {
+        *out = [r, g, b, 255];
+    }
+}

@@ -1,0 +1,13 @@
+//! Textures, buffers and meshes in terms that no graphics API owns, and their way to the GPU.
+
+pub(crate) mod backend;
+pub(crate) mod buffer;
+pub(crate) mod memory;
+pub(crate) mod mesh;
+pub(crate) mod mesh_data;
+pub(crate) mod mips;
+pub(crate) mod queue;
+pub(crate) mod resource;
+pub(crate) mod shape;
+pub(crate) mod texture;
+pub(crate) mod uploader;

@@ -1,0 +1,103 @@
+//! One GPU object as the game holds it, and the mail between its holders and the upload queue.
+
+use std::sync::{Arc, OnceLock};
+
+use super::backend::{Object, Shape};
+use super::shape::{BufferDesc, TextureDesc, Usage};
+use super::uploader::Capabilities;
+use crate::base::bytes::Bytes;
+use crate::base::error::{Error, Result};
+use crate::base::limits::within;
+use crate::base::sync::{AtomicU64, Inbox, Signal};
+use crate::graph::node::Node;
+use crate::work::gate::Charge;
+
+/// The side of the upload queue that any thread can reach.
+pub(crate) struct Port {
+    pub(crate) capabilities: Capabilities,
+    pub(crate) arrivals: Inbox<Upload>,
+    pub(super) returns: Inbox<(Object, Shape)>,
+    /// In objects that are created and not yet destroyed.
+    pub(crate) gpu_bytes: AtomicU64,
+}
+
+pub(crate) struct Resource {
+    pub(super) shape: Shape,
+    /// Set when the object is sealed.
+    pub(super) object: OnceLock<Object>,
+    pub(super) kept: Option<Bytes>,
+    port: Arc<Port>,
+}
+
+/// Data on its way into a resource, on behalf of a node.
+pub(crate) struct Upload {
+    pub(super) node: Arc<Node>,
+    pub(super) resource: Arc<Resource>,
+    /// The bytes go first, so that they are back in the pool when the charge lets a decoder in.
+    pub(super) data: (Bytes, Charge),
+}
+
+impl Port {
+    pub(crate) fn new(capabilities: Capabilities, signal: &Arc<Signal>) -> Arc<Self> {
+        let (arrivals, returns) = (Inbox::new(signal.clone()), Inbox::new(signal.clone()));
+        Arc::new(Self { capabilities, arrivals, returns, gpu_bytes: AtomicU64::new(0) })
+    }
+
+    pub(crate) fn texture_shape(&self, desc: TextureDesc, data: &[u8]) -> Result<Shape> {
+        desc.check(data.len())?;
+        let Capabilities { max_texture_side, max_texture_layers, .. } = self.capabilities;
+        let side = desc.width.max(desc.height);
+        within("the texture's side", side.into(), "of the device", max_texture_side.into())?;
+        let layers = desc.layers.into();
+        within("the number of layers", layers, "of the device", max_texture_layers.into())?;
+        Ok(Shape::Texture(desc))
+    }
+
+    pub(crate) fn buffer_shape(&self, usage: Usage, data: &[u8]) -> Result<Shape> {
+        let size = data.len() as u64;
+        if size == 0 || !size.is_multiple_of(4) {
+            let cause = format!("a buffer's size must be a positive multiple of 4, not {size}");
+            return Err(Error::malformed(cause));
+        }
+        within("the buffer's size", size, "of the device", self.capabilities.max_buffer_bytes)?;
+        Ok(Shape::Buffer(BufferDesc { size, usage }))
+    }
+
+    /// A resource with no object yet.
+    pub(crate) fn resource(self: &Arc<Self>, shape: Shape, data: &Bytes, keep: bool) -> Resource {
+        let kept = (keep || self.capabilities.in_memory).then(|| data.clone());
+        Resource { shape, object: OnceLock::new(), kept, port: self.clone() }
+    }
+}
+
+impl Upload {
+    /// Makes `node` wait for this upload. Push it to [`Port::arrivals`] next.
+    pub(crate) fn new(
+        node: &Arc<Node>,
+        resource: &Arc<Resource>,
+        data: Bytes,
+        charge: Charge,
+    ) -> Self {
+        let len = data.len() as u64;
+        let in_both = resource.kept.is_some() && !resource.port.capabilities.in_memory;
+        let mut inner = node.inner.lock();
+        inner.blockers += 1;
+        inner.upload_bytes += len;
+        inner.footprint = inner.footprint.saturating_add(if in_both { 2 * len } else { len });
+        Self { node: node.clone(), resource: resource.clone(), data: (data, charge) }
+    }
+}
+
+impl Resource {
+    pub(super) fn gpu<T: 'static>(&self) -> Option<&T> {
+        self.object.get()?.downcast_ref()
+    }
+}
+
+impl Drop for Resource {
+    fn drop(&mut self) {
+        if let Some(object) = self.object.take() {
+            self.port.returns.push((object, self.shape));
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Textures, and how a game wants them loaded.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::resource::Resource;
+use super::shape::{TextureDesc, Usage};
+
+/// A texture. Cheap to clone, usable on any thread; the GPU object lives as long as any clone.
+#[derive(Clone)]
+pub struct Texture {
+    pub(crate) resource: Arc<Resource>,
+    pub(crate) desc: TextureDesc,
+}
+
+impl Texture {
+    /// Its size, format and levels.
+    pub fn desc(&self) -> &TextureDesc {
+        &self.desc
+    }
+
+    /// Whether all of it is on the GPU.
+    pub fn is_uploaded(&self) -> bool {
+        self.resource.object.get().is_some()
+    }
+
+    /// The uploader's object, once uploaded. `T` is its [`Uploader::Texture`](crate::Uploader).
+    pub fn gpu<T: 'static>(&self) -> Option<&T> {
+        self.resource.gpu()
+    }
+
+    /// Its bytes, laid out as [`TextureDesc`] says, if they were kept.
+    pub fn data(&self) -> Option<&[u8]> {
+        self.resource.kept.as_deref()
+    }
+}
+
+impl fmt::Debug for Texture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Texture").field(&self.desc).finish()
+    }
+}
+
+/// What the numbers in a picture mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ColorSpace {
+    /// Colour as a screen shows it. Mips average it as light, weighted by alpha.
+    #[default]
+    Srgb,
+    /// Data, such as normals or roughness. Mips average each channel by itself.
+    Linear,
+}
+
+/// How a picture becomes a texture. Loads that differ in this give different assets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct TextureSettings {
+    /// Default: sRGB. In a model, the use in its material decides.
+    pub color_space: ColorSpace,
+    /// Whether to make a full mip chain. Default: yes.
+    pub mips: bool,
+    /// A picture with a longer side is halved until it fits. Default: the device's limit.
+    pub max_size: Option<u32>,
+    /// Whether [`Texture::data`] stays available after the upload. Default: no.
+    pub keep_data: bool,
+    /// What the texture can be used for besides sampling.
+    pub usage: Usage,
+}
+
+impl Default for TextureSettings {
+    fn default() -> Self {
+        Self {
+            color_space: ColorSpace::Srgb,
+            mips: true,
+            max_size: None,
+            keep_data: false,
+            usage: Usage::NONE,
+        }
+    }
+}
+
+impl TextureSettings {
+    /// Sets what the numbers in the picture mean.
+    #[must_use]
+    pub fn with_color_space(self, color_space: ColorSpace) -> Self {
+        Self { color_space, ..self }
+    }
+
+    /// Turns the mip chain on or off.
+    #[must_use]
+    pub fn with_mips(self, mips: bool) -> Self {
+        Self { mips, ..self }
+    }
+
+    /// Sets the longest side.
+    #[must_use]
+    pub fn with_max_size(self, max_size: u32) -> Self {
+        Self { max_size: Some(max_size), ..self }
+    }
+
+    /// Sets whether the CPU copy is kept.
+    #[must_use]
+    pub fn with_keep_data(self, keep_data: bool) -> Self {
+        Self { keep_data, ..self }
+    }
+
+    /// Sets what the texture can be used for besides sampling.
+    #[must_use]
+    pub fn with_usage(self, usage: Usage) -> Self {
+        Self { usage, ..self }
+    }
+}

@@ -1,0 +1,63 @@
+//! What a game is told about assets: their ids, their states, and the events of a pump.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Names one load of one asset within a streamer. Never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct AssetId(pub(crate) u64);
+
+/// How far an asset has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum State {
+    /// Waiting for a worker.
+    Queued,
+    /// Its file is being read.
+    Reading,
+    /// Its loader is running.
+    Decoding,
+    /// Decoded, and on its way to the GPU.
+    Uploading,
+    /// Waiting for its dependencies, or for the next pump.
+    Waiting,
+    /// Usable, with every dependency ready or replaced by a placeholder.
+    Ready,
+    /// It will not load; the handle says why.
+    Failed,
+}
+
+impl State {
+    /// Whether the load has ended, either way.
+    pub fn is_done(self) -> bool {
+        matches!(self, Self::Ready | Self::Failed)
+    }
+}
+
+/// What happened to an asset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum EventKind {
+    /// It became ready.
+    Ready,
+    /// More of an asset that is still loading can be used. At most one in a pump for each asset.
+    Changed,
+    /// It failed or was cancelled.
+    Failed,
+    /// It left the cache. Drop whatever was built from it, such as bind groups.
+    Evicted,
+}
+
+/// Something that happened to an asset in the last pump.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Event {
+    /// What happened.
+    pub kind: EventKind,
+    /// The asset, as [`Handle::id`](crate::Handle::id) gives it.
+    pub id: AssetId,
+    /// Its path, or `path#part`.
+    pub path: Arc<str>,
+    /// The time spent so far on reading, decoding and uploading it, without its dependencies.
+    pub work: Duration,
+}

@@ -1,0 +1,70 @@
+//! An asset's identity: its path, part, type and settings.
+
+use std::any::{Any, TypeId};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use crate::base::path::AssetPath;
+
+/// Settings of any asset type, comparable without knowing the type.
+pub(crate) trait AnySettings: Any + Send + Sync {
+    fn same_as(&self, other: &dyn AnySettings) -> bool;
+    fn hash_into(&self, hasher: &mut DefaultHasher);
+}
+
+impl<S: Any + Eq + Hash + Send + Sync> AnySettings for S {
+    fn same_as(&self, other: &dyn AnySettings) -> bool {
+        (other as &dyn Any).downcast_ref() == Some(self)
+    }
+
+    fn hash_into(&self, hasher: &mut DefaultHasher) {
+        self.hash(hasher);
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Part {
+    Whole,
+    /// Asked for by name; a part loader finds it.
+    Named(Arc<str>),
+    /// Handed over as bytes by the loader of the file around it.
+    Embedded(Arc<str>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Key {
+    pub(crate) path: AssetPath,
+    pub(crate) part: Part,
+    pub(crate) asset_type: TypeId,
+    pub(crate) settings: Arc<dyn AnySettings>,
+}
+
+impl Key {
+    /// The key of a node that is never shared.
+    pub(crate) fn unshared(name: &str) -> Self {
+        let path = AssetPath::verbatim(name);
+        Self { path, part: Part::Whole, asset_type: TypeId::of::<()>(), settings: Arc::new(()) }
+    }
+
+    pub(crate) fn digest(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (&self.path, &self.part, self.asset_type).hash(&mut hasher);
+        (*self.settings).hash_into(&mut hasher);
+        hasher.finish()
+    }
+
+    /// `path` or `path#part`, for people to read.
+    pub(crate) fn name(&self) -> Arc<str> {
+        match &self.part {
+            Part::Whole => self.path.shared(),
+            Part::Named(part) | Part::Embedded(part) => format!("{}#{part}", self.path).into(),
+        }
+    }
+}
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.path, &self.part, self.asset_type) == (&other.path, &other.part, other.asset_type)
+            && (*self.settings).same_as(&*other.settings)
+    }
+}

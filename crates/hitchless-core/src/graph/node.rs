@@ -1,0 +1,445 @@
+//! Nodes, the leases that keep them wanted, and the table that shares them.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock, Weak};
+use std::task::{Poll, Waker};
+use std::time::Duration;
+use std::vec::IntoIter;
+
+use super::event::{AssetId, State};
+use super::key::Key;
+use super::tally::{Meter, Tally};
+use crate::base::clock::nanos;
+use crate::base::error::{Error, Result, Warning};
+use crate::base::priority::Priority;
+use crate::base::sync::{
+    AtomicU8, AtomicU64, AtomicUsize, Inbox, Mutex, Relaxed, SeqCst, Signal, remember,
+};
+use crate::work::job::Job;
+
+pub(crate) type Value = Arc<dyn Any + Send + Sync>;
+pub(crate) type Callback = Box<dyn FnOnce(&Arc<Node>) + Send>;
+
+/// The share of a node's progress that reading and decoding stand for; the rest is its uploads.
+pub(crate) const DECODE_SHARE: f64 = 0.8;
+
+/// Blocks the calling thread until a node has ended.
+pub(crate) trait Waiter: Send + Sync {
+    fn wait_for(&self, node: &Arc<Node>) -> Result<()>;
+}
+
+/// Tells the engine thread of something to do. Each takes constant time, or comes back for more.
+pub(crate) enum Notice {
+    /// The node's loader has returned.
+    Decoded(Arc<Node>),
+    /// One of the node's uploads has ended.
+    Uploaded(Arc<Node>, Result<()>),
+    /// The node has got its first lease or lost its last.
+    Touched(Arc<Node>),
+    /// The node has ended, and these have yet to hear of it.
+    Ended(Arc<Node>, IntoIter<Parent>),
+    /// The node's dependencies from this index on have yet to get its priority.
+    Raised(Arc<Node>, usize),
+    /// Leases to give up.
+    Release(IntoIter<Lease>),
+}
+
+pub(crate) struct Graph {
+    pub(crate) notices: Inbox<Notice>,
+    pub(crate) callbacks: Inbox<(Arc<Node>, Callback)>,
+    /// Nodes whose uploads need a new place in the queue, or none.
+    pub(crate) upload_changes: Inbox<Arc<Node>>,
+    /// Taken to add an edge, so that two threads cannot close a cycle unseen.
+    pub(super) linking: Mutex<()>,
+    pub(crate) waiter: OnceLock<Weak<dyn Waiter>>,
+    /// Trees, not hash maps: growing a hash map would stall whoever holds the lock.
+    table: Mutex<Table>,
+    pending_assets: AtomicUsize,
+    next_id: AtomicU64,
+}
+
+#[derive(Default)]
+struct Table {
+    /// By the digest of the key, then the id.
+    shared: BTreeMap<(u64, u64), Arc<Node>>,
+    unfinished: BTreeMap<u64, Arc<Node>>,
+    closed: bool,
+}
+
+/// What a node stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Asset,
+    /// Only gathers other nodes. It has no events, and no failure of a member fails it.
+    Batch,
+}
+
+/// Who is asking for a node.
+#[derive(Clone, Copy)]
+pub(crate) struct Asker {
+    pub(crate) priority: Priority,
+    /// When the game made the request that led here, on the scale of ids.
+    pub(crate) since: u64,
+}
+
+pub(crate) struct Node {
+    pub(crate) id: u64,
+    pub(crate) key: Key,
+    pub(crate) name: Arc<str>,
+    pub(crate) role: Role,
+    pub(crate) since: u64,
+    pub(crate) graph: Arc<Graph>,
+    pub(crate) inner: Mutex<Inner>,
+    digest: u64,
+    leases: AtomicUsize,
+    state: AtomicU8,
+    work_ns: AtomicU64,
+}
+
+#[derive(Default)]
+pub(crate) struct Inner {
+    pub(crate) value: Option<Value>,
+    pub(crate) failure: Option<Error>,
+    pub(crate) priority: Priority,
+    /// What must end first: the loader, each upload, each dependency.
+    pub(crate) blockers: usize,
+    pub(crate) dependencies: Vec<Arc<Node>>,
+    /// On the first so many dependencies. A cached node holds none, so they count as unused.
+    pub(crate) leases: Vec<Lease>,
+    pub(crate) parents: Vec<Parent>,
+    pub(crate) jobs: Vec<Arc<Job>>,
+    pub(crate) wakers: Vec<Waker>,
+    pub(crate) callbacks: Vec<Callback>,
+    pub(crate) meter: Meter,
+    /// The progress of this node with all below it, once somebody has asked.
+    pub(crate) tally: Option<Arc<Tally>>,
+    pub(crate) warnings: Vec<Warning>,
+    /// Whether something below has failed, or has a warning.
+    pub(crate) has_findings: bool,
+    pub(crate) first_problem: Option<Error>,
+    pub(crate) dependencies_ready: usize,
+    pub(crate) dependencies_failed: usize,
+    pub(crate) upload_bytes: u64,
+    pub(crate) uploaded_bytes: u64,
+    /// CPU and GPU memory that evicting the node gives back.
+    pub(crate) footprint: u64,
+    pub(crate) cache_slot: Option<u64>,
+    pub(crate) evicted: bool,
+    pub(crate) ended_at: u64,
+    /// The last pump that has a `Changed` event for this node.
+    pub(crate) changed_in: u64,
+}
+
+#[derive(Clone)]
+pub(crate) struct Parent {
+    pub(crate) node: Weak<Node>,
+    /// Whether the parent fails with the child, rather than doing without it.
+    pub(crate) required: bool,
+}
+
+/// Says that a node is wanted. One without leases is cancelled, or cached if it is ready.
+pub(crate) struct Lease(Arc<Node>);
+
+impl Lease {
+    pub(crate) fn new(node: &Arc<Node>) -> Self {
+        if node.leases.fetch_add(1, SeqCst) == 0 {
+            node.graph.notices.push(Notice::Touched(node.clone()));
+        }
+        Self(node.clone())
+    }
+
+    pub(crate) fn node(&self) -> &Arc<Node> {
+        &self.0
+    }
+}
+
+impl Clone for Lease {
+    fn clone(&self) -> Self {
+        Self::new(&self.0)
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if self.0.leases.fetch_sub(1, SeqCst) == 1 {
+            self.0.graph.notices.push(Notice::Touched(self.0.clone()));
+        }
+    }
+}
+
+impl Graph {
+    pub(crate) fn new(signal: &Arc<Signal>) -> Arc<Self> {
+        Arc::new(Self {
+            notices: Inbox::new(signal.clone()),
+            callbacks: Inbox::new(signal.clone()),
+            upload_changes: Inbox::new(signal.clone()),
+            linking: Mutex::default(),
+            waiter: OnceLock::new(),
+            table: Mutex::default(),
+            pending_assets: AtomicUsize::new(0),
+            next_id: AtomicU64::new(1),
+        })
+    }
+
+    pub(crate) fn next_id(&self) -> u64 {
+        self.next_id.fetch_add(1, Relaxed)
+    }
+
+    /// A request that the game makes now.
+    pub(crate) fn asker(&self, priority: Priority) -> Asker {
+        Asker { priority, since: self.next_id() }
+    }
+
+    pub(crate) fn pending_assets(&self) -> usize {
+        self.pending_assets.load(SeqCst)
+    }
+
+    /// The node for `key`, and whether it is new and so needs a loader. A failure is shared only
+    /// with requests that are older than it: a later one tries again.
+    pub(crate) fn share(self: &Arc<Self>, key: Key, asker: Asker) -> (Lease, bool) {
+        let digest = key.digest();
+        let mut table = self.table.lock();
+        let same = table.shared.range((digest, 0)..=(digest, u64::MAX)).rev();
+        let newest = same.map(|(_, node)| node).find(|node| node.key == key);
+        if let Some(node) = newest.filter(|node| !node.failed_before(asker.since)) {
+            return (Lease::new(node), false);
+        }
+        let lease = self.insert(&mut table, key, digest, Role::Asset, asker);
+        let is_new = !table.closed;
+        if is_new {
+            table.shared.insert((digest, lease.0.id), lease.0.clone());
+        }
+        (lease, is_new)
+    }
+
+    /// A node that no other request will find.
+    pub(crate) fn unshared(self: &Arc<Self>, key: Key, role: Role, asker: Asker) -> Lease {
+        self.insert(&mut self.table.lock(), key, 0, role, asker)
+    }
+
+    fn insert(
+        self: &Arc<Self>,
+        table: &mut Table,
+        key: Key,
+        digest: u64,
+        role: Role,
+        asker: Asker,
+    ) -> Lease {
+        let name = key.name();
+        let failure = table.closed.then(|| Error::shut_down().in_file(&name));
+        let state = if table.closed { State::Failed } else { State::Queued };
+        let inner = Inner { priority: asker.priority, blockers: 1, failure, ..Inner::default() };
+        let node = Arc::new(Node {
+            id: self.next_id(),
+            key,
+            name,
+            role,
+            since: asker.since,
+            graph: self.clone(),
+            inner: Mutex::new(inner),
+            digest,
+            leases: AtomicUsize::new(1),
+            state: AtomicU8::new(state as u8),
+            work_ns: AtomicU64::new(0),
+        });
+        if !table.closed {
+            table.unfinished.insert(node.id, node.clone());
+            self.pending_assets.fetch_add(usize::from(role == Role::Asset), SeqCst);
+        }
+        Lease(node)
+    }
+
+    /// Takes `node` out of the table unless it is wanted again. True if it is out.
+    pub(super) fn forget_if_unwanted(&self, node: &Node) -> bool {
+        let mut table = self.table.lock();
+        let unwanted = !node.is_wanted();
+        if unwanted {
+            table.shared.remove(&(node.digest, node.id));
+        }
+        unwanted
+    }
+
+    pub(super) fn note_ended(&self, node: &Node) {
+        if self.table.lock().unfinished.remove(&node.id).is_some() {
+            self.pending_assets.fetch_sub(usize::from(node.role == Role::Asset), SeqCst);
+        }
+    }
+
+    /// Makes every later request fail at once, and returns the nodes that have not ended.
+    pub(super) fn close(&self) -> Vec<Arc<Node>> {
+        let mut table = self.table.lock();
+        table.closed = true;
+        let shared = std::mem::take(&mut table.shared);
+        let unfinished = table.unfinished.values().cloned().collect();
+        drop(table);
+        drop(shared);
+        unfinished
+    }
+}
+
+impl Node {
+    pub(crate) fn asset_id(&self) -> AssetId {
+        AssetId(self.id)
+    }
+
+    pub(crate) fn state(&self) -> State {
+        use State::{Decoding, Failed, Queued, Reading, Ready, Uploading, Waiting};
+        [Queued, Reading, Decoding, Uploading, Waiting, Ready, Failed]
+            [usize::from(self.state.load(SeqCst))]
+    }
+
+    /// Taking `Inner` proves that the lock is held. An ended node stays as it is.
+    pub(crate) fn set_state(&self, _: &mut Inner, state: State) {
+        if !self.is_done() {
+            self.state.store(state as u8, SeqCst);
+        }
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        self.state().is_done()
+    }
+
+    pub(crate) fn is_wanted(&self) -> bool {
+        self.leases.load(SeqCst) > 0
+    }
+
+    pub(crate) fn failure(&self) -> Option<Error> {
+        (self.state() == State::Failed).then(|| self.inner.lock().failure.clone())?
+    }
+
+    fn failed_before(&self, moment: u64) -> bool {
+        self.state() == State::Failed && self.inner.lock().ended_at < moment
+    }
+
+    pub(crate) fn add_work(&self, time: Duration) {
+        self.work_ns.fetch_add(nanos(time), Relaxed);
+    }
+
+    pub(crate) fn work(&self) -> Duration {
+        Duration::from_nanos(self.work_ns.load(Relaxed))
+    }
+
+    pub(crate) fn dependency(&self, index: usize) -> Option<Arc<Node>> {
+        self.inner.lock().dependencies.get(index).cloned()
+    }
+
+    /// Ties `job` to this node, so that it is raised and cancelled with it.
+    pub(crate) fn adopt(&self, job: &Arc<Job>) {
+        let mut inner = self.inner.lock();
+        if self.is_done() {
+            drop(inner);
+            return job.cancel();
+        }
+        inner.jobs.push(job.clone());
+        let priority = inner.priority;
+        drop(inner);
+        job.raise(priority);
+    }
+
+    /// Takes what the loader returned, with the memory that it takes. Any thread.
+    pub(crate) fn deliver(self: &Arc<Self>, decoded: Result<(Value, u64)>) {
+        let mut inner = self.inner.lock();
+        if self.is_done() {
+            return;
+        }
+        let mut unused = None;
+        match decoded {
+            Ok((value, bytes)) if inner.failure.is_none() => {
+                inner.value = Some(value);
+                inner.footprint = inner.footprint.saturating_add(bytes);
+            }
+            Ok(value) => unused = Some(value),
+            Err(error) => drop(inner.failure.get_or_insert(error.seen_from(&self.name))),
+        }
+        self.note_uploaded(&mut inner, 0);
+        let wakers = std::mem::take(&mut inner.wakers);
+        drop(inner);
+        drop(unused);
+        wakers.into_iter().for_each(Waker::wake);
+        self.graph.notices.push(Notice::Decoded(self.clone()));
+    }
+
+    /// Counts `bytes` more as on the GPU, and brings state and progress up to date.
+    pub(crate) fn note_uploaded(&self, inner: &mut Inner, bytes: u64) {
+        inner.uploaded_bytes += bytes;
+        if inner.value.is_some() {
+            let left = inner.upload_bytes.saturating_sub(inner.uploaded_bytes);
+            let share_left = left as f64 / inner.upload_bytes.max(1) as f64;
+            inner.meter.advance(1.0 - (1.0 - DECODE_SHARE) * share_left);
+            self.set_state(inner, if left > 0 { State::Uploading } else { State::Waiting });
+        }
+    }
+
+    /// The decoded value or the failure, as soon as there is one.
+    pub(crate) fn poll_decoded(&self, waker: &Waker) -> Poll<Result<Value>> {
+        let mut inner = self.inner.lock();
+        let result = inner.failure.clone().map(Err).or_else(|| inner.value.clone().map(Ok));
+        if result.is_none() {
+            remember(&mut inner.wakers, waker);
+        }
+        result.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    pub(crate) fn poll_done(&self, waker: &Waker) -> Poll<()> {
+        let mut inner = self.inner.lock();
+        if self.is_done() {
+            return Poll::Ready(());
+        }
+        remember(&mut inner.wakers, waker);
+        Poll::Pending
+    }
+
+    /// Has a pump run `callback` once the node has ended.
+    pub(crate) fn on_done(self: &Arc<Self>, callback: Callback) {
+        let mut inner = self.inner.lock();
+        if self.is_done() {
+            drop(inner);
+            self.graph.callbacks.push((self.clone(), callback));
+        } else {
+            inner.callbacks.push(callback);
+        }
+    }
+
+    pub(crate) fn wait(self: &Arc<Self>) -> Result<()> {
+        if self.is_done() {
+            return Ok(());
+        }
+        let waiter = self.graph.waiter.get().and_then(Weak::upgrade).ok_or_else(Error::shut_down);
+        waiter.and_then(|waiter| waiter.wait_for(self)).map_err(|error| error.in_file(&self.name))
+    }
+}
+
+impl Drop for Node {
+    /// Drops a chain of dependencies in a loop: it may be longer than the stack is deep.
+    fn drop(&mut self) {
+        std::thread_local! {
+            static BACKLOG: RefCell<Option<Vec<Inner>>> = const { RefCell::new(None) };
+        }
+        struct Outermost;
+        impl Drop for Outermost {
+            fn drop(&mut self) {
+                drop(BACKLOG.take());
+            }
+        }
+
+        let inner = self.inner.get_mut();
+        if inner.dependencies.is_empty() {
+            return;
+        }
+        let inner = std::mem::take(inner);
+        let outermost = BACKLOG.try_with(|backlog| {
+            let mut backlog = backlog.borrow_mut();
+            let outermost = backlog.is_none();
+            backlog.get_or_insert_default().push(inner);
+            outermost
+        });
+        if outermost == Ok(true) {
+            let _outermost = Outermost;
+            while let Some(inner) = BACKLOG.with_borrow_mut(|backlog| backlog.as_mut()?.pop()) {
+                drop(inner);
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The core of Hitchless: the frame budget, the workers, the asset graph and upload planning.
+//!
+//! It knows no file format, graphics API, ECS or async runtime, and two streamers in one process
+//! do not meet. Games depend on the `hitchless` crate, which re-exports all of this.
+//!
+//! Goals, in order: no dropped frame; every load ends, and says how; loads end soon; a small API.
+
+// From the bottom up: each module uses only those above it in this list.
+mod base;
+
+mod budget;
+mod work;
+
+mod graph;
+
+mod gpu;
+
+mod load;
+
+mod engine;
+
+mod api;
+
+pub mod testkit;
+
+pub use api::assets::{Assets, Request};
+pub use api::batch::Batch;
+pub use api::builder::Builder;
+pub use api::handle::{AnyHandle, Handle};
+pub use api::streamer::{Streamer, UploadPump};
+pub use base::bytes::{Bytes, BytesMut};
+pub use base::clock::Clock;
+pub use base::error::{Error, ErrorKind, Result, Warning};
+pub use base::limits::Limits;
+pub use base::path::AssetPath;
+pub use base::priority::Priority;
+pub use base::trace::{Span, Step, Tracer};
+pub use budget::Budget;
+pub use budget::frame::Overrun;
+pub use engine::stats::Stats;
+pub use gpu::buffer::Buffer;
+pub use gpu::memory::MemoryUploader;
+pub use gpu::mesh::{IndexFormat, Indices, Mesh, MeshSettings, VertexFormat, VertexStream};
+pub use gpu::mesh_data::{Attribute, MeshData, Topology};
+pub use gpu::shape::{BufferDesc, TextureDesc, TextureFormat, TextureRegion, Usage};
+pub use gpu::texture::{ColorSpace, Texture, TextureSettings};
+pub use gpu::uploader::{Capabilities, Uploader};
+pub use graph::event::{AssetId, Event, EventKind, State};
+pub use load::context::{Child, LoadContext};
+pub use load::dependency::Dependency;
+pub use load::loader::{Asset, Loader};
+pub use load::picture::Picture;
+pub use load::read::ReadContext;
+pub use load::source::Source;

@@ -1,0 +1,282 @@
+//! What a loader can ask of the library.
+
+use std::fmt::Display;
+use std::marker::PhantomData;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use super::dependency::Dependency;
+use super::launch::{Loads, Origin, Running};
+use super::loader::Asset;
+use super::read::READ_SHARE;
+use super::registry::Wanted;
+use crate::base::bytes::{Bytes, BytesMut};
+use crate::base::error::{Error, ErrorKind, Result, Warning};
+use crate::base::limits::{Limits, within};
+use crate::base::path::AssetPath;
+use crate::base::priority::Priority;
+use crate::base::sync::{AtomicU64, Mutex, Relaxed};
+use crate::gpu::backend::Shape;
+use crate::gpu::buffer::Buffer;
+use crate::gpu::resource::{Resource, Upload};
+use crate::gpu::shape::{TextureDesc, Usage};
+use crate::gpu::texture::Texture;
+use crate::gpu::uploader::Capabilities;
+use crate::graph::edges::link;
+use crate::graph::key::Part;
+use crate::graph::node::{DECODE_SHARE, Lease, Node};
+use crate::work::gate::Charge;
+use crate::work::job::{Job, catching};
+use crate::work::promise::{Outcome, promise};
+
+/// An asset's warnings beyond this many are dropped.
+const MOST_WARNINGS: usize = 100;
+
+/// A loader's link to the library. Nothing here blocks a thread: waiting parks the loader.
+pub struct LoadContext {
+    pub(super) loads: Arc<Loads>,
+    pub(super) node: Arc<Node>,
+    pub(super) job: Arc<Job>,
+    pub(super) run: Arc<Run>,
+    /// What this job holds of the memory allowance.
+    held: Mutex<Charge>,
+    _running: Running,
+}
+
+/// What a loader and its children share.
+#[derive(Default)]
+pub(super) struct Run {
+    pub(super) embedded: Option<Bytes>,
+    pub(super) bytes_read: AtomicU64,
+    /// What to report instead if the loader cannot make sense of its input.
+    pub(super) suspicion: Mutex<Option<Error>>,
+    reserved: AtomicU64,
+}
+
+impl Run {
+    pub(super) fn new(embedded: Option<Bytes>) -> Self {
+        let bytes_read = AtomicU64::new(embedded.as_ref().map_or(0, |bytes| bytes.len() as u64));
+        Self { embedded, bytes_read, ..Self::default() }
+    }
+}
+
+impl LoadContext {
+    pub(super) fn new(loads: &Arc<Loads>, node: &Arc<Node>, job: &Arc<Job>, run: Arc<Run>) -> Self {
+        let held = Mutex::new(loads.memory.charge(0));
+        let (node, job) = (node.clone(), job.clone());
+        Self { loads: loads.clone(), node, job, run, held, _running: Running::new(loads) }
+    }
+
+    /// Runs `work`, timing it, catching its panics, and telling the allowance when it is parked.
+    pub(super) async fn attend<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut work = pin!(catching("the loader", work));
+        let mut parked = None;
+        std::future::poll_fn(|cx| {
+            drop(parked.take());
+            let start = self.loads.timer.now();
+            let poll = work.as_mut().poll(cx);
+            self.node.add_work(self.loads.timer.now().saturating_sub(start));
+            if poll.is_pending() && !self.job.gave_way() {
+                let held = self.held.lock().amount();
+                parked = Some(self.loads.memory.park(held));
+            }
+            poll
+        })
+        .await
+    }
+
+    /// The file that is being loaded.
+    pub fn path(&self) -> &AssetPath {
+        &self.node.key.path
+    }
+
+    /// The name of the part that is asked for, in a loader that
+    /// [`loads_parts`](crate::Loader::loads_parts).
+    pub fn part(&self) -> Option<&str> {
+        match &self.node.key.part {
+            Part::Named(name) => Some(name),
+            Part::Whole | Part::Embedded(_) => None,
+        }
+    }
+
+    /// The sizes past which input is refused.
+    pub fn limits(&self) -> &Limits {
+        &self.loads.limits
+    }
+
+    /// What the device can take.
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.loads.port.capabilities
+    }
+
+    /// Starts loading another asset, at this one's priority. This one is ready only after that
+    /// one has ended; if it fails, that is a problem and this one goes on without it. The path is
+    /// from the root; see [`AssetPath::sibling`].
+    pub fn depend<T: Asset>(&self, path: &str, settings: T::Settings) -> Dependency<T> {
+        self.name_dependency(Wanted::of::<T>(path, Part::Whole, settings), None)
+    }
+
+    /// Like [`depend`](Self::depend), for an asset whose bytes lie inside this file. `label`
+    /// tells it from the others there.
+    pub fn embed<T: Asset>(
+        &self,
+        label: &str,
+        bytes: Bytes,
+        settings: T::Settings,
+    ) -> Dependency<T> {
+        let label = match &self.node.key.part {
+            Part::Embedded(outer) => format!("{outer}/{label}").into(),
+            Part::Whole | Part::Named(_) => label.into(),
+        };
+        let wanted = Wanted::of::<T>(self.path().as_str(), Part::Embedded(label), settings);
+        self.name_dependency(wanted, Some(bytes))
+    }
+
+    fn name_dependency<T>(&self, wanted: Wanted<'_>, bytes: Option<Bytes>) -> Dependency<T> {
+        let lease = self.loads.request(wanted, Origin::Loader(self, bytes));
+        let node = lease.node().clone();
+        if let Err(cycle) = link(&self.node, lease, false) {
+            self.node.inner.lock().failure.get_or_insert(cycle);
+        }
+        Dependency { node, asset_type: PhantomData }
+    }
+
+    /// Waits for the decoded value of a dependency, whose uploads and own dependencies may still
+    /// be coming. Once this has given a value, this asset fails if that one does.
+    pub async fn need<T: Asset>(&self, dependency: &Dependency<T>) -> Result<Arc<T>> {
+        let node = &dependency.node;
+        // A dependency that closed a cycle has no edge, and would never be decoded.
+        let doomed = self.node.inner.lock().failure.clone();
+        doomed.map_or(Ok(()), Err)?;
+        let value = std::future::poll_fn(|cx| node.poll_decoded(cx.waker())).await?;
+        link(&self.node, Lease::new(node), true)?;
+        value.downcast().map_err(|_| Error::new(ErrorKind::Other, "the asset is of another type"))
+    }
+
+    /// Starts a part of this load on another worker. Dropping the result cancels it.
+    pub fn child<T, F>(&self, work: impl FnOnce(Arc<Self>) -> F + Send + 'static) -> Child<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send,
+    {
+        let priority: Priority = self.node.inner.lock().priority;
+        let job = self.loads.job_for(&self.node, self.job.order, priority);
+        let ctx = Arc::new(Self::new(&self.loads, &self.node, &job, self.run.clone()));
+        let (promise, outcome) = promise(|| Error::new(ErrorKind::Cancelled, "cancelled"));
+        job.start(async move {
+            let result = ctx.attend(async { work(ctx.clone()).await }).await;
+            drop(ctx);
+            promise.keep(result);
+        });
+        self.node.adopt(&job);
+        Child { job, outcome }
+    }
+
+    /// Lets a more urgent load, a cancellation or the end of the frame's budget take effect.
+    /// It costs a few nanoseconds when there is none.
+    pub async fn checkpoint(&self) {
+        self.job.checkpoint().await;
+    }
+
+    /// A checkpoint before a stretch that cannot be cut and takes about `expected`. With zero
+    /// workers, one that does not fit the budget gets the start of a frame and is reported.
+    pub async fn indivisible(&self, expected: Duration) {
+        self.job.indivisible(expected).await;
+    }
+
+    /// Whether nobody wants the asset any more, for decoders that can be stopped but not paused.
+    pub fn cancel_check(&self) -> impl Fn() -> bool + Send + Sync + 'static {
+        let job = self.job.clone();
+        move || job.is_cancelled()
+    }
+
+    /// Says how much of the decoding is done, from 0 to 1.
+    pub fn progress(&self, fraction: f64) {
+        let fraction = READ_SHARE + (DECODE_SHARE - READ_SHARE) * fraction.clamp(0.0, 1.0);
+        self.node.inner.lock().meter.advance(fraction);
+    }
+
+    /// Notes something that the author should know.
+    pub fn warn(&self, message: impl Display) {
+        self.warn_about(&self.node.name, message.to_string());
+    }
+
+    pub(super) fn warn_about(&self, path: &str, message: String) {
+        let warning = Warning { path: path.to_owned(), message };
+        let mut inner = self.node.inner.lock();
+        inner.has_findings = true;
+        if inner.warnings.len() < MOST_WARNINGS && !inner.warnings.contains(&warning) {
+            inner.warnings.push(warning);
+        }
+    }
+
+    /// Announces `bytes` of memory before they are allocated. It refuses an asset that is past
+    /// the limit, and waits while too many decoded bytes are on their way to the GPU.
+    pub async fn reserve(&self, bytes: u64) -> Result<()> {
+        let limit = self.limits().decoded_bytes.min(isize::MAX as u64);
+        let before = self.run.reserved.fetch_add(bytes.min(limit), Relaxed);
+        within("the decoded size", before.saturating_add(bytes), "decoded_bytes", limit)?;
+        let own = || self.held.lock().amount();
+        self.hold(self.loads.memory.acquire(&self.job, bytes, own).await);
+        Ok(())
+    }
+
+    pub(super) fn hold(&self, charge: Charge) {
+        self.held.lock().absorb(charge);
+    }
+
+    /// [Reserves](Self::reserve) `len` bytes and gives a buffer of that size, recycled if possible.
+    pub async fn buffer(&self, len: u64) -> Result<BytesMut> {
+        self.reserve(len).await?;
+        Ok(BytesMut::from_pool(&self.loads.pool, len as usize))
+    }
+
+    /// Queues a texture's upload, for which the asset then waits. `data` is laid out as `desc`
+    /// says. To have mips made and a load's settings applied, use [`picture`](Self::picture).
+    pub fn upload_texture(
+        &self,
+        desc: TextureDesc,
+        data: Bytes,
+        keep_data: bool,
+    ) -> Result<Texture> {
+        let shape = self.loads.port.texture_shape(desc, &data)?;
+        Ok(Texture { resource: self.upload(shape, data, keep_data), desc })
+    }
+
+    /// Queues a buffer's upload, for which the asset then waits. Its size is a multiple of 4.
+    pub fn upload_buffer(&self, usage: Usage, data: Bytes, keep_data: bool) -> Result<Buffer> {
+        let shape = self.loads.port.buffer_shape(usage, &data)?;
+        Ok(Buffer(self.upload(shape, data, keep_data)))
+    }
+
+    fn upload(&self, shape: Shape, data: Bytes, keep_data: bool) -> Arc<Resource> {
+        let port = &self.loads.port;
+        let resource = Arc::new(port.resource(shape, &data, keep_data));
+        let charge = self.held.lock().split(data.len() as u64);
+        port.arrivals.push(Upload::new(&self.node, &resource, data, charge));
+        resource
+    }
+}
+
+/// A part of a load that runs in parallel. Await it for its result; drop it to cancel it.
+#[must_use = "dropping a child cancels it"]
+pub struct Child<T> {
+    job: Arc<Job>,
+    outcome: Outcome<T>,
+}
+
+impl<T> Future for Child<T> {
+    type Output = Result<T>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T>> {
+        self.outcome.poll(cx.waker())
+    }
+}
+
+impl<T> Drop for Child<T> {
+    fn drop(&mut self) {
+        self.job.cancel();
+    }
+}

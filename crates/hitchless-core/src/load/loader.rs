@@ -1,0 +1,82 @@
+//! The traits that add a kind of asset or a file format.
+
+use std::hash::Hash;
+
+use super::context::LoadContext;
+use crate::base::error::Result;
+use crate::gpu::texture::{Texture, TextureSettings};
+
+/// A value that can be loaded.
+pub trait Asset: Send + Sync + 'static {
+    /// What a load can choose. Loads that differ in it give different assets. Use `()` for none.
+    type Settings: Default + Eq + Hash + Send + Sync + 'static;
+
+    /// The main memory that the value takes, for the cache's limit, without its dependencies,
+    /// textures and buffers. `None` counts it as the size of the files that it was read from.
+    fn cpu_bytes(&self) -> Option<u64> {
+        None
+    }
+}
+
+impl Asset for Texture {
+    type Settings = TextureSettings;
+
+    fn cpu_bytes(&self) -> Option<u64> {
+        Some(0)
+    }
+}
+
+impl Asset for String {
+    type Settings = ();
+}
+
+impl Asset for Vec<u8> {
+    type Settings = ();
+}
+
+/// Turns a file into an asset.
+///
+/// `load` runs on a worker or, with zero workers, inside the pump. It must not block, and should
+/// reach a [`checkpoint`](LoadContext::checkpoint) about every quarter of a millisecond. If it
+/// panics, only its asset fails.
+pub trait Loader: Send + Sync + 'static {
+    /// What it makes.
+    type Asset: Asset;
+
+    /// The endings of its files, without the first dot, such as `"png"` or `"scene.json"`. They
+    /// choose the loader when a request names no type, or when a type has several loaders.
+    fn extensions(&self) -> &[&str];
+
+    /// Whether it serves requests for a named [`part`](LoadContext::part) of a file, rather than
+    /// requests for whole files.
+    fn loads_parts(&self) -> bool {
+        false
+    }
+
+    /// Makes the asset. Write it as an `async fn`.
+    fn load(
+        &self,
+        ctx: &LoadContext,
+        settings: &<Self::Asset as Asset>::Settings,
+    ) -> impl Future<Output = Result<Self::Asset>> + Send;
+}
+
+/// A loader made of a function from bytes to a value.
+pub(crate) struct FnLoader<F> {
+    pub(crate) extensions: &'static [&'static str],
+    pub(crate) parse: F,
+}
+
+impl<T: Asset, F: Fn(&[u8]) -> Result<T> + Send + Sync + 'static> Loader for FnLoader<F> {
+    type Asset = T;
+
+    fn extensions(&self) -> &[&str] {
+        self.extensions
+    }
+
+    async fn load(&self, ctx: &LoadContext, _: &T::Settings) -> Result<T> {
+        let bytes = ctx.read().await?;
+        ctx.checkpoint().await;
+        (self.parse)(&bytes)
+    }
+}

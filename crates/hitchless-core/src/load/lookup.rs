@@ -1,0 +1,108 @@
+//! Finds the file that a path means when no file has exactly that name.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::source::AnySource;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::path::AssetPath;
+use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, Relaxed};
+
+/// A suggestion compares a name with a whole folder, so only so many are made for one listing.
+const SUGGESTIONS: usize = 64;
+
+/// Folders that have been listed since the streamer was last idle, so that many misses in one
+/// folder cost one listing.
+#[derive(Default)]
+pub(crate) struct Lookup {
+    listings: Mutex<BTreeMap<String, Arc<Listing>>>,
+    used: AtomicBool,
+}
+
+pub(crate) struct Listing {
+    /// The real names, by their folded form.
+    names: BTreeMap<String, Vec<String>>,
+    suggested: AtomicUsize,
+}
+
+fn fold(name: &str) -> String {
+    name.to_lowercase().nfc().collect()
+}
+
+fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+impl Lookup {
+    /// Forgets the listings, and returns them if there were any.
+    pub(crate) fn forget(&self) -> Option<impl Send + use<>> {
+        let used = self.used.load(Relaxed) && self.used.swap(false, Relaxed);
+        used.then(|| std::mem::take(&mut *self.listings.lock()))
+    }
+
+    fn listing(&self, source: &dyn AnySource, folder: &str) -> Option<Arc<Listing>> {
+        if let Some(known) = self.listings.lock().get(folder) {
+            return Some(known.clone());
+        }
+        let mut names = BTreeMap::<String, Vec<String>>::new();
+        for name in source.names_in(&AssetPath::verbatim(folder))? {
+            names.entry(fold(&name)).or_default().push(name);
+        }
+        names.values_mut().for_each(|same| same.sort());
+        let listing = Arc::new(Listing { names, suggested: AtomicUsize::new(0) });
+        let raced = self.listings.lock().insert(folder.to_owned(), listing.clone());
+        self.used.store(true, Relaxed);
+        drop(raced);
+        Some(listing)
+    }
+
+    /// The path as the source spells it. `missing` is the source's own error for `path`.
+    pub(crate) fn real_name(
+        &self,
+        source: &dyn AnySource,
+        path: &AssetPath,
+        missing: Error,
+    ) -> Result<AssetPath> {
+        let mut real = String::new();
+        let mut segments = path.as_str().split('/');
+        while let Some(wanted) = segments.next() {
+            let Some(listing) = self.listing(source, &real) else { return Err(missing) };
+            let same = listing.names.get(&fold(wanted)).map_or(&[][..], Vec::as_slice);
+            let exact = same.iter().find(|name| name.nfc().eq(wanted.chars()));
+            real = match (exact, same) {
+                (Some(name), _) | (None, [name]) => join(&real, name),
+                (None, []) => {
+                    let Some(near) = listing.nearest(wanted) else { return Err(missing) };
+                    let meant = segments.fold(join(&real, near), |all, next| join(&all, next));
+                    let cause = format!("{}; did you mean \"{meant}\"?", missing.cause());
+                    return Err(Error::new(ErrorKind::NotFound, cause));
+                }
+                (None, [first, second, ..]) => {
+                    let (first, second) = (join(&real, first), join(&real, second));
+                    let cause = format!(
+                        "this could mean \"{first}\" or \"{second}\", which differ only in case"
+                    );
+                    return Err(Error::new(ErrorKind::BadPath, cause));
+                }
+            };
+        }
+        if real == path.as_str() { Err(missing) } else { Ok(AssetPath::verbatim(&real)) }
+    }
+}
+
+impl Listing {
+    fn nearest(&self, wanted: &str) -> Option<&str> {
+        if self.suggested.fetch_add(1, Relaxed) >= SUGGESTIONS {
+            return None;
+        }
+        let wanted = fold(wanted);
+        let tolerance = (wanted.len() / 4).min(2);
+        let alike = self.names.iter().filter(|(name, _)| name.len().abs_diff(wanted.len()) <= 2);
+        let scored =
+            alike.take(2000).map(|(name, real)| (strsim::osa_distance(name, &wanted), real));
+        let (_, real) = scored.filter(|(distance, _)| *distance <= tolerance).min()?;
+        real.first().map(String::as_str)
+    }
+}

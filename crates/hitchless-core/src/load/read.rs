@@ -1,0 +1,119 @@
+//! Reads a file for a loader: takes turns at the source, counts the bytes, spots impostors.
+
+use super::context::LoadContext;
+use crate::base::bytes::{Bytes, BytesMut};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::limits::within;
+use crate::base::path::AssetPath;
+use crate::base::sync::{AtomicU64, Relaxed};
+use crate::graph::event::State;
+
+/// The share of a node's progress that reading its own file stands for.
+pub(super) const READ_SHARE: f64 = 0.05;
+
+/// What a [`Source`](crate::Source) can ask for while it reads one file.
+pub struct ReadContext<'a> {
+    load: &'a LoadContext,
+    /// Whether this is the asset's own file, which may have been weighed already.
+    own: bool,
+    counted: AtomicU64,
+}
+
+impl ReadContext<'_> {
+    /// A recycled buffer for a file of `len` bytes. It refuses a file that is past the limit, and
+    /// waits while too many decoded bytes are on their way to the GPU.
+    pub async fn buffer(&self, len: u64) -> Result<BytesMut> {
+        self.count(len)?;
+        self.load.buffer(len).await
+    }
+
+    /// See [`LoadContext::checkpoint`]. Call it between the pieces of a large file.
+    pub async fn checkpoint(&self) {
+        self.load.checkpoint().await;
+    }
+
+    /// Counts the file as `len` bytes long, and returns by how much that is more than before.
+    fn count(&self, len: u64) -> Result<u64> {
+        within("the file's size", len, "file_bytes", self.load.limits().file_bytes)?;
+        let more = len.saturating_sub(self.counted.fetch_max(len, Relaxed));
+        self.load.run.bytes_read.fetch_add(more, Relaxed);
+        let meter = &mut self.load.node.inner.lock().meter;
+        if !(self.own && meter.is_weighed()) {
+            meter.add_bytes(more);
+        }
+        Ok(more)
+    }
+}
+
+impl LoadContext {
+    /// The asset's own bytes: its file, or what [`embed`](Self::embed) was given.
+    pub async fn read(&self) -> Result<Bytes> {
+        if let Some(bytes) = &self.run.embedded {
+            self.suspect(&self.node.name, bytes)?;
+            return Ok(bytes.clone());
+        }
+        self.node.set_state(&mut self.node.inner.lock(), State::Reading);
+        let bytes = self.fetch(self.path(), true).await;
+        let mut inner = self.node.inner.lock();
+        self.node.set_state(&mut inner, State::Decoding);
+        inner.meter.advance(READ_SHARE);
+        bytes
+    }
+
+    /// The bytes of another file that is no asset by itself, such as a glTF's buffer. The path is
+    /// from the root; see [`AssetPath::sibling`].
+    pub async fn read_file(&self, path: &str) -> Result<Bytes> {
+        self.fetch(&AssetPath::new(path)?, false).await
+    }
+
+    /// The size of a file, if it exists under exactly this name and the source can tell at once.
+    pub fn file_size(&self, path: &str) -> Option<u64> {
+        self.loads.source.size_of(&AssetPath::new(path).ok()?)
+    }
+
+    async fn fetch(&self, path: &AssetPath, own: bool) -> Result<Bytes> {
+        let ctx = ReadContext { load: self, own, counted: AtomicU64::new(0) };
+        let fetch = async {
+            let _turn = self.loads.reads.acquire(&self.job, 1, || 0).await;
+            let source = &*self.loads.source;
+            let bytes = match source.fetch(path, &ctx).await {
+                Err(missing) if missing.kind() == ErrorKind::NotFound => {
+                    let real = self.loads.lookup.real_name(source, path, missing)?;
+                    let bytes = source.fetch(&real, &ctx).await?;
+                    if AssetPath::new(real.as_str()).as_ref() != Ok(path) {
+                        let message = format!("the letter case differs: the file is \"{real}\"");
+                        self.warn_about(path.as_str(), message);
+                    }
+                    bytes
+                }
+                other => other?,
+            };
+            self.hold(self.loads.memory.charge(ctx.count(bytes.len() as u64)?));
+            self.suspect(path.as_str(), &bytes)?;
+            Ok(bytes)
+        };
+        fetch.await.map_err(|error: Error| error.in_file(path.as_str()))
+    }
+
+    /// Refuses a Git LFS pointer. An empty file or a web page may be what the loader wants, so it
+    /// is only noted, to explain a failure.
+    fn suspect(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let head = &bytes[..bytes.len().min(512)];
+        let head = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start();
+        let begins =
+            |text: &[u8]| head.get(..text.len()).is_some_and(|h| h.eq_ignore_ascii_case(text));
+        if bytes.len() < 1024 && begins(b"version https://git-lfs.github.com/spec/") {
+            let cause = "this is a Git LFS pointer, not the file itself; run `git lfs pull`";
+            return Err(Error::malformed(cause));
+        }
+        let cause = if bytes.is_empty() {
+            "the file is empty"
+        } else if begins(b"<!doctype html") || begins(b"<html") {
+            "this is an HTML page, not the asset; a download may have failed"
+        } else {
+            return Ok(());
+        };
+        *self.run.suspicion.lock() = Some(Error::malformed(cause).in_file(name));
+        Ok(())
+    }
+}

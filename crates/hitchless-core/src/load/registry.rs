@@ -1,0 +1,135 @@
+//! Chooses the loader for a request.
+
+use std::any::{Any, TypeId, type_name};
+use std::sync::Arc;
+
+use super::context::LoadContext;
+use super::loader::{Asset, Loader};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::path::AssetPath;
+use crate::graph::key::{AnySettings, Key, Part};
+use crate::graph::node::Value;
+use crate::work::job::BoxFuture;
+
+/// A loader with its types erased.
+pub(crate) trait AnyLoader: Send + Sync {
+    fn asset_type(&self) -> TypeId;
+    fn endings(&self) -> &[&str];
+    fn serves_parts(&self) -> bool;
+    fn default_settings(&self) -> Arc<dyn AnySettings>;
+    /// The value, and the main memory that it takes if it knows.
+    fn run<'a>(&'a self, ctx: &'a LoadContext) -> BoxFuture<'a, Result<(Value, Option<u64>)>>;
+}
+
+impl<L: Loader> AnyLoader for L {
+    fn asset_type(&self) -> TypeId {
+        TypeId::of::<L::Asset>()
+    }
+
+    fn endings(&self) -> &[&str] {
+        self.extensions()
+    }
+
+    fn serves_parts(&self) -> bool {
+        self.loads_parts()
+    }
+
+    fn default_settings(&self) -> Arc<dyn AnySettings> {
+        Arc::new(<L::Asset as Asset>::Settings::default())
+    }
+
+    fn run<'a>(&'a self, ctx: &'a LoadContext) -> BoxFuture<'a, Result<(Value, Option<u64>)>> {
+        Box::pin(async move {
+            let settings: &dyn Any = &*ctx.node.key.settings;
+            let foreign = || Error::new(ErrorKind::Other, "the settings are of another asset type");
+            let asset = self.load(ctx, settings.downcast_ref().ok_or_else(foreign)?).await?;
+            let bytes = asset.cpu_bytes();
+            Ok((Arc::new(asset) as Value, bytes))
+        })
+    }
+}
+
+/// A request with its type erased.
+pub(crate) struct Wanted<'a> {
+    pub(crate) path: &'a str,
+    pub(crate) part: Part,
+    /// `None` leaves the type to the file's extension.
+    pub(crate) typed: Option<Typed>,
+}
+
+pub(crate) struct Typed {
+    id: TypeId,
+    name: &'static str,
+    settings: Arc<dyn AnySettings>,
+}
+
+impl<'a> Wanted<'a> {
+    pub(crate) fn any(path: &'a str) -> Self {
+        Self { path, part: Part::Whole, typed: None }
+    }
+
+    pub(crate) fn of<T: Asset>(path: &'a str, part: Part, settings: T::Settings) -> Self {
+        let (id, name) = (TypeId::of::<T>(), type_name::<T>());
+        Self { path, part, typed: Some(Typed { id, name, settings: Arc::new(settings) }) }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Registry(Vec<Arc<dyn AnyLoader>>);
+
+impl Registry {
+    pub(crate) fn add(&mut self, loader: impl Loader) {
+        self.0.push(Arc::new(loader));
+    }
+
+    /// The loader with the longest matching extension, and of equals the one added last.
+    fn best(
+        &self,
+        path: &AssetPath,
+        eligible: impl Fn(&dyn AnyLoader) -> bool,
+    ) -> Option<(&Arc<dyn AnyLoader>, usize)> {
+        let score = |loader: &dyn AnyLoader| {
+            let matching = loader.endings().iter().filter(|ending| path.has_extension(ending));
+            matching.map(|ending| ending.len()).max().unwrap_or(0)
+        };
+        let candidates = self.0.iter().filter(|loader| eligible(&***loader));
+        candidates.map(|loader| (loader, score(&**loader))).max_by_key(|&(_, score)| score)
+    }
+
+    pub(crate) fn by_extension(&self, path: &AssetPath) -> Option<&Arc<dyn AnyLoader>> {
+        let best = self.best(path, |loader| !loader.serves_parts());
+        best.filter(|&(_, score)| score > 0).map(|(loader, _)| loader)
+    }
+
+    /// The identity of a request, and its loader or the reason that it has none.
+    pub(crate) fn resolve(&self, wanted: Wanted<'_>) -> (Key, Result<Arc<dyn AnyLoader>>) {
+        let Wanted { path, part, typed } = wanted;
+        let path = match AssetPath::new(path) {
+            Ok(path) => path,
+            Err(refusal) => return (Key::unshared(refusal.path()), Err(refusal)),
+        };
+        let Some(Typed { id, name, settings }) = typed else {
+            let Some(loader) = self.by_extension(&path) else {
+                return (Key::unshared(path.as_str()), Err(self.unknown_extension()));
+            };
+            let (asset_type, settings) = (loader.asset_type(), loader.default_settings());
+            return (Key { path, part, asset_type, settings }, Ok(loader.clone()));
+        };
+        let named = matches!(part, Part::Named(_));
+        let best = self.best(&path, |l| l.asset_type() == id && l.serves_parts() == named);
+        let loader = best.map(|(loader, _)| loader.clone()).ok_or_else(|| {
+            let from = if named { "a part of a file" } else { "a whole file" };
+            Error::new(ErrorKind::Unsupported, format_args!("no loader makes a {name} from {from}"))
+        });
+        (Key { path, part, asset_type: id, settings }, loader)
+    }
+
+    fn unknown_extension(&self) -> Error {
+        let whole = self.0.iter().filter(|loader| !loader.serves_parts());
+        let mut known: Vec<&str> = whole.flat_map(|loader| loader.endings()).copied().collect();
+        known.sort_unstable();
+        known.dedup();
+        let cause = format!("no loader knows this kind of file; known are: {}", known.join(", "));
+        Error::new(ErrorKind::Unsupported, cause)
+    }
+}

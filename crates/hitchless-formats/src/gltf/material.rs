@@ -1,0 +1,183 @@
+//! Reads materials, and starts loading the pictures that they use.
+
+use std::collections::HashMap;
+
+use hitchless_core::ColorSpace::{self, Linear, Srgb};
+use hitchless_core::{Dependency, Error, LoadContext, Result, Texture, TextureSettings};
+
+use super::document::{Document, Target, resolve};
+use super::schema::{self, Int, TextureUse, at, from_json};
+use crate::Value;
+use crate::model::{AlphaMode, Filter, Image, Material, Sampler, TextureSlot, UvTransform, Wrap};
+
+/// How a slot reads its picture, and what stands in for it.
+type Role = (ColorSpace, [u8; 4]);
+const COLOR: Role = (Srgb, [255; 4]);
+const GLOW: Role = (Srgb, [0, 0, 0, 255]);
+const FACTOR: Role = (Linear, [255; 4]);
+const NORMAL: Role = (Linear, [128, 128, 255, 255]);
+
+fn extension_role(key: &str) -> Role {
+    match key {
+        "diffuseTexture" | "specularGlossinessTexture" => COLOR,
+        "anisotropyTexture" => (Linear, [255, 128, 255, 255]),
+        _ if key.ends_with("ColorTexture") => COLOR,
+        _ if key.ends_with("NormalTexture") => NORMAL,
+        _ => FACTOR,
+    }
+}
+
+struct Reader<'a> {
+    ctx: &'a LoadContext,
+    document: &'a Document,
+    settings: TextureSettings,
+    images: Vec<Image>,
+    started: HashMap<(Int, ColorSpace), Dependency<Texture>>,
+}
+
+pub(super) async fn read(
+    ctx: &LoadContext,
+    document: &Document,
+    settings: TextureSettings,
+) -> Result<(Vec<Material>, Vec<Image>)> {
+    let image = |image: &schema::Image| Image {
+        name: image.name.clone().unwrap_or_default(),
+        texture: None,
+    };
+    let images = document.root.images.iter().map(image).collect();
+    let mut reader = Reader { ctx, document, settings, images, started: HashMap::new() };
+    let mut materials = Vec::with_capacity(document.root.materials.len());
+    for (index, material) in document.root.materials.iter().enumerate() {
+        materials.push(Box::pin(reader.material(material)).await.map_err(at("materials", index))?);
+        ctx.checkpoint().await;
+    }
+    Ok((materials, reader.images))
+}
+
+impl Reader<'_> {
+    async fn material(&mut self, raw: &schema::Material) -> Result<Material> {
+        let pbr = &raw.pbr_metallic_roughness;
+        let mut material = Material {
+            name: raw.name.clone().unwrap_or_default(),
+            base_color: pbr.base_color_factor.unwrap_or([1.0; 4]),
+            metallic: pbr.metallic_factor.unwrap_or(1.0),
+            roughness: pbr.roughness_factor.unwrap_or(1.0),
+            normal_scale: raw.normal_texture.as_ref().and_then(|t| t.scale).unwrap_or(1.0),
+            occlusion_strength: raw
+                .occlusion_texture
+                .as_ref()
+                .and_then(|t| t.strength)
+                .unwrap_or(1.0),
+            emissive: raw.emissive_factor,
+            alpha_mode: match raw.alpha_mode.as_deref() {
+                None | Some("OPAQUE") => AlphaMode::Opaque,
+                Some("MASK") => AlphaMode::Mask(raw.alpha_cutoff.unwrap_or(0.5)),
+                Some("BLEND") => AlphaMode::Blend,
+                Some(other) => {
+                    return Err(Error::malformed(format_args!("\"{other}\" is no alphaMode")));
+                }
+            },
+            double_sided: raw.double_sided,
+            unlit: raw.extensions.get("KHR_materials_unlit").is_some(),
+            extensions: Value::from_json(&raw.extensions),
+            extras: Value::from_json(&raw.extras),
+            ..Material::default()
+        };
+        for (slot, raw, role) in [
+            (&mut material.base_color_texture, &pbr.base_color_texture, COLOR),
+            (&mut material.normal_texture, &raw.normal_texture, NORMAL),
+            (&mut material.metallic_roughness_texture, &pbr.metallic_roughness_texture, FACTOR),
+            (&mut material.occlusion_texture, &raw.occlusion_texture, FACTOR),
+            (&mut material.emissive_texture, &raw.emissive_texture, GLOW),
+        ] {
+            if let Some(raw) = raw {
+                *slot = self.slot(raw, role).await?;
+            }
+        }
+        for (extension, members) in raw.extensions.as_object().into_iter().flatten() {
+            for (key, json) in members.as_object().into_iter().flatten() {
+                if key.ends_with("Texture") && json.get("index").is_some() {
+                    let slot = self.slot(&from_json(json, key)?, extension_role(key)).await?;
+                    material
+                        .extension_textures
+                        .extend(slot.map(|s| (format!("{extension}.{key}"), s)));
+                }
+            }
+        }
+        Ok(material)
+    }
+
+    async fn slot(
+        &mut self,
+        raw: &TextureUse,
+        (space, placeholder): Role,
+    ) -> Result<Option<TextureSlot>> {
+        let root = &self.document.root;
+        let index = raw.index.ok_or_else(|| Error::malformed("a texture has no index"))?;
+        let texture = index.of(&root.textures, "textures")?;
+        let Some(image) = texture.source else {
+            self.ctx.warn(format_args!(
+                "textures[{}] has no picture that this build can read",
+                index.0
+            ));
+            return Ok(None);
+        };
+        let default = schema::Sampler::default();
+        let sampler =
+            sampler(texture.sampler.map_or(Ok(&default), |i| i.of(&root.samplers, "samplers"))?);
+        let transform = &raw.extensions.transform;
+        let set = transform.tex_coord.unwrap_or(raw.tex_coord).0;
+        let tex_coord =
+            u8::try_from(set).map_err(|_| Error::malformed(format_args!("texCoord is {set}")))?;
+        let (offset, rotation) = (transform.offset, transform.rotation);
+        let transform =
+            UvTransform { offset, rotation, scale: transform.scale.unwrap_or([1.0; 2]) };
+        let texture = self.texture(image, space).await?;
+        Ok(Some(TextureSlot { texture, sampler, tex_coord, transform, placeholder }))
+    }
+
+    async fn texture(&mut self, index: Int, space: ColorSpace) -> Result<Dependency<Texture>> {
+        if let Some(started) = self.started.get(&(index, space)) {
+            return Ok(started.clone());
+        }
+        let (ctx, located) = (self.ctx, at("images", index.0));
+        let image = index.of(&self.document.root.images, "images")?;
+        let target = match (&image.uri, image.buffer_view) {
+            (_, Some(view)) => {
+                Target::Data(self.document.view(ctx, view).await.map_err(located)?.0)
+            }
+            (Some(uri), None) => resolve(ctx, uri).await.map_err(located)?,
+            (None, None) => {
+                return Err(located(Error::malformed("it has no uri and no bufferView")));
+            }
+        };
+        let settings = self.settings.with_color_space(space);
+        let texture: Dependency<Texture> = match target {
+            Target::Data(bytes) => ctx.embed(&format!("images/{}", index.0), bytes, settings),
+            Target::File(path) => ctx.depend(&path, settings),
+        };
+        self.images[index.0].texture.get_or_insert_with(|| texture.clone());
+        self.started.insert((index, space), texture.clone());
+        Ok(texture)
+    }
+}
+
+/// The numbers are OpenGL's.
+fn sampler(raw: &schema::Sampler) -> Sampler {
+    use Filter::{Linear, Nearest};
+    let (min_filter, mip_filter) = match raw.min_filter.0 {
+        9728 => (Nearest, None),
+        9729 => (Linear, None),
+        9984 => (Nearest, Some(Nearest)),
+        9985 => (Linear, Some(Nearest)),
+        9986 => (Nearest, Some(Linear)),
+        _ => (Linear, Some(Linear)),
+    };
+    let wrap = [raw.wrap_s, raw.wrap_t].map(|code| match code.0 {
+        33071 => Wrap::Clamp,
+        33648 => Wrap::Mirror,
+        _ => Wrap::Repeat,
+    });
+    let mag_filter = if raw.mag_filter.0 == 9728 { Nearest } else { Linear };
+    Sampler { mag_filter, min_filter, mip_filter, wrap }
+}

@@ -1,0 +1,247 @@
+//! Reads meshes, the large primitives in parallel.
+
+use std::sync::Arc;
+
+use hitchless_core::{Attribute, Error, LoadContext, MeshData, MeshSettings, Result, Topology};
+
+use super::document::Document;
+use super::schema::{self, Int, at};
+use crate::Value;
+use crate::geometry::Geometry;
+use crate::model::{Material, MeshGroup, MorphTarget, Primitive};
+
+/// A primitive with this many vertices is worth a worker of its own.
+const LARGE: usize = 8192;
+
+/// What a primitive's material needs of its geometry.
+#[derive(Clone, Copy)]
+struct Needs {
+    lit: bool,
+    /// The texture coordinates of a texture in tangent space.
+    tangent_set: Option<u8>,
+}
+
+impl Needs {
+    fn of(material: Option<&Material>) -> Self {
+        let tangent_set = material.and_then(|material| {
+            let in_tangent_space =
+                |key: &str| key.ends_with("NormalTexture") || key.ends_with("anisotropyTexture");
+            let other = material.extension_textures.iter().find(|(key, _)| in_tangent_space(key));
+            material
+                .normal_texture
+                .as_ref()
+                .or(other.map(|(_, slot)| slot))
+                .map(|slot| slot.tex_coord)
+        });
+        Self { lit: material.is_none_or(|material| !material.unlit), tangent_set }
+    }
+}
+
+pub(super) async fn read(
+    ctx: &LoadContext,
+    document: &Arc<Document>,
+    materials: &[Material],
+    settings: &MeshSettings,
+) -> Result<Vec<MeshGroup>> {
+    let root = &document.root;
+    let mut plans = Vec::new();
+    for (mesh, raw) in root.meshes.iter().enumerate() {
+        for (index, primitive) in raw.primitives.iter().enumerate() {
+            let material = primitive.material.map(|i| i.of(materials, "materials")).transpose();
+            let needs = Needs::of(material.map_err(at("meshes", mesh))?);
+            let vertices = document.vertex_count(primitive);
+            let mut child = None;
+            if vertices >= LARGE {
+                document.fetch_buffers(ctx, primitive).await?;
+                let (document, settings) = (document.clone(), settings.clone());
+                child = Some(ctx.child(move |ctx| async move {
+                    let raw = &document.root.meshes[mesh].primitives[index];
+                    read_primitive(&ctx, &document, raw, needs, &settings).await
+                }));
+            }
+            plans.push((mesh, index, needs, vertices, child));
+        }
+        ctx.checkpoint().await;
+    }
+
+    let group = |raw: &schema::Mesh| MeshGroup {
+        name: raw.name.clone().unwrap_or_default(),
+        primitives: Vec::with_capacity(raw.primitives.len()),
+        weights: raw.weights.clone(),
+        extras: Value::from_json(&raw.extras),
+    };
+    let mut groups: Vec<MeshGroup> = root.meshes.iter().map(group).collect();
+    let (total, mut done) = (plans.iter().map(|plan| plan.3 as f64).sum::<f64>(), 0.0);
+    for (mesh, index, needs, vertices, child) in plans {
+        let raw = &root.meshes[mesh].primitives[index];
+        let primitive = match child {
+            Some(child) => child.await,
+            None => read_primitive(ctx, document, raw, needs, settings).await,
+        };
+        match primitive.map_err(at("primitives", index)).map_err(at("meshes", mesh))? {
+            Some(primitive) => groups[mesh].primitives.push(primitive),
+            None => {
+                ctx.warn(format_args!("meshes[{mesh}]: primitives[{index}] has nothing to draw"))
+            }
+        }
+        done += vertices as f64;
+        ctx.progress(done / total);
+    }
+    Ok(groups)
+}
+
+impl Document {
+    fn accessor(&self, index: Int) -> Option<&schema::Accessor> {
+        self.root.accessors.get(index.0)
+    }
+
+    fn vertex_count(&self, primitive: &schema::Primitive) -> usize {
+        let positions =
+            primitive.attributes.get("POSITION").and_then(|&index| self.accessor(index));
+        positions.map_or(0, |accessor| accessor.count.0)
+    }
+
+    /// Reads the buffers of a primitive, so that its siblings do not each read them at once.
+    async fn fetch_buffers(&self, ctx: &LoadContext, primitive: &schema::Primitive) -> Result<()> {
+        let of_targets = primitive.targets.iter().flat_map(|target| target.values());
+        let accessors = primitive.attributes.values().chain(&primitive.indices).chain(of_targets);
+        let views: Vec<Int> =
+            accessors.filter_map(|&index| self.accessor(index)?.buffer_view).collect();
+        for view in views {
+            self.view(ctx, view).await?;
+        }
+        Ok(())
+    }
+
+    /// What a name in a primitive stands for; `None` if it is unknown.
+    fn attribute(&self, name: &str, accessor: Int) -> Option<Attribute> {
+        let set = |prefix: &str| name.strip_prefix(prefix)?.parse().ok();
+        match name {
+            "POSITION" => Some(Attribute::Position),
+            "NORMAL" => Some(Attribute::Normal),
+            "TANGENT" => Some(Attribute::Tangent),
+            _ if name.starts_with('_') => {
+                let width = self.accessor(accessor)?.width().ok().filter(|&width| width <= 4)?;
+                Some(Attribute::Custom(name.into(), width as u8))
+            }
+            _ => (set("TEXCOORD_").map(Attribute::TexCoord))
+                .or_else(|| set("COLOR_").map(Attribute::Color))
+                .or_else(|| set("JOINTS_").map(Attribute::Joints))
+                .or_else(|| set("WEIGHTS_").map(Attribute::Weights)),
+        }
+    }
+
+    /// Reads the attributes of a primitive or of one of its morph targets.
+    async fn attributes(
+        &self,
+        ctx: &LoadContext,
+        named: &std::collections::BTreeMap<String, Int>,
+        vertices: usize,
+        is_target: bool,
+    ) -> Result<Vec<(Attribute, Vec<f32>)>> {
+        let mut attributes = Vec::with_capacity(named.len());
+        for (name, &accessor) in named {
+            let Some(attribute) = self.attribute(name, accessor) else {
+                ctx.warn(format_args!("the attribute {name} is unknown and left out"));
+                continue;
+            };
+            let width = attribute.components();
+            let short = matches!(attribute, Attribute::Color(_))
+                || (is_target && attribute == Attribute::Tangent);
+            let widths = width - usize::from(short)..=width;
+            let values =
+                self.floats(ctx, accessor, widths, if is_target { 0.0 } else { 1.0 }).await?;
+            if values.len() != vertices * width {
+                let count = values.len() / width;
+                return Err(Error::malformed(format_args!(
+                    "{name} has {count} of {vertices} vertices"
+                )));
+            }
+            attributes.push((attribute, values));
+        }
+        Ok(attributes)
+    }
+}
+
+/// `None` for a primitive with nothing to draw, which the specification says to skip.
+async fn read_primitive(
+    ctx: &LoadContext,
+    document: &Document,
+    raw: &schema::Primitive,
+    needs: Needs,
+    settings: &MeshSettings,
+) -> Result<Option<Primitive>> {
+    raw.attributes
+        .get("POSITION")
+        .map(|i| i.of(&document.root.accessors, "accessors"))
+        .transpose()?;
+    let vertices = document.vertex_count(raw);
+    if vertices == 0 {
+        return Ok(None);
+    }
+    let mut mesh = MeshData::default();
+    mesh.attributes = document.attributes(ctx, &raw.attributes, vertices, false).await?;
+    if let Some(indices) = raw.indices {
+        mesh.indices = Some(document.indices(ctx, indices).await?);
+    }
+    let stored_indices = mesh.indices.as_ref().map_or(0, Vec::len) as u32;
+    let mut targets = Vec::with_capacity(raw.targets.len());
+    for target in &raw.targets {
+        targets
+            .push(MorphTarget { offsets: document.attributes(ctx, target, vertices, true).await? });
+    }
+
+    let mut geometry = Geometry::new(ctx, mesh, targets).await?;
+    match raw.mode.map_or(4, |mode| mode.0) {
+        0 => geometry.mesh.topology = Topology::Points,
+        1 => geometry.mesh.topology = Topology::Lines,
+        2 => geometry.close_loop().await?,
+        3 => geometry.mesh.topology = Topology::LineStrip,
+        4 => geometry.mesh.topology = Topology::Triangles,
+        5 => geometry.mesh.topology = Topology::TriangleStrip,
+        6 => geometry.unfold_fan().await?,
+        other => return Err(Error::malformed(format_args!("{other} is no mode"))),
+    }
+    let is_surface =
+        matches!(geometry.mesh.topology, Topology::Triangles | Topology::TriangleStrip);
+    if geometry.corners() < if is_surface { 3 } else { 1 } {
+        return Ok(None);
+    }
+    if is_surface {
+        Box::pin(complete(&mut geometry, needs, settings)).await?;
+    }
+
+    let Geometry { mesh, targets, .. } = geometry;
+    Ok(Some(Primitive {
+        mesh: ctx.upload_mesh(mesh, settings).await?,
+        material: raw.material.map(|index| index.0),
+        targets: targets.into(),
+        stored_vertices: vertices as u32,
+        stored_indices,
+        extensions: Value::from_json(&raw.extensions),
+    }))
+}
+
+/// Makes the normals and tangents that the engine asked for or, if it did not say, that the
+/// material needs.
+async fn complete(
+    geometry: &mut Geometry<'_>,
+    needs: Needs,
+    settings: &MeshSettings,
+) -> Result<()> {
+    let wanted = |attribute, by_default| {
+        settings.attributes.as_ref().map_or(by_default, |list| list.contains(&attribute))
+    };
+    let uv = Attribute::TexCoord(needs.tangent_set.unwrap_or(0));
+    let tangents = wanted(Attribute::Tangent, needs.lit && needs.tangent_set.is_some())
+        && geometry.mesh.get(&uv).is_some();
+    if geometry.mesh.get(&Attribute::Normal).is_none()
+        && (tangents || wanted(Attribute::Normal, needs.lit))
+    {
+        geometry.make_flat_normals().await?;
+    }
+    if tangents && geometry.mesh.get(&Attribute::Tangent).is_none() {
+        geometry.make_tangents(&uv).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,131 @@
+//! A model as plain data that any engine can use. Its parts refer to each other by index, and
+//! every index has been checked. Units and axes are those of glTF: metres, +Y up, right-handed.
+
+mod animation;
+mod material;
+mod scene;
+
+use std::sync::Arc;
+
+pub use animation::{Animation, Channel, Interpolation, Property, Skin};
+use hitchless_core::{Asset, Attribute, Dependency, Mesh, MeshSettings, Texture, TextureSettings};
+pub use material::{AlphaMode, Filter, Material, Sampler, TextureSlot, UvTransform, Wrap};
+pub use scene::{Camera, Light, LightKind, Node, Projection, Scene, Transform};
+
+use crate::Value;
+
+/// All that a model file holds.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Model {
+    /// Its scenes.
+    pub scenes: Vec<Scene>,
+    /// The scene to show, if the file says.
+    pub default_scene: Option<usize>,
+    /// The nodes of all scenes. They form trees: no cycle, and at most one parent each.
+    pub nodes: Vec<Node>,
+    /// Its meshes.
+    pub meshes: Vec<MeshGroup>,
+    /// Its materials.
+    pub materials: Vec<Material>,
+    /// Its pictures.
+    pub images: Vec<Image>,
+    /// Its skins.
+    pub skins: Vec<Skin>,
+    /// Its animations.
+    pub animations: Vec<Animation>,
+    /// Its cameras.
+    pub cameras: Vec<Camera>,
+    /// Its punctual lights.
+    pub lights: Vec<Light>,
+    /// The extensions that the file cannot be shown without.
+    pub extensions_required: Vec<String>,
+    /// The file's top-level extensions, by name.
+    pub extensions: Value,
+    /// The file's own data for the game.
+    pub extras: Value,
+    pub(crate) cpu_bytes: u64,
+}
+
+impl Asset for Model {
+    type Settings = ModelSettings;
+
+    fn cpu_bytes(&self) -> Option<u64> {
+        Some(self.cpu_bytes)
+    }
+}
+
+/// How a model is loaded. Loads that differ in this give different models, which share the
+/// textures whose settings agree.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct ModelSettings {
+    /// For its pictures. Their colour space is not taken from here, but from their use.
+    pub textures: TextureSettings,
+    /// For its geometry.
+    pub meshes: MeshSettings,
+}
+
+impl ModelSettings {
+    /// Sets how its pictures become textures.
+    #[must_use]
+    pub fn with_textures(self, textures: TextureSettings) -> Self {
+        Self { textures: textures.with_color_space(Default::default()), ..self }
+    }
+
+    /// Sets the form of its geometry.
+    #[must_use]
+    pub fn with_meshes(self, meshes: MeshSettings) -> Self {
+        Self { meshes, ..self }
+    }
+}
+
+/// What glTF calls a mesh: primitives that are placed together.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MeshGroup {
+    /// Its name; empty if it has none.
+    pub name: String,
+    /// One for each draw call.
+    pub primitives: Vec<Primitive>,
+    /// The default weight of each morph target.
+    pub weights: Vec<f32>,
+    /// The file's own data for the game. Exporters put the morph targets' names here.
+    pub extras: Value,
+}
+
+/// Geometry with its material.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Primitive {
+    /// The geometry. Fans have become triangle lists, and loops line strips.
+    pub mesh: Mesh,
+    /// An index into [`Model::materials`]; `None` means [`Material::default`].
+    pub material: Option<usize>,
+    /// Its morph targets.
+    pub targets: Arc<[MorphTarget]>,
+    /// The number of vertices in the file, before normals or tangents split any.
+    pub stored_vertices: u32,
+    /// The number of indices in the file; 0 if it has none.
+    pub stored_indices: u32,
+    /// Its extensions, by name.
+    pub extensions: Value,
+}
+
+/// What a morph target adds to each vertex of its mesh at weight 1.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct MorphTarget {
+    /// Vertex after vertex, as many values as the attribute has. A tangent's fourth is 0.
+    pub offsets: Vec<(Attribute, Vec<f32>)>,
+}
+
+/// A picture of a model.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Image {
+    /// Its name; empty if it has none.
+    pub name: String,
+    /// Its texture, as the first material to use it has it. One that none uses is not loaded.
+    pub texture: Option<Dependency<Texture>>,
+}

@@ -1,0 +1,63 @@
+//! JPEG: baseline by bands of rows, progressive in one declared step.
+
+use std::time::Duration;
+
+use hitchless_core::{Error, ErrorKind, LoadContext, Result, Texture, TextureSettings};
+use zune_jpeg::errors::DecodeErrors;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+use zune_jpeg::{JpegDecoder, ScanlineReadStatus};
+
+use crate::cut_off;
+
+/// What a progressive picture is expected to cost for each byte of its file, and for each pixel.
+const NANOS_PER_BYTE: u64 = 60;
+const NANOS_PER_PIXEL: u64 = 3;
+/// The tallest band that the decoder makes at once.
+const BAND: usize = 32;
+
+pub(super) async fn load(
+    ctx: &LoadContext,
+    bytes: &[u8],
+    settings: &TextureSettings,
+) -> Result<Texture> {
+    let options = DecoderOptions::default()
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX)
+        .jpeg_set_out_colorspace(ColorSpace::RGBA);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
+    decoder.decode_headers().map_err(explain)?;
+    let (width, height) = decoder.dimensions().ok_or_else(|| cut_off("the JPEG has no header"))?;
+    let mut picture = ctx.picture(width as u32, height as u32, settings).await?;
+
+    if decoder.buffers_all_coefficients() == Some(true) {
+        let pixels = width as u64 * height as u64;
+        let components = decoder.info().map_or(4, |info| u64::from(info.components));
+        ctx.reserve(2 * components * pixels).await?;
+        decoder.set_cancel(ctx.cancel_check());
+        let nanos = NANOS_PER_BYTE * bytes.len() as u64 + NANOS_PER_PIXEL * pixels;
+        ctx.indivisible(Duration::from_nanos(nanos)).await;
+    }
+    let mut session = decoder.scanline_output();
+    let (stride, mut y) = (width * 4, 0);
+    while y < height {
+        let band = &mut picture.pixels_mut()[y * stride..height.min(y + BAND) * stride];
+        match session.read_scanlines(band, stride).map_err(explain)? {
+            ScanlineReadStatus::RowsProcessed { rows } if rows > 0 => y += rows,
+            _ => return Err(cut_off(format_args!("the JPEG ends at row {y} of {height}"))),
+        }
+        picture.rows_done(y as u32).await;
+    }
+    picture.finish().await
+}
+
+fn explain(error: DecodeErrors) -> Error {
+    match error {
+        error if error.is_recoverable_eof() => cut_off("the JPEG ends before its last row"),
+        DecodeErrors::Unsupported(scheme) => {
+            Error::new(ErrorKind::Unsupported, format_args!("this kind of JPEG: {scheme:?}"))
+        }
+        other => Error::malformed(format_args!("bad JPEG: {}", other.to_string().trim())),
+    }
+}

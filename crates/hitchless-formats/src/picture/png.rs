@@ -1,0 +1,109 @@
+//! PNG, row by row.
+
+use std::io::{BufRead, Cursor, Read, Seek, SeekFrom};
+
+use hitchless_core::{Error, ErrorKind, LoadContext, Picture, Result, Texture, TextureSettings};
+use png::{Decoder, DecodingError, InterlaceInfo, Reader, Transformations};
+
+use crate::cut_off;
+
+/// No deflate stream expands by more than this.
+const MOST_EXPANSION: u64 = 1032;
+
+pub(super) async fn load(
+    ctx: &LoadContext,
+    bytes: &[u8],
+    settings: &TextureSettings,
+) -> Result<Texture> {
+    let mut decoder = Decoder::new(Sips(Cursor::new(bytes)));
+    decoder.set_transformations(Transformations::EXPAND | Transformations::STRIP_16);
+    decoder.set_ignore_text_chunk(true);
+    decoder.set_ignore_iccp_chunk(true);
+    let info = decoder.read_header_info().map_err(explain)?;
+    let (width, height, interlaced) = (info.width, info.height, info.interlaced);
+    let stored =
+        (u64::from(width) * u64::from(height) / 8).saturating_mul(info.bits_per_pixel() as u64);
+    let within_limit = width.max(height) <= ctx.limits().picture_side;
+    if within_limit && stored / MOST_EXPANSION > bytes.len() as u64 {
+        return Err(cut_off(format_args!("{} bytes cannot hold {width} x {height}", bytes.len())));
+    }
+
+    let mut picture = ctx.picture(width, height, settings).await?;
+    let mut reader = decoder.read_info().map_err(explain)?;
+    if reader.info().frame_control.is_some_and(|f| (f.width, f.height) != (width, height)) {
+        return Err(Error::malformed("bad PNG: the first frame is not the size of the picture"));
+    }
+    if interlaced {
+        read_passes(ctx, &mut reader, &mut picture).await?;
+    } else {
+        for y in 0..height {
+            let row =
+                reader.next_row().map_err(explain)?.ok_or_else(|| cut_off("rows are missing"))?;
+            picture.write_row(y, row.data())?;
+            picture.rows_done(y + 1).await;
+        }
+    }
+    // This reaches the checksum of the last data chunk.
+    reader.next_row().map_err(explain)?;
+    picture.finish().await
+}
+
+async fn read_passes(
+    ctx: &LoadContext,
+    reader: &mut Reader<Sips<'_>>,
+    picture: &mut Picture<'_>,
+) -> Result<()> {
+    let stride = reader.info().width as usize * 4;
+    let channels = reader.output_color_type().0.samples();
+    let mut rgba = Vec::new();
+    while let Some(row) = reader.next_interlaced_row().map_err(explain)? {
+        rgba.clear();
+        rgba.extend(row.data().chunks_exact(channels).flat_map(|pixel| match *pixel {
+            [v] => [v, v, v, 255],
+            [v, a] => [v, v, v, a],
+            [r, g, b] => [r, g, b, 255],
+            _ => [pixel[0], pixel[1], pixel[2], pixel[3]],
+        }));
+        if let InterlaceInfo::Adam7(pass) = row.interlace() {
+            png::expand_interlaced_row(picture.pixels_mut(), stride, &rgba, pass, 32);
+        }
+        ctx.checkpoint().await;
+    }
+    Ok(())
+}
+
+fn explain(error: DecodingError) -> Error {
+    match error {
+        // The bytes are in memory, so reading fails only at their end.
+        DecodingError::IoError(_) => cut_off("the PNG ends before its last row"),
+        DecodingError::LimitsExceeded => {
+            Error::new(ErrorKind::TooLarge, "the PNG has more than 64 MiB of metadata")
+        }
+        other => Error::malformed(format_args!("bad PNG: {other}")),
+    }
+}
+
+/// Offers the decoder a little input at a time, which bounds the work that one row can set off.
+struct Sips<'a>(Cursor<&'a [u8]>);
+
+impl BufRead for Sips<'_> {
+    fn fill_buf(&mut self) -> std::io::Result<&[u8]> {
+        self.0.fill_buf().map(|rest| &rest[..rest.len().min(32 << 10)])
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.0.consume(amount);
+    }
+}
+
+impl Read for Sips<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl Seek for Sips<'_> {
+    fn seek(&mut self, to: SeekFrom) -> std::io::Result<u64> {
+        self.0.seek(to)
+    }
+}

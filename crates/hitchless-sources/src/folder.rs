@@ -1,0 +1,65 @@
+//! Files in a folder on disk.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+use hitchless_core::{AssetPath, Bytes, Error, ErrorKind, ReadContext, Result, Source};
+
+/// Bytes between checkpoints.
+const STRETCH: usize = 256 << 10;
+
+/// The files below a folder. Symbolic links in it are followed.
+#[derive(Clone, Debug)]
+pub struct FolderSource {
+    root: PathBuf,
+}
+
+impl FolderSource {
+    /// A source whose root is `root`. A relative root is fixed to the current folder now.
+    pub fn new(root: impl AsRef<Path>) -> Self {
+        let root = root.as_ref();
+        Self { root: std::path::absolute(root).unwrap_or_else(|_| root.to_owned()) }
+    }
+
+    fn locate(&self, path: &AssetPath) -> Result<PathBuf> {
+        let relative = Path::new(path.as_str());
+        // Normalising leaves no other kind of component, except on systems with drive letters.
+        if relative.components().all(|part| matches!(part, Component::Normal(_))) {
+            Ok(self.root.join(relative))
+        } else {
+            Err(Error::new(ErrorKind::BadPath, "the path leads out of the asset root"))
+        }
+    }
+}
+
+impl Source for FolderSource {
+    async fn read(&self, path: &AssetPath, ctx: &ReadContext<'_>) -> Result<Bytes> {
+        let path = self.locate(path)?;
+        // Looked at before it is opened, since opening a pipe would wait for a writer.
+        let metadata = fs::metadata(&path)?;
+        if !metadata.is_file() {
+            let what = if metadata.is_dir() { "a folder" } else { "a device or a pipe" };
+            return Err(Error::new(ErrorKind::Io, format_args!("this is {what}, not a file")));
+        }
+        let mut bytes = ctx.buffer(metadata.len()).await?;
+        let mut file = File::open(&path)?;
+        for (index, stretch) in bytes.chunks_mut(STRETCH).enumerate() {
+            if index > 0 {
+                ctx.checkpoint().await;
+            }
+            file.read_exact(stretch)?;
+        }
+        Ok(bytes.freeze())
+    }
+
+    fn size(&self, path: &AssetPath) -> Option<u64> {
+        let metadata = fs::metadata(self.locate(path).ok()?).ok()?;
+        metadata.is_file().then_some(metadata.len())
+    }
+
+    fn list(&self, folder: &AssetPath) -> Option<Vec<String>> {
+        let entries = fs::read_dir(self.locate(folder).ok()?).ok()?;
+        Some(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect())
+    }
+}
