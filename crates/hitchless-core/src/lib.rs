@@ -44,7 +44,7 @@ pub use gpu::mesh::{IndexFormat, Indices, Mesh, MeshSettings, VertexFormat, Vert
 pub use gpu::mesh_data::{Attribute, MeshData, Topology};
 pub use gpu::shape::{BufferDesc, TextureDesc, TextureFormat, TextureRegion, Usage};
 pub use gpu::texture::{ColorSpace, Texture, TextureSettings};
-pub use gpu::uploader::{Capabilities, Uploader};
+pub use gpu::uploader::{Capabilities, TextureFactory, Uploader};
 pub use graph::event::{AssetId, Event, EventKind, State};
 pub use load::context::{Child, LoadContext};
 pub use load::dependency::Dependency;

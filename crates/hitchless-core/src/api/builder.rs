@@ -112,7 +112,7 @@ impl Builder {
     }
 
     /// Sets how many read and decoded bytes may wait for upload before decoders are held back.
-    /// Use can pass it by one asset. Default: 32 MiB, and 32 more for each worker.
+    /// Use can pass it by one asset. Default: 24 MiB for each worker, and at least 48.
     pub fn in_flight_limit(self, bytes: u64) -> Self {
         Self { allowance: Some(bytes), ..self }
     }
@@ -138,7 +138,7 @@ impl Builder {
     pub fn build(self) -> Streamer {
         let signal = Arc::new(Signal::default());
         let graph = Graph::new(&signal);
-        let port = Port::new(self.capabilities, &signal);
+        let port = Port::new(self.capabilities, self.backend.factory(), &signal);
         let sweeper = Sweeper::new(self.real_threads, self.timer.clone());
         let uploads = UploadQueue::new(self.backend, port.clone(), graph.clone(), sweeper.clone());
         let loads = Arc::new(Loads {

@@ -4,18 +4,18 @@ use std::fmt;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::{Arc, Weak};
 
-use super::pool::Pool;
+use super::pool::{Pool, Storage};
 
 /// A buffer to fill. It may be a recycled one, so its first content is unspecified.
 pub struct BytesMut {
-    storage: Vec<u8>,
+    storage: Storage,
     len: usize,
     home: Weak<Pool>,
 }
 
 impl BytesMut {
-    pub(crate) fn from_pool(pool: &Arc<Pool>, len: usize) -> Self {
-        Self { storage: pool.take(len), len, home: Arc::downgrade(pool) }
+    pub(crate) fn from_pool(pool: &Arc<Pool>, storage: Storage, len: usize) -> Self {
+        Self { storage, len, home: Arc::downgrade(pool) }
     }
 
     /// Shortens the buffer to `len` bytes, if it is longer.
@@ -31,8 +31,9 @@ impl BytesMut {
 
 impl Drop for BytesMut {
     fn drop(&mut self) {
-        if let Some(pool) = self.home.upgrade() {
-            pool.give(std::mem::take(&mut self.storage));
+        let storage = std::mem::replace(&mut self.storage, Storage::Heap(Vec::new()));
+        if let (Storage::Pages(pages), Some(pool)) = (storage, self.home.upgrade()) {
+            pool.give(pages);
         }
     }
 }
@@ -68,13 +69,13 @@ impl Bytes {
 
     /// How much memory dropping this may give back.
     pub(crate) fn footprint(&self) -> usize {
-        self.buffer.storage.capacity()
+        self.buffer.storage.len()
     }
 }
 
 impl From<Vec<u8>> for Bytes {
     fn from(storage: Vec<u8>) -> Self {
-        BytesMut { len: storage.len(), storage, home: Weak::new() }.freeze()
+        BytesMut { len: storage.len(), storage: Storage::Heap(storage), home: Weak::new() }.freeze()
     }
 }
 

@@ -1,73 +1,131 @@
 //! Keeps large buffers for the next decode, since fresh memory costs a page fault every 4 KiB.
 
+use std::ops::{Deref, DerefMut};
+
+use super::error::{Error, ErrorKind, Result};
 use super::sync::{AtomicBool, Mutex, Relaxed};
 
 /// The allocator recycles smaller buffers well enough.
 const SMALLEST: usize = 256 << 10;
 const MOST_BUFFERS: usize = 32;
-const MOST_BYTES: usize = 64 << 20;
+
+/// Large buffers come straight from the system. The allocator would clear a reused one in a single
+/// long step, and would keep what is freed.
+#[cfg(any(unix, windows))]
+type Pages = memmap2::MmapMut;
+#[cfg(not(any(unix, windows)))]
+type Pages = Vec<u8>;
+
+pub(crate) enum Storage {
+    Heap(Vec<u8>),
+    Pages(Pages),
+}
+
+impl Deref for Storage {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Heap(bytes) => bytes,
+            Self::Pages(bytes) => bytes,
+        }
+    }
+}
+
+impl DerefMut for Storage {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::Heap(bytes) => bytes,
+            Self::Pages(bytes) => bytes,
+        }
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Pool {
-    /// Oldest first.
-    spare: Mutex<Vec<Vec<u8>>>,
+    stock: Mutex<Stock>,
     has_spare: AtomicBool,
 }
 
+#[derive(Default)]
+struct Stock {
+    /// Oldest first.
+    spare: Vec<Pages>,
+    limit: u64,
+}
+
 impl Pool {
-    /// A buffer of at least `len` bytes, and not much more: an asset may keep it for good.
-    pub(crate) fn take(&self, len: usize) -> Vec<u8> {
-        if len < SMALLEST {
-            return vec![0; len];
-        }
-        let mut spare = self.spare.lock();
-        let fits = |&i: &usize| (len..=len + len / 4).contains(&spare[i].len());
-        if let Some(best) = (0..spare.len()).filter(fits).min_by_key(|&i| spare[i].len()) {
-            return spare.remove(best);
-        }
-        drop(spare);
-        let mut fresh = vec![0; len];
-        prefer_huge_pages(&mut fresh);
-        fresh
+    pub(crate) fn set_limit(&self, bytes: u64) {
+        self.stock.lock().limit = bytes;
     }
 
-    pub(crate) fn give(&self, buffer: Vec<u8>) {
-        if !(SMALLEST..=MOST_BYTES).contains(&buffer.len()) {
-            return;
+    /// A buffer of at least `len` bytes, and not much more: an asset may keep it for good.
+    /// `in_use` is what all decoders hold, this included; spares and that stay within the limit.
+    pub(crate) fn take(&self, len: usize, in_use: u64, on_worker: bool) -> Result<Storage> {
+        if len < SMALLEST {
+            return Ok(Storage::Heap(vec![0; len]));
         }
-        let mut surplus = Vec::new();
-        let mut spare = self.spare.lock();
-        spare.push(buffer);
-        while spare.len() > MOST_BUFFERS || spare.iter().map(Vec::len).sum::<usize>() > MOST_BYTES {
-            surplus.push(spare.remove(0));
+        let mut stock = self.stock.lock();
+        let spare = &mut stock.spare;
+        let fits = |&i: &usize| (len..=len + len / 4).contains(&spare[i].len());
+        if let Some(best) = (0..spare.len()).filter(fits).min_by_key(|&i| spare[i].len()) {
+            return Ok(Storage::Pages(spare.remove(best)));
         }
+        // Only a worker has the time to give memory back.
+        let surplus = on_worker.then(|| stock.shed(in_use));
+        drop((stock, surplus));
+        let exhausted =
+            || Error::new(ErrorKind::TooLarge, format_args!("no memory for {len} bytes"));
+        fresh(len, on_worker).map(Storage::Pages).ok_or_else(exhausted)
+    }
+
+    pub(crate) fn give(&self, buffer: Pages) {
+        let mut stock = self.stock.lock();
+        stock.spare.push(buffer);
+        let surplus = stock.shed(0);
         self.has_spare.store(true, Relaxed);
-        drop(spare);
+        drop((stock, surplus));
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         !self.has_spare.load(Relaxed)
     }
 
-    pub(crate) fn take_all(&self) -> Vec<Vec<u8>> {
-        let mut spare = self.spare.lock();
+    pub(crate) fn take_all(&self) -> Vec<Pages> {
+        let mut stock = self.stock.lock();
         self.has_spare.store(false, Relaxed);
-        std::mem::take(&mut *spare)
+        std::mem::take(&mut stock.spare)
     }
 }
 
-/// Asks for 2 MiB pages, which makes touching and freeing the buffer several times cheaper.
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-fn prefer_huge_pages(buffer: &mut [u8]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let skip = buffer.as_ptr().align_offset(HUGE_PAGE);
-    let len = buffer.len().saturating_sub(skip) / HUGE_PAGE * HUGE_PAGE;
-    if len > 0 {
-        // SAFETY: the range lies inside `buffer`, and this advice changes no content.
-        unsafe { libc::madvise(buffer[skip..].as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
+impl Stock {
+    /// Takes out the oldest spares until the rest and `in_use` fit the limit.
+    fn shed(&mut self, in_use: u64) -> Vec<Pages> {
+        let mut room = self.limit.saturating_sub(in_use);
+        let newest_first = self.spare.iter().rev().take(MOST_BUFFERS);
+        let kept = newest_first
+            .take_while(|spare| {
+                room.checked_sub(spare.len() as u64).inspect(|&left| room = left).is_some()
+            })
+            .count();
+        self.spare.drain(..self.spare.len() - kept).collect()
     }
 }
 
-#[cfg(not(target_os = "linux"))]
-fn prefer_huge_pages(_: &mut [u8]) {}
+/// Huge pages make touching and freeing several times cheaper, but their first touch is too long
+/// a step for a frame.
+#[cfg(any(unix, windows))]
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+fn fresh(len: usize, huge_pages: bool) -> Option<Pages> {
+    let pages = Pages::map_anon(len).ok()?;
+    #[cfg(target_os = "linux")]
+    if huge_pages {
+        drop(pages.advise(memmap2::Advice::HugePage));
+    }
+    Some(pages)
+}
+
+#[cfg(not(any(unix, windows)))]
+fn fresh(len: usize, _: bool) -> Option<Pages> {
+    Some(vec![0; len])
+}

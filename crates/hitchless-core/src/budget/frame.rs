@@ -83,6 +83,12 @@ impl<'a> Frame<'a> {
         self.budget.time() / 8
     }
 
+    /// The part of the budget's time that is left, from 0 to 1.
+    pub(crate) fn share_left(&self) -> f64 {
+        let spent = (self.now - self.start).as_secs_f64();
+        (1.0 - spent / self.budget.time().as_secs_f64()).max(0.0)
+    }
+
     /// The bytes that may still be handed to the GPU.
     pub(crate) fn bytes_left(&self) -> u64 {
         self.budget.byte_cap().saturating_sub(self.bytes_uploaded)

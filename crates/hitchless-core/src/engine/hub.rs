@@ -45,9 +45,10 @@ pub(crate) struct Hub {
 
 impl Hub {
     pub(crate) fn set_workers(&self, count: usize) {
-        // Enough for each worker to decode one large picture while its last waits for upload.
-        let scaled = (count.max(1) as u64).saturating_add(1).saturating_mul(32 << 20);
-        self.loads.memory.set_limit(self.allowance.unwrap_or(scaled));
+        // About one 2048 x 2048 picture with its mips for each worker.
+        let allowance = self.allowance.unwrap_or((count.max(2) as u64).saturating_mul(24 << 20));
+        self.loads.memory.set_limit(allowance);
+        self.loads.pool.set_limit(allowance.saturating_add(allowance / 3));
         self.loads.executor.set_workers(count);
     }
 

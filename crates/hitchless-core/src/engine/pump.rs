@@ -112,7 +112,7 @@ impl Pump {
         }
         let cost = &mut self.costs[Lane::Settle as usize];
         let Some(permit) = frame.admit(cost, 0) else { return Turn::NoRoom };
-        let asset = self.settler.step();
+        let asset = self.settler.step(cache_limit);
         frame.learn(permit, cost, Step::Settle, asset.as_deref().unwrap_or_default());
         Turn::Stepped
     }

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::shape::{BufferDesc, TextureDesc, TextureRegion};
-use super::uploader::Uploader;
+use super::uploader::{TextureFactory, Uploader};
 use crate::base::error::{Error, ErrorKind, Result};
 
 /// One of an uploader's textures or buffers.
@@ -70,6 +70,7 @@ pub(crate) trait Backend: Send {
     fn seal(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
     fn destroy(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
     fn flush(&mut self);
+    fn factory(&self) -> Option<TextureFactory<Object>>;
 }
 
 fn typed<T: 'static>(object: &mut Object) -> Result<&mut T> {
@@ -106,6 +107,11 @@ impl<U: Uploader> Backend for U {
             Shape::Buffer(_) => self.destroy_buffer(typed(object)?),
         }
         Ok(())
+    }
+
+    fn factory(&self) -> Option<TextureFactory<Object>> {
+        let create = self.texture_factory()?;
+        Some(Box::new(move |label, desc| Ok(Box::new(create(label, desc)?))))
     }
 
     fn flush(&mut self) {

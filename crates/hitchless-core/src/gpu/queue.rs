@@ -15,9 +15,10 @@ use crate::base::trace::Step;
 use crate::budget::cost::Cost;
 use crate::budget::frame::{Frame, Turn};
 use crate::graph::node::{Graph, Node, Notice};
-use crate::work::sweeper::Sweeper;
+use crate::work::sweeper::{Bin, Sweeper};
 
-/// Larger slices gain nothing, and a slice that meets fresh memory costs ten times its like.
+/// Larger slices gain nothing. A slice that meets fresh memory can cost forty times its like,
+/// without warning, so slices shrink from this size as the frame's budget runs out.
 const LARGEST_SLICE: u64 = 512 << 10;
 /// Below this, the fixed cost of a write outweighs the rest.
 const SMALLEST_SLICE: u64 = 16 << 10;
@@ -34,6 +35,7 @@ pub(crate) struct UploadQueue {
     last_line: usize,
     sorting: Cost,
     destroying: Cost,
+    destroyed: Bin<Object>,
     /// Whether destroying goes first in the next step, so that it and uploading take turns.
     destroy_next: bool,
 }
@@ -102,6 +104,7 @@ impl UploadQueue {
             last_line: 0,
             sorting: Cost::default(),
             destroying: Cost::default(),
+            destroyed: Bin::default(),
             destroy_next: false,
         }
     }
@@ -185,7 +188,9 @@ impl UploadQueue {
     fn destroy(&mut self, mut object: Object, shape: &Shape) {
         // The asset is gone, so there is no request left to fail.
         drop(guarded(|| self.backend.destroy(&mut object, shape)));
-        self.sweeper.throw(object);
+        self.destroyed.add(object);
+        let more_coming = !self.port.returns.is_empty() && shape.byte_len() < WORTH_SWEEPING as u64;
+        self.destroyed.empty_into(&self.sweeper, more_coming);
         self.port.gpu_bytes.fetch_sub(shape.byte_len(), Relaxed);
     }
 
@@ -200,6 +205,9 @@ impl UploadQueue {
         };
         let (node, shape, backend) = (node.clone(), resource.shape, &mut *self.backend);
 
+        if parcel.object.is_none() {
+            parcel.object = resource.blank.lock().take();
+        }
         let (permit, step, cost, result) = match &mut parcel.object {
             None => {
                 let Some(permit) = frame.admit(&line.creating, shape.byte_len()) else {
@@ -212,7 +220,8 @@ impl UploadQueue {
                 (permit, Step::Create, &mut line.creating, result)
             }
             Some(object) if parcel.written < data.len() && !self.port.capabilities.in_memory => {
-                let aim = line.writing.bytes_in(frame.slice_time());
+                let taper = (LARGEST_SLICE as f64 * frame.share_left()) as u64;
+                let aim = line.writing.bytes_in(frame.slice_time()).min(taper);
                 let most = aim.clamp(SMALLEST_SLICE, LARGEST_SLICE).min(frame.bytes_left());
                 let slice = shape.slice_at(parcel.written, most);
                 let len = slice.len as u64;
@@ -280,7 +289,8 @@ impl UploadQueue {
 
     /// Abandons what is queued, and destroys every object that has been given back so far.
     pub(crate) fn abandon_all(&mut self) {
-        drop(self.port.arrivals.close());
+        let factory = self.port.factory.lock().take();
+        drop((factory, self.port.arrivals.close()));
         for line in std::mem::replace(&mut self.lines, [Line::new(), Line::new()]) {
             line.waiting.into_values().for_each(|parcel| self.abandon(parcel));
         }

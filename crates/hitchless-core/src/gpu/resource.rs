@@ -4,13 +4,17 @@ use std::sync::{Arc, OnceLock};
 
 use super::backend::{Object, Shape};
 use super::shape::{BufferDesc, TextureDesc, Usage};
-use super::uploader::Capabilities;
+use super::uploader::{Capabilities, TextureFactory};
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, Result};
 use crate::base::limits::within;
-use crate::base::sync::{AtomicU64, Inbox, Signal};
+use crate::base::sync::{AtomicU64, Inbox, Mutex, Relaxed, Signal};
 use crate::graph::node::Node;
 use crate::work::gate::Charge;
+use crate::work::threads::Duty;
+
+/// A smaller texture is created in the pump, where it seldom needs a new block of GPU memory.
+const WORTH_CREATING_EARLY: u64 = 1 << 20;
 
 /// The side of the upload queue that any thread can reach.
 pub(crate) struct Port {
@@ -19,12 +23,16 @@ pub(crate) struct Port {
     pub(super) returns: Inbox<(Object, Shape)>,
     /// In objects that are created and not yet destroyed.
     pub(crate) gpu_bytes: AtomicU64,
+    /// Taken away at shutdown, so that a handle that outlives the streamer holds no device.
+    pub(super) factory: Mutex<Option<Arc<TextureFactory<Object>>>>,
 }
 
 pub(crate) struct Resource {
     pub(super) shape: Shape,
     /// Set when the object is sealed.
     pub(super) object: OnceLock<Object>,
+    /// The object before that, if a worker has created it and no write has begun.
+    pub(super) blank: Mutex<Option<Object>>,
     pub(super) kept: Option<Bytes>,
     port: Arc<Port>,
 }
@@ -38,9 +46,14 @@ pub(crate) struct Upload {
 }
 
 impl Port {
-    pub(crate) fn new(capabilities: Capabilities, signal: &Arc<Signal>) -> Arc<Self> {
+    pub(crate) fn new(
+        capabilities: Capabilities,
+        factory: Option<TextureFactory<Object>>,
+        signal: &Arc<Signal>,
+    ) -> Arc<Self> {
         let (arrivals, returns) = (Inbox::new(signal.clone()), Inbox::new(signal.clone()));
-        Arc::new(Self { capabilities, arrivals, returns, gpu_bytes: AtomicU64::new(0) })
+        let factory = Mutex::new(factory.map(Arc::new));
+        Arc::new(Self { capabilities, arrivals, returns, gpu_bytes: AtomicU64::new(0), factory })
     }
 
     pub(crate) fn texture_shape(&self, desc: TextureDesc, data: &[u8]) -> Result<Shape> {
@@ -66,7 +79,13 @@ impl Port {
     /// A resource with no object yet.
     pub(crate) fn resource(self: &Arc<Self>, shape: Shape, data: &Bytes, keep: bool) -> Resource {
         let kept = (keep || self.capabilities.in_memory).then(|| data.clone());
-        Resource { shape, object: OnceLock::new(), kept, port: self.clone() }
+        Resource {
+            shape,
+            object: OnceLock::new(),
+            blank: Mutex::new(None),
+            kept,
+            port: self.clone(),
+        }
     }
 }
 
@@ -89,6 +108,20 @@ impl Upload {
 }
 
 impl Resource {
+    /// Creates a large texture now, if this is a worker and the uploader allows it.
+    pub(crate) fn create_early(&self, label: &str) -> Result<()> {
+        let bytes = self.shape.byte_len();
+        if let Shape::Texture(desc) = &self.shape
+            && bytes >= WORTH_CREATING_EARLY
+            && Duty::current() == Duty::Worker
+            && let Some(create) = { self.port.factory.lock().clone() }
+        {
+            *self.blank.lock() = Some(create(label, desc)?);
+            self.port.gpu_bytes.fetch_add(bytes, Relaxed);
+        }
+        Ok(())
+    }
+
     pub(super) fn gpu<T: 'static>(&self) -> Option<&T> {
         self.object.get()?.downcast_ref()
     }
@@ -96,7 +129,7 @@ impl Resource {
 
 impl Drop for Resource {
     fn drop(&mut self) {
-        if let Some(object) = self.object.take() {
+        if let Some(object) = self.object.take().or(self.blank.get_mut().take()) {
             self.port.returns.push((object, self.shape));
         }
     }

@@ -29,6 +29,9 @@ impl Default for Capabilities {
     }
 }
 
+/// Creates a texture from a label and a description. See [`Uploader::texture_factory`].
+pub type TextureFactory<T> = Box<dyn Fn(&str, &TextureDesc) -> Result<T> + Send + Sync>;
+
 /// Puts textures and buffers on a graphics API, a slice at a time.
 ///
 /// Every method is called in a pump, on the thread that pumps uploads, and must not block. Each
@@ -49,6 +52,13 @@ pub trait Uploader: Send + 'static {
 
     /// Creates a texture without content. `label` is the asset's path.
     fn create_texture(&mut self, label: &str, desc: &TextureDesc) -> Result<Self::Texture>;
+
+    /// A function that does what [`create_texture`](Self::create_texture) does on any thread, if
+    /// the API allows that. Workers then use it for large textures, and it may take its time.
+    /// Asked once.
+    fn texture_factory(&self) -> Option<TextureFactory<Self::Texture>> {
+        None
+    }
 
     /// Writes a band of rows.
     fn write_texture(

@@ -354,9 +354,10 @@ impl Node {
             Err(error) => drop(inner.failure.get_or_insert(error.seen_from(&self.name))),
         }
         self.note_uploaded(&mut inner, 0);
-        let wakers = std::mem::take(&mut inner.wakers);
+        // Freed here, since freeing a worker's memory can make the engine thread wait for its lock.
+        let (wakers, jobs) = (std::mem::take(&mut inner.wakers), std::mem::take(&mut inner.jobs));
         drop(inner);
-        drop(unused);
+        drop((unused, jobs));
         wakers.into_iter().for_each(Waker::wake);
         self.graph.notices.push(Notice::Decoded(self.clone()));
     }

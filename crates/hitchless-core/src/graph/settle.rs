@@ -9,7 +9,7 @@ use super::edges::{Ending, raise};
 use super::event::{Event, EventKind, State};
 use super::node::{Graph, Lease, Node, Notice, Role};
 use crate::base::error::{Error, ErrorKind};
-use crate::work::sweeper::Sweeper;
+use crate::work::sweeper::{Bin, Sweeper};
 
 /// How many edges one step may go through.
 const STRIDE: usize = 32;
@@ -17,6 +17,7 @@ const STRIDE: usize = 32;
 pub(crate) struct Settler {
     graph: Arc<Graph>,
     sweeper: Arc<Sweeper>,
+    dead: Bin<Arc<Node>>,
     pub(crate) cache: Cache,
     /// Since the last [`Self::hand_over_events`].
     events: Vec<Event>,
@@ -25,7 +26,14 @@ pub(crate) struct Settler {
 
 impl Settler {
     pub(crate) fn new(graph: Arc<Graph>, sweeper: Arc<Sweeper>) -> Self {
-        Self { graph, sweeper, cache: Cache::default(), events: Vec::new(), round: 1 }
+        Self {
+            graph,
+            sweeper,
+            dead: Bin::default(),
+            cache: Cache::default(),
+            events: Vec::new(),
+            round: 1,
+        }
     }
 
     /// Replaces what is in `events` with what has happened since the last call.
@@ -41,16 +49,20 @@ impl Settler {
 
     /// Does one short piece of work, and returns the asset that it was about. Eviction waits for
     /// the notices, which may still be taking assets out of the cache.
-    pub(crate) fn step(&mut self) -> Option<Arc<str>> {
+    pub(crate) fn step(&mut self, cache_limit: u64) -> Option<Arc<str>> {
         let node = match self.graph.notices.pop() {
-            Some(notice) => self.act_on(notice)?,
-            None => self.evict_oldest()?,
+            Some(notice) => self.act_on(notice),
+            None => self.evict_oldest(),
         };
-        let name = node.name.clone();
-        if let Some(last) = Arc::into_inner(node) {
-            self.sweeper.throw(last);
+        let name = node.as_ref().map(|node| node.name.clone());
+        // An evicted node follows its parents to the sweeper, or they would free all at once.
+        let is_dead = |node: &Arc<Node>| Arc::strong_count(node) == 1 || node.inner.lock().evicted;
+        if let Some(dead) = node.filter(is_dead) {
+            self.dead.add(dead);
         }
-        Some(name)
+        let more_coming = self.has_work(cache_limit);
+        self.dead.empty_into(&self.sweeper, more_coming);
+        name
     }
 
     fn act_on(&mut self, notice: Notice) -> Option<Arc<Node>> {
@@ -187,7 +199,7 @@ impl Settler {
             node.inner.lock().failure.get_or_insert(Error::shut_down().in_file(&node.name));
             end(&node, None);
         }
-        self.cache = Cache::default();
+        (self.cache, self.dead) = Default::default();
     }
 }
 

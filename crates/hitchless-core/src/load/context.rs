@@ -30,6 +30,7 @@ use crate::graph::node::{DECODE_SHARE, Lease, Node};
 use crate::work::gate::Charge;
 use crate::work::job::{Job, catching};
 use crate::work::promise::{Outcome, promise};
+use crate::work::threads::Duty;
 
 /// An asset's warnings beyond this many are dropped.
 const MOST_WARNINGS: usize = 100;
@@ -230,7 +231,9 @@ impl LoadContext {
     /// [Reserves](Self::reserve) `len` bytes and gives a buffer of that size, recycled if possible.
     pub async fn buffer(&self, len: u64) -> Result<BytesMut> {
         self.reserve(len).await?;
-        Ok(BytesMut::from_pool(&self.loads.pool, len as usize))
+        let (pool, on_worker) = (&self.loads.pool, Duty::current() == Duty::Worker);
+        let storage = pool.take(len as usize, self.loads.memory.used(), on_worker)?;
+        Ok(BytesMut::from_pool(pool, storage, len as usize))
     }
 
     /// Queues a texture's upload, for which the asset then waits. `data` is laid out as `desc`
@@ -242,21 +245,22 @@ impl LoadContext {
         keep_data: bool,
     ) -> Result<Texture> {
         let shape = self.loads.port.texture_shape(desc, &data)?;
-        Ok(Texture { resource: self.upload(shape, data, keep_data), desc })
+        Ok(Texture { resource: self.upload(shape, data, keep_data)?, desc })
     }
 
     /// Queues a buffer's upload, for which the asset then waits. Its size is a multiple of 4.
     pub fn upload_buffer(&self, usage: Usage, data: Bytes, keep_data: bool) -> Result<Buffer> {
         let shape = self.loads.port.buffer_shape(usage, &data)?;
-        Ok(Buffer(self.upload(shape, data, keep_data)))
+        self.upload(shape, data, keep_data).map(Buffer)
     }
 
-    fn upload(&self, shape: Shape, data: Bytes, keep_data: bool) -> Arc<Resource> {
+    fn upload(&self, shape: Shape, data: Bytes, keep_data: bool) -> Result<Arc<Resource>> {
         let port = &self.loads.port;
         let resource = Arc::new(port.resource(shape, &data, keep_data));
+        resource.create_early(&self.node.name)?;
         let charge = self.held.lock().split(data.len() as u64);
         port.arrivals.push(Upload::new(&self.node, &resource, data, charge));
-        resource
+        Ok(resource)
     }
 }
 

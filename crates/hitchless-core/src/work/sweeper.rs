@@ -108,3 +108,28 @@ impl Sweeper {
         self.changed.wait_at_most(self.heap.lock(), SHUTDOWN_PATIENCE, |heap| heap.alive);
     }
 }
+
+/// Gathers many small things to throw as one, which spares a lock and a wake-up for each.
+pub(crate) struct Bin<T>(Vec<T>);
+
+impl<T> Default for Bin<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Send + 'static> Bin<T> {
+    const CAPACITY: usize = 128;
+
+    pub(crate) fn add(&mut self, garbage: T) {
+        self.0.reserve_exact(Self::CAPACITY.saturating_sub(self.0.len()));
+        self.0.push(garbage);
+    }
+
+    /// Throws what is gathered, unless there is room and more is about to come.
+    pub(crate) fn empty_into(&mut self, sweeper: &Arc<Sweeper>, more_coming: bool) {
+        if self.0.len() >= if more_coming { Self::CAPACITY } else { 1 } {
+            sweeper.throw(std::mem::take(&mut self.0));
+        }
+    }
+}

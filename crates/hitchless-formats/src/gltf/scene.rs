@@ -102,7 +102,9 @@ fn camera(raw: &schema::Camera) -> Result<Camera> {
             (lens, Projection::Orthographic { half_width: lens.xmag, half_height: lens.ymag })
         }
         (other, ..) => {
-            return Err(Error::malformed(format_args!("it has no values for its type \"{other}\"")));
+            return Err(Error::malformed(format_args!(
+                "it has no values for its type \"{other}\""
+            )));
         }
     };
     Ok(Camera {

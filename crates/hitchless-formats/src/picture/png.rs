@@ -79,6 +79,9 @@ fn explain(error: DecodingError) -> Error {
         DecodingError::LimitsExceeded => {
             Error::new(ErrorKind::TooLarge, "the PNG has more than 64 MiB of metadata")
         }
+        other if other.to_string().starts_with("CRC error") => {
+            Error::malformed("bad PNG: a checksum is wrong, so the file is damaged")
+        }
         other => Error::malformed(format_args!("bad PNG: {other}")),
     }
 }

@@ -1,0 +1,35 @@
+//! How textures and buffers alike talk to the device.
+
+use std::ops::BitOr;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+
+use hitchless_core::{Error, ErrorKind, Result, Usage};
+
+/// Runs `call` so that an error of the device fails one asset, not the game.
+pub(super) fn scoped<T>(device: &wgpu::Device, call: impl FnOnce() -> T) -> Result<T> {
+    let invalid = device.push_error_scope(wgpu::ErrorFilter::Validation);
+    let exhausted = device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+    let value = call();
+    // Native back ends know at once. Where the answer comes later, it is not waited for.
+    let errors = [exhausted, invalid].map(|scope| {
+        match pin!(scope.pop()).poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(error) => error,
+            Poll::Pending => None,
+        }
+    });
+    let Some(error) = errors.into_iter().flatten().next() else { return Ok(value) };
+    let text = error.to_string();
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    Err(Error::new(ErrorKind::Upload, format_args!("wgpu: {line}")))
+}
+
+/// `always`, and each flag of `table` whose usage is wanted.
+pub(super) fn flags<F: BitOr<Output = F> + Copy>(
+    wanted: Usage,
+    always: F,
+    table: &[(Usage, F)],
+) -> F {
+    let chosen = table.iter().filter(|(usage, _)| wanted.contains(*usage));
+    chosen.fold(always, |all, &(_, flag)| all | flag)
+}

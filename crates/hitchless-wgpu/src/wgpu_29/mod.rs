@@ -1,0 +1,82 @@
+//! The uploader for wgpu 29.
+
+mod buffer;
+mod device;
+mod texture;
+
+use hitchless_core::{
+    BufferDesc, Capabilities, Result, TextureDesc, TextureFactory, TextureRegion, Uploader,
+};
+
+pub use self::buffer::{BufferExt, WgpuBuffer};
+pub use self::texture::{TextureExt, WgpuTexture};
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for hitchless_core::Texture {}
+    impl Sealed for hitchless_core::Buffer {}
+}
+
+/// Uploads through the game's own device and queue.
+///
+/// Writes go out with the game's next `Queue::submit`, ahead of the commands in it, so an asset
+/// that is ready can be drawn in the same frame. A game that pumps without drawing should still
+/// submit, if only nothing: staging memory is given back only after a submit.
+#[derive(Debug)]
+pub struct WgpuUploader {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    slabs: buffer::Slabs,
+}
+
+impl WgpuUploader {
+    /// An uploader on this device and queue.
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        Self { device: device.clone(), queue: queue.clone(), slabs: buffer::Slabs::default() }
+    }
+}
+
+impl Uploader for WgpuUploader {
+    type Texture = WgpuTexture;
+    type Buffer = WgpuBuffer;
+
+    fn capabilities(&self) -> Capabilities {
+        let limits = self.device.limits();
+        let mut capabilities = Capabilities::default();
+        capabilities.max_texture_side = limits.max_texture_dimension_2d;
+        capabilities.max_texture_layers = limits.max_texture_array_layers;
+        capabilities.max_buffer_bytes = limits.max_buffer_size;
+        capabilities
+    }
+
+    fn create_texture(&mut self, label: &str, desc: &TextureDesc) -> Result<WgpuTexture> {
+        WgpuTexture::new(&self.device, label, desc)
+    }
+
+    fn texture_factory(&self) -> Option<TextureFactory<WgpuTexture>> {
+        Some(texture::factory(self.device.clone()))
+    }
+
+    fn write_texture(
+        &mut self,
+        to: &mut WgpuTexture,
+        at: &TextureRegion,
+        data: &[u8],
+    ) -> Result<()> {
+        device::scoped(&self.device, || to.write(&self.queue, at, data))
+    }
+
+    fn create_buffer(&mut self, label: &str, desc: &BufferDesc) -> Result<WgpuBuffer> {
+        self.slabs.allocate(&self.device, label, desc)
+    }
+
+    fn write_buffer(&mut self, to: &mut WgpuBuffer, offset: u64, data: &[u8]) -> Result<()> {
+        device::scoped(&self.device, || to.write(&self.queue, offset, data))
+    }
+
+    fn flush(&mut self) {
+        self.queue.submit([]);
+        // A lost device shows in the next call, where it has an asset to fail.
+        drop(self.device.poll(wgpu::PollType::wait_indefinitely()));
+    }
+}

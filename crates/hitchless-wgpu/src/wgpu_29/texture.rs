@@ -1,0 +1,130 @@
+//! Textures.
+
+use std::sync::Mutex;
+
+use hitchless_core::{
+    Error, ErrorKind, Result, Texture, TextureDesc, TextureFactory, TextureFormat, TextureRegion,
+    Usage,
+};
+use wgpu::TextureUsages;
+
+use super::device::{flags, scoped};
+
+/// What a [`WgpuUploader`](super::WgpuUploader) makes of a texture.
+#[derive(Debug)]
+pub struct WgpuTexture {
+    texture: wgpu::Texture,
+    view: wgpu::TextureView,
+}
+
+/// Reaches the wgpu objects behind a [`Texture`]. Both are `None` until it is uploaded.
+pub trait TextureExt: super::sealed::Sealed {
+    /// The wgpu texture.
+    fn wgpu(&self) -> Option<&wgpu::Texture>;
+    /// A view of all its levels and layers.
+    fn view(&self) -> Option<&wgpu::TextureView>;
+}
+
+impl TextureExt for Texture {
+    fn wgpu(&self) -> Option<&wgpu::Texture> {
+        self.gpu::<WgpuTexture>().map(|object| &object.texture)
+    }
+
+    fn view(&self) -> Option<&wgpu::TextureView> {
+        self.gpu::<WgpuTexture>().map(|object| &object.view)
+    }
+}
+
+fn format(format: TextureFormat) -> Result<wgpu::TextureFormat> {
+    Ok(match format {
+        TextureFormat::Rgba8 => wgpu::TextureFormat::Rgba8Unorm,
+        TextureFormat::Rgba8Srgb => wgpu::TextureFormat::Rgba8UnormSrgb,
+        TextureFormat::R8 => wgpu::TextureFormat::R8Unorm,
+        TextureFormat::Rgba16Float => wgpu::TextureFormat::Rgba16Float,
+        TextureFormat::R32Float => wgpu::TextureFormat::R32Float,
+        other => {
+            return Err(Error::new(ErrorKind::Unsupported, format_args!("wgpu has no {other:?}")));
+        }
+    })
+}
+
+impl WgpuTexture {
+    pub(super) fn new(device: &wgpu::Device, label: &str, desc: &TextureDesc) -> Result<Self> {
+        let optional = [
+            (Usage::COPY_SRC, TextureUsages::COPY_SRC),
+            (Usage::STORAGE, TextureUsages::STORAGE_BINDING),
+            (Usage::RENDER_TARGET, TextureUsages::RENDER_ATTACHMENT),
+        ];
+        let (width, height) = (desc.width, desc.height);
+        let descriptor = wgpu::TextureDescriptor {
+            label: Some(label),
+            size: wgpu::Extent3d { width, height, depth_or_array_layers: desc.layers },
+            mip_level_count: desc.levels,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format: format(desc.format)?,
+            usage: flags(
+                desc.usage,
+                TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST,
+                &optional,
+            ),
+            view_formats: &[],
+        };
+        let texture = scoped(device, || device.create_texture(&descriptor))?;
+        let view = scoped(device, || texture.create_view(&Default::default()))?;
+        Ok(Self { texture, view })
+    }
+
+    pub(super) fn write(&self, queue: &wgpu::Queue, at: &TextureRegion, data: &[u8]) {
+        let target = wgpu::TexelCopyTextureInfo {
+            texture: &self.texture,
+            mip_level: at.level,
+            origin: wgpu::Origin3d { x: 0, y: at.y, z: at.layer },
+            aspect: wgpu::TextureAspect::All,
+        };
+        let layout =
+            wgpu::TexelCopyBufferLayout { bytes_per_row: Some(at.row_bytes), ..Default::default() };
+        let size = wgpu::Extent3d { width: at.width, height: at.height, depth_or_array_layers: 1 };
+        queue.write_texture(target, data, layout, size);
+    }
+}
+
+/// Creates textures on workers, where a new block of GPU memory costs the frame nothing.
+pub(super) fn factory(device: wgpu::Device) -> TextureFactory<WgpuTexture> {
+    let in_software = device.adapter_info().device_type == wgpu::DeviceType::Cpu;
+    // Another texture created in between could open a block that the allocator then prefers.
+    let one_at_a_time = Mutex::new(());
+    Box::new(move |label, desc| {
+        // A failure to touch the memory is only a lost head start.
+        let _held =
+            in_software.then(|| (one_at_a_time.lock(), touch_memory(&device, desc.byte_len())));
+        WgpuTexture::new(&device, label, desc)
+    })
+}
+
+/// Has the pages for a texture of `bytes` mapped, on a device that draws in main memory.
+///
+/// Such a driver otherwise takes those page faults on its queue, when the first write clears a
+/// level, and the game's next submit waits for them. A mapped buffer is cleared by the thread that
+/// creates it, and the next object of its size is given its place. The small buffers that are
+/// returned keep the allocator from releasing the block in between.
+fn touch_memory(device: &wgpu::Device, bytes: u64) -> Result<[wgpu::Buffer; 2]> {
+    let buffer = |size| {
+        let usage = wgpu::BufferUsages::MAP_WRITE | wgpu::BufferUsages::COPY_SRC;
+        device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: true,
+        })
+    };
+    // The slack covers the padding of small levels.
+    let size = (bytes + (64 << 10)).next_multiple_of(4);
+    let touch = || (buffer(size), buffer(256)).1;
+    if size > device.limits().max_buffer_size {
+        return Err(Error::new(ErrorKind::TooLarge, "no buffer can be as large as the texture"));
+    }
+    // Touching is slow, and uploads may move the best place meanwhile. If they have not, touching
+    // it again is quick.
+    scoped(device, || [touch(), touch()])
+}
