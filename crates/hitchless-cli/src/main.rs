@@ -1,6 +1,7 @@
 //! The `hitchless` program: its command line and exit status.
 
 mod files;
+mod glb;
 mod inspect;
 mod load;
 mod sample;

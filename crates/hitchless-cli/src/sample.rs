@@ -7,6 +7,8 @@ use std::path::Path;
 
 use serde_json::json;
 
+use crate::glb::glb;
+
 const ROCKS: u32 = 6;
 const SIDE: usize = 2048;
 /// Quads around a rock, and twice those from pole to pole.
@@ -151,14 +153,4 @@ fn rock(root: &Path, seed: u32) -> io::Result<String> {
     };
     fs::write(root.join(&path), bytes)?;
     Ok(path)
-}
-
-fn glb(json: String, binary: &[u8]) -> Vec<u8> {
-    let mut json = json.into_bytes();
-    json.resize(json.len().next_multiple_of(4), b' ');
-    let [version, total, json_len, binary_len] =
-        [2, 28 + json.len() + binary.len(), json.len(), binary.len()]
-            .map(|n| (n as u32).to_le_bytes());
-    [b"glTF", &version[..], &total, &json_len, b"JSON", &json, &binary_len, b"BIN\0", binary]
-        .concat()
 }

@@ -15,6 +15,7 @@ use crate::graph::findings::Findings;
 use crate::graph::key::Key;
 use crate::graph::node::{Asker, Lease, Node, Role};
 use crate::graph::settle::end;
+use crate::graph::tally::Meter;
 use crate::load::launch::{Loads, Origin, Running};
 use crate::load::registry::Wanted;
 
@@ -116,7 +117,7 @@ impl Batch {
         let lease = loads.graph.unshared(Key::unshared(""), Role::Batch, asker);
         let node = lease.node().clone();
         let batch = Self { lease, total: members.remaining(), at_once: Arc::default() };
-        node.inner.lock().meter.add_bytes(0);
+        node.inner.lock().meter = Meter::weightless();
         // Members join the tally as they are added, which is cheaper than a walk later.
         progress(&node);
 

@@ -9,11 +9,12 @@ use super::tally::Tally;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::priority::Priority;
 
-/// Makes `parent` wait for `child`, unless that would close a cycle.
+/// Makes `parent` wait for `child`, unless that would close a cycle. A `required` edge, which
+/// makes the parent fail with the child, is only ever added beside a plain one.
 pub(crate) fn link(parent: &Arc<Node>, child: Lease, required: bool) -> Result<()> {
     let node = child.node().clone();
     // Nothing can depend on a batch that is still being filled, and an ended node waits for none.
-    let may_cycle = parent.role == Role::Asset && !node.is_done();
+    let may_cycle = parent.role == Role::Asset && !required && !node.is_done();
     let linking = may_cycle.then(|| parent.graph.linking.lock());
     if may_cycle && let Some(round) = path_between(&node, parent) {
         return Err(cycle_error(parent, &round));

@@ -61,6 +61,8 @@ pub(crate) struct Meter {
     file_bytes: Option<u64>,
     /// From 0 to 1.
     fraction: f64,
+    /// Whether the node only gathers others, and so is no work itself.
+    weightless: bool,
     share: Share,
     tallies: Vec<Arc<Tally>>,
 }
@@ -68,6 +70,10 @@ pub(crate) struct Meter {
 impl Meter {
     /// What a file costs whatever its size, as bytes.
     const OVERHEAD: u64 = 4096;
+
+    pub(crate) fn weightless() -> Self {
+        Self { weightless: true, ..Self::default() }
+    }
 
     /// Starts reporting to `tally`. False if it did already.
     pub(crate) fn follow(&mut self, tally: &Arc<Tally>) -> bool {
@@ -108,6 +114,7 @@ impl Meter {
 
     fn report(&mut self) {
         let share = match self.file_bytes {
+            _ if self.weightless => Share::default(),
             None => Share { unweighed: 1.0, ..Share::default() },
             Some(bytes) => {
                 let weight = bytes.saturating_add(Self::OVERHEAD) as f64;

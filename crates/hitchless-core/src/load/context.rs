@@ -141,13 +141,16 @@ impl LoadContext {
         if let Err(cycle) = link(&self.node, lease, false) {
             self.node.inner.lock().failure.get_or_insert(cycle);
         }
-        Dependency { node, asset_type: PhantomData }
+        Dependency { node, named_by: self.node.id, asset_type: PhantomData }
     }
 
     /// Waits for the decoded value of a dependency, whose uploads and own dependencies may still
     /// be coming. Once this has given a value, this asset fails if that one does.
     pub async fn need<T: Asset>(&self, dependency: &Dependency<T>) -> Result<Arc<T>> {
         let node = &dependency.node;
+        if dependency.named_by != self.node.id {
+            link(&self.node, Lease::new(node), false)?;
+        }
         // A dependency that closed a cycle has no edge, and would never be decoded.
         let doomed = self.node.inner.lock().failure.clone();
         doomed.map_or(Ok(()), Err)?;

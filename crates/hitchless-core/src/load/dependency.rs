@@ -15,6 +15,8 @@ use crate::graph::node::Node;
 /// as long as the asset that named it is. `Handle::from(&dependency)` makes a use of its own.
 pub struct Dependency<T> {
     pub(crate) node: Arc<Node>,
+    /// The id of the node that has an edge to it.
+    pub(crate) named_by: u64,
     pub(crate) asset_type: PhantomData<fn() -> T>,
 }
 
@@ -57,7 +59,7 @@ pub(crate) fn value_of<T: Asset>(node: &Node) -> Option<Arc<T>> {
 
 impl<T> Clone for Dependency<T> {
     fn clone(&self) -> Self {
-        Self { node: self.node.clone(), asset_type: PhantomData }
+        Self { node: self.node.clone(), named_by: self.named_by, asset_type: PhantomData }
     }
 }
 

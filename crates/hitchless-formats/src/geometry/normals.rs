@@ -41,8 +41,7 @@ impl Geometry<'_> {
 }
 
 fn normal(corner: impl Fn(usize) -> Vec3) -> Vec3 {
-    let edge = |to: usize| (corner(to) - corner(0)).normalize_or_zero();
-    edge(1).cross(edge(2)).normalize_or(Vec3::Z)
+    (corner(1) - corner(0)).cross(corner(2) - corner(0)).normalize_or(Vec3::Z)
 }
 
 /// The value of each triangle, given its first vertex, on all three of its vertices.

@@ -65,7 +65,7 @@ pub(super) fn halve_srgb(top: &[Pixel], bottom: &[Pixel], out: &mut [Pixel]) {
 /// The same filter for a level with an odd side.
 pub(super) fn shrink_odd(srgb: bool, rows: [&[Pixel]; 3], down: &Taps, out: &mut [Pixel]) {
     // Keeps the colour of a wholly hidden area, which filtering on the GPU can bring into view.
-    const LEAST_ALPHA: f32 = 1e-4;
+    const LEAST_ALPHA: f32 = 1e-6;
     let tables = &*TABLES;
     let width = rows[0].len();
     let value = |[r, g, b, a]: Pixel| {

@@ -1,0 +1,160 @@
+//! Measures loading against its targets: medians of five interleaved rounds, on the corpus.
+
+mod baseline;
+#[path = "../../src/glb.rs"]
+mod glb;
+#[path = "../../src/load/gpu.rs"]
+mod gpu;
+mod interrupt;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+const ROUNDS: usize = 5;
+const MIB: f64 = 1_048_576.0;
+const HEAVY: [&str; 7] = [
+    "heavy/Avocado/Avocado.gltf",
+    "heavy/FlightHelmet/FlightHelmet.gltf",
+    "heavy/GlamVelvetSofa/GlamVelvetSofa.glb",
+    "heavy/SheenChair/SheenChair.gltf",
+    "heavy/StainedGlassLamp/StainedGlassLamp.gltf",
+    "heavy/ToyCar/ToyCar.gltf",
+    "heavy/WaterBottle/WaterBottle.gltf",
+];
+
+/// Each figure's samples and target, in the order of first mention.
+#[derive(Default)]
+struct Table(Vec<(String, Option<f64>, Vec<f64>)>);
+
+impl Table {
+    fn add(&mut self, work: &str, figure: &str, at_most: Option<f64>, sample: f64) {
+        let name = format!("{work} | {figure}");
+        match self.0.iter_mut().find(|row| row.0 == name) {
+            Some(row) => row.2.push(sample),
+            None => self.0.push((name, at_most, vec![sample])),
+        }
+    }
+
+    /// The figures that every load has.
+    fn add_frames(&mut self, work: &str, run: &Run, missed_at_most: Option<f64>) {
+        self.add(work, "time, ms", None, run.get("/elapsed_ms"));
+        self.add(work, "worst pump, ms of CPU", Some(4.4), run.get("/pump_cpu_ms/max"));
+        self.add(work, "worst submit, ms", None, run.get("/submit_wall_ms/max"));
+        self.add(work, "worst frame, ms", None, run.get("/frame_wall_ms/max"));
+        self.add(work, "missed frames", missed_at_most, run.get("/missed_frames"));
+    }
+
+    fn print(self) {
+        println!("| Work | Figure | Median | Range | Target |\n|---|---|---|---|---|");
+        for (name, at_most, mut samples) in self.0 {
+            samples.sort_by(f64::total_cmp);
+            let median = samples[samples.len() / 2];
+            let show = |value: f64| {
+                format!("{value:.*}", if value >= 20.0 || value.fract() == 0.0 { 0 } else { 2 })
+            };
+            let verdict =
+                |most| format!("at most {most}{}", if median <= most { "" } else { ", MISSED" });
+            let (least, most) = (show(samples[0]), show(samples[samples.len() - 1]));
+            println!(
+                "| {name} | {} | {least} to {most} | {} |",
+                show(median),
+                at_most.map(verdict).unwrap_or_default()
+            );
+        }
+    }
+}
+
+/// The report of `hitchless load` in a fresh process, with 64 open files at most.
+struct Run(Value);
+
+impl Run {
+    fn new(root: &Path, args: &[&str]) -> Self {
+        let program = env!("CARGO_BIN_EXE_hitchless");
+        let mut command = Command::new(if cfg!(unix) { "sh" } else { program });
+        if cfg!(unix) {
+            command.args(["-c", "ulimit -n 64 && exec \"$0\" \"$@\"", program]);
+        }
+        let output =
+            command.args(["load", "--json", "--root"]).arg(root).args(args).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        Self(serde_json::from_slice(&output.stdout).unwrap())
+    }
+
+    fn get(&self, pointer: &str) -> f64 {
+        self.0.pointer(pointer).and_then(Value::as_f64).unwrap_or(f64::NAN)
+    }
+
+    fn memory_above_idle(&self) -> f64 {
+        (self.get("/peak_rss_bytes") - self.get("/idle_rss_bytes")) / MIB
+    }
+}
+
+/// A folder of distinct one-triangle models.
+fn small_files(count: usize) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let json = json!({
+        "asset": {"version": "2.0"}, "scenes": [{"nodes": [0]}], "nodes": [{"mesh": 0}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}],
+        "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}],
+        "bufferViews": [{"buffer": 0, "byteLength": 36}], "buffers": [{"byteLength": 36}],
+    });
+    for n in 0..count {
+        let positions = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, n as f32];
+        let file = glb::glb(json.to_string(), bytemuck::cast_slice(&positions));
+        std::fs::write(folder.path().join(format!("{n}.glb")), file).unwrap();
+    }
+    folder
+}
+
+fn main() {
+    let corpus = PathBuf::from(std::env::var_os("HITCHLESS_CORPUS").expect("set HITCHLESS_CORPUS"));
+    let gpu = gpu::Gpu::open().expect("the benchmark needs a GPU adapter");
+    let pictures = baseline::pictures(&corpus, &HEAVY);
+    let (many, few) = (small_files(10_000), small_files(1000));
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    println!("{cores} cores, {}; Heavy has {} pictures\n", gpu.name, pictures.len());
+
+    let mut table = Table::default();
+    for round in 0..ROUNDS {
+        let decoding = baseline::decode_ms(&pictures);
+        let heavy = Run::new(&corpus, &HEAVY);
+        table.add("Heavy", "one thread only decoding, ms", None, decoding);
+        table.add("Heavy", "time over that", Some(1.3), heavy.get("/elapsed_ms") / decoding);
+        table.add_frames("Heavy", &heavy, Some(0.0));
+        let extra = heavy.memory_above_idle() - heavy.get("/gpu_bytes") / MIB;
+        table.add("Heavy", "peak above idle and GPU bytes, MiB", Some(160.0), extra);
+
+        table.add_frames("Two 4096² PNGs", &Run::new(&corpus, &["heavy/textures-4k"]), None);
+        table.add_frames(
+            "The same, 0 workers",
+            &Run::new(&corpus, &["--threads", "0", "heavy/textures-4k"]),
+            None,
+        );
+
+        let (many, few) = (Run::new(many.path(), &["."]), Run::new(few.path(), &["."]));
+        let work = "10,000 small files";
+        table.add_frames(work, &many, None);
+        table.add(
+            work,
+            "time over that of 1,000",
+            Some(12.0),
+            many.get("/elapsed_ms") / few.get("/elapsed_ms"),
+        );
+        table.add(
+            work,
+            "memory over that of 1,000",
+            Some(12.0),
+            many.memory_above_idle() / few.memory_above_idle(),
+        );
+
+        // Each round interrupts at another point of the load.
+        let after = 8 + 8 * round;
+        let frames = interrupt::urgent_frames(&gpu, &corpus, after);
+        table.add("An urgent model during Heavy", "frames to ready", Some(4.0), frames as f64);
+        let idle = interrupt::cancel_ms(&gpu, &corpus, after);
+        table.add("Cancelling Heavy", "ms to idle workers", Some(50.0), idle);
+    }
+    table.print();
+}

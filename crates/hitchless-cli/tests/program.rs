@@ -1,0 +1,265 @@
+//! The program, run as a user runs it.
+
+use std::path::Path;
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_hitchless");
+
+fn run(folder: &Path, args: &[&str]) -> Output {
+    Command::new(PROGRAM).current_dir(folder).args(args).output().unwrap()
+}
+
+fn lines(output: &Output) -> Vec<Value> {
+    str::from_utf8(&output.stdout)
+        .unwrap()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
+}
+
+/// A folder with a good picture, a broken one, and a model whose picture is missing.
+fn content() -> tempfile::TempDir {
+    static PNG: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let mut file = Vec::new();
+        png::Encoder::new(&mut file, 2, 1)
+            .write_header()
+            .unwrap()
+            .write_image_data(&[0, 255])
+            .unwrap();
+        file
+    });
+    let model = json!({
+        "asset": {"version": "2.0"}, "materials": [{"emissiveTexture": {"index": 0}}],
+        "textures": [{"source": 0}], "images": [{"uri": "gone\u{1b}[2J.png"}],
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let files = [
+        ("good/a.png", &PNG[..]),
+        ("good/deep/B.PNG", &PNG),
+        ("good/notes.txt", b""),
+        ("good/._a.png", b""),
+        ("cut.png", &PNG[..40]),
+    ];
+    for (path, bytes) in files.into_iter().chain([("lacking.gltf", model.to_string().as_bytes())]) {
+        std::fs::create_dir_all(folder.path().join(path).parent().unwrap()).unwrap();
+        std::fs::write(folder.path().join(path), bytes).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn the_sample_loads_with_no_set_up_and_reports_every_field() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = run(
+        folder.path(),
+        &["sample", "--write", "rocks", "--json", "--trace", "trace.json", "--threads", "2"],
+    );
+    let [report] = &lines(&output)[..] else { panic!("{output:?}") };
+    assert_eq!(
+        (output.status.code(), &report["ok"], &report["loaded"]),
+        (Some(0), &json!(true), &json!(6))
+    );
+    assert!(
+        report["adapter"].is_string() || std::env::var_os("CI").is_none(),
+        "CI needs a GPU adapter"
+    );
+    let number = |pointer: &str| report.pointer(pointer).and_then(Value::as_f64).unwrap();
+    assert!(
+        number("/gpu_bytes") > 12.0 * 2048.0 * 2048.0 * 4.0 * 1.33
+            && number("/gpu_bytes_after_unload") == 0.0
+    );
+    assert!(!cfg!(target_os = "linux") || number("/peak_rss_bytes") > number("/idle_rss_bytes"));
+    assert!(
+        number("/elapsed_ms") > 0.0
+            && number("/missed_frames") <= number("/frames")
+            && report["overruns"].is_array()
+    );
+    for spread in ["pump_cpu_ms", "frame_wall_ms"] {
+        assert!(["p50", "p99", "max"].map(|key| number(&format!("/{spread}/{key}"))).is_sorted());
+    }
+    for list in ["errors", "problems", "warnings"] {
+        assert_eq!(report[list], json!([]));
+    }
+    let progress: Vec<f64> = serde_json::from_value(report["progress"].clone()).unwrap();
+    assert!(
+        progress.is_sorted() && progress.iter().position(|&p| p == 1.0) == Some(progress.len() - 1)
+    );
+    assert!((progress.len() as f64) < number("/frames"));
+
+    let trace: Value =
+        serde_json::from_slice(&std::fs::read(folder.path().join("trace.json")).unwrap()).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap();
+    let thread_of = |name: &str| {
+        let tid = &events.iter().find(|event| event["name"] == name).unwrap()["tid"];
+        events.iter().find(|event| event["ph"] == "M" && event["tid"] == *tid).unwrap()["args"]["name"].clone()
+    };
+    assert_eq!([thread_of("pump"), thread_of("free")], ["main", "hitchless-free"]);
+    assert!(
+        ["hitchless-1", "hitchless-2"]
+            .map(Value::from)
+            .contains(&thread_of("decode rock-1-normal.png"))
+    );
+
+    let again = run(folder.path(), &["sample", "--write", "rocks"]);
+    assert!(
+        again.status.code() == Some(1)
+            && String::from_utf8_lossy(&again.stderr).contains("not empty")
+    );
+}
+
+#[test]
+fn a_folder_means_every_asset_in_it_under_the_current_folder_or_a_root() {
+    let folder = content();
+    let absolute = folder.path().join("good");
+    for args in [
+        &["good"][..],
+        &["--root", "good", "."],
+        &["--threads", "0", "./good/"],
+        &["--budget-ms", "unlimited", absolute.to_str().unwrap()],
+    ] {
+        let output = run(folder.path(), &[&["load", "--json", "--gpu", "none"], args].concat());
+        let report = &lines(&output)[0];
+        assert_eq!(
+            (output.status.code(), &report["files"], &report["adapter"]),
+            (Some(0), &json!(2), &Value::Null),
+            "{args:?}"
+        );
+    }
+}
+
+#[test]
+fn a_failure_or_a_problem_gives_status_1_and_is_listed() {
+    let folder = content();
+    std::fs::create_dir(folder.path().join("empty")).unwrap();
+    let cases = [
+        ("cut.png", "errors", "cut.png", "cut_off"),
+        ("nowhere.glb", "errors", "nowhere.glb", "not_found"),
+        ("empty", "errors", "empty", "not_found"),
+        ("../outside.png", "errors", "../outside.png", "bad_path"),
+        ("good/notes.txt", "errors", "good/notes.txt", "unsupported"),
+        ("lacking.gltf", "problems", "gone\u{1b}[2J.png", "not_found"),
+    ];
+    for (path, list, culprit, kind) in cases {
+        let output = run(folder.path(), &["load", "--json", "--gpu", "none", "good", path]);
+        let report = &lines(&output)[0];
+        assert_eq!((output.status.code(), &report["ok"]), (Some(1), &json!(false)));
+        assert_eq!(
+            (&report[list][0]["path"], &report[list][0]["kind"]),
+            (&json!(culprit), &json!(kind))
+        );
+        assert!(report[list][0]["message"].as_str().unwrap().starts_with(culprit));
+        assert_eq!(run(folder.path(), &["inspect", path]).status.code(), Some(1));
+    }
+}
+
+#[test]
+fn a_name_from_a_file_cannot_steer_the_terminal() {
+    for command in [&["load", "--gpu", "none"][..], &["inspect"]] {
+        let output = run(content().path(), &[command, &["lacking.gltf"]].concat());
+        let text = String::from_utf8(output.stdout).unwrap();
+        assert!(
+            text.contains("problem: gone\\u{1b}[2J.png: no such file") && !text.contains('\u{1b}'),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn wrong_usage_gives_status_2() {
+    let wrong: [&[&str]; 8] = [
+        &[],
+        &["load"],
+        &["load", "--fps", "0", "good"],
+        &["load", "--budget-ms", "nan", "good"],
+        &["load", "--budget-ms=-1", "good"],
+        &["load", "--threads", "many", "good"],
+        &["load", "--gpu", "maybe", "good"],
+        &["inspect", "--root", "nowhere", "good"],
+    ];
+    for args in wrong {
+        assert_eq!(run(content().path(), args).status.code(), Some(2), "{args:?}");
+    }
+}
+
+#[test]
+fn with_no_adapter_it_says_so_and_uses_memory() {
+    let folder = content();
+    let output = Command::new(PROGRAM)
+        .current_dir(&folder)
+        .args(["load", "good"])
+        .env("WGPU_BACKEND", "noop")
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success()
+            && String::from_utf8_lossy(&output.stderr).contains("No GPU adapter")
+    );
+    assert!(
+        String::from_utf8_lossy(&output.stdout)
+            .starts_with("Loaded 2 of 2 files, 24 B, into memory")
+    );
+}
+
+#[test]
+#[cfg(unix)]
+fn many_files_on_many_workers_need_few_open_files() {
+    let folder = content();
+    for n in 0..2000 {
+        std::fs::copy(
+            folder.path().join("good/a.png"),
+            folder.path().join(format!("good/{n}.png")),
+        )
+        .unwrap();
+    }
+    let script = "ulimit -n 64 && exec \"$0\" load --json --threads 100 --fps 1000 good";
+    let output =
+        Command::new("sh").current_dir(&folder).args(["-c", script, PROGRAM]).output().unwrap();
+    assert_eq!((output.status.code(), &lines(&output)[0]["loaded"]), (Some(0), &json!(2002)));
+}
+
+#[test]
+#[ignore = "needs HITCHLESS_CORPUS"]
+fn inspect_gives_every_row_of_the_corpus_s_tables() {
+    let root = std::path::PathBuf::from(
+        std::env::var_os("HITCHLESS_CORPUS").expect("HITCHLESS_CORPUS is not set"),
+    );
+    let (mut matched, mut refused) = (0, 0);
+    for table in ["expected.tsv", "expected-images.tsv"] {
+        let text = std::fs::read_to_string(root.join(table)).unwrap();
+        let mut rows = text.lines().map(|line| line.split('\t').collect::<Vec<_>>());
+        let columns = rows.next().unwrap();
+        let rows: Vec<_> = rows
+            .filter(|row| {
+                [".gltf", ".glb", ".png", ".jpg", ".jpeg"].iter().any(|e| row[0].ends_with(e))
+            })
+            .collect();
+        let args: Vec<_> =
+            ["inspect", "--json"].into_iter().chain(rows.iter().map(|row| row[0])).collect();
+        let described = lines(&run(&root, &args));
+        assert_eq!(described.len(), rows.len());
+        for (row, line) in rows.iter().zip(described) {
+            let unread = ["draco", "meshopt", "basisu", "webp", "FAKE"]
+                .iter()
+                .any(|name| row[row.len() - 1].contains(name));
+            if unread || row[1] == "error" || row[0].ends_with("Compatibility_04.gltf") {
+                assert!(line["error"].as_str().unwrap().starts_with(row[0]), "{line}");
+                refused += 1;
+                continue;
+            }
+            for (column, expected) in columns.iter().zip(row) {
+                if *expected != "-" && !["detail", "extensionsRequired"].contains(column) {
+                    let got = line[column]
+                        .as_str()
+                        .map_or_else(|| line[column].to_string(), String::from);
+                    assert_eq!(got, *expected, "{column} of {line}");
+                }
+            }
+            matched += 1;
+        }
+    }
+    println!("{matched} rows match, {refused} are refused");
+    assert!(matched > 590 && refused >= 12);
+}

@@ -1,0 +1,232 @@
+//! A real wgpu device, and reading back from it.
+
+use std::io::Write;
+
+use hitchless::wgpu_29::{BufferExt, TextureExt, WgpuUploader};
+use hitchless::*;
+
+use crate::fixtures::{Gltf, png};
+
+pub(crate) struct Gpu {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+}
+
+impl Gpu {
+    pub(crate) fn open() -> Option<Self> {
+        Self::with_limits(wgpu::Limits::default())
+    }
+
+    /// An error that escapes the uploader panics, as wgpu does by default.
+    fn with_limits(required_limits: wgpu::Limits) -> Option<Self> {
+        // Some drivers do not survive being loaded by two threads at once.
+        static INSTANCE: std::sync::LazyLock<std::sync::Mutex<wgpu::Instance>> =
+            std::sync::LazyLock::new(Default::default);
+        let instance = INSTANCE.lock().unwrap();
+        let Ok(adapter) = pollster::block_on(instance.request_adapter(&Default::default())) else {
+            drop(instance);
+            assert!(std::env::var_os("CI").is_none(), "CI needs a GPU adapter");
+            // Straight to the stream, past the harness's capture.
+            writeln!(
+                std::io::stderr(),
+                "SKIPPED, no GPU adapter: {}",
+                std::thread::current().name()?
+            )
+            .unwrap();
+            return None;
+        };
+        let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+        Some(Self { device, queue })
+    }
+
+    pub(crate) fn streamer(&self, builder: Builder) -> Streamer {
+        builder.uploader(WgpuUploader::new(&self.device, &self.queue)).build()
+    }
+
+    pub(crate) fn finish(&self) {
+        self.queue.submit([]);
+        self.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+    }
+
+    fn read(
+        &self,
+        size: u64,
+        copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
+    ) -> Vec<u8> {
+        let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
+        let target = self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: false,
+        });
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        copy(&mut encoder, &target);
+        self.queue.submit([encoder.finish()]);
+        target.map_async(wgpu::MapMode::Read, .., Result::unwrap);
+        self.finish();
+        target.get_mapped_range(..).to_vec()
+    }
+
+    pub(crate) fn read_buffer(&self, buffer: &Buffer) -> Vec<u8> {
+        let slice = buffer.slice().unwrap();
+        self.read(buffer.size(), |encoder, to| {
+            encoder.copy_buffer_to_buffer(slice.buffer(), slice.offset(), to, 0, buffer.size())
+        })
+    }
+
+    /// All levels of an RGBA8 texture.
+    pub(crate) fn read_texture(&self, texture: &Texture) -> Vec<u8> {
+        let mut all = Vec::new();
+        for mip_level in 0..texture.desc().levels {
+            let (width, height) = texture.desc().level_size(mip_level);
+            let padded = (4 * width).next_multiple_of(256);
+            let rows = self.read(u64::from(padded * height), |encoder, buffer| {
+                let from = wgpu::TexelCopyTextureInfo {
+                    mip_level,
+                    ..texture.wgpu().unwrap().as_image_copy()
+                };
+                let layout = wgpu::TexelCopyBufferLayout {
+                    bytes_per_row: Some(padded),
+                    ..Default::default()
+                };
+                let size = wgpu::Extent3d { width, height, depth_or_array_layers: 1 };
+                encoder.copy_texture_to_buffer(
+                    from,
+                    wgpu::TexelCopyBufferInfo { buffer, layout },
+                    size,
+                );
+            });
+            rows.chunks(padded as usize)
+                .for_each(|row| all.extend_from_slice(&row[..4 * width as usize]));
+        }
+        all
+    }
+
+    /// Asserts that the device holds what a streamer without one decodes from the same file.
+    pub(crate) fn assert_holds(&self, on_device: &Model, in_memory: &Model) {
+        let buffers = |model: &Model| -> Vec<Buffer> {
+            let meshes =
+                model.meshes.iter().flat_map(|group| &group.primitives).map(|p| p.mesh.clone());
+            meshes
+                .flat_map(|mesh| mesh.indices.map(|i| i.buffer).into_iter().chain([mesh.vertices]))
+                .collect()
+        };
+        assert_eq!(buffers(on_device).len(), buffers(in_memory).len());
+        for (uploaded, decoded) in buffers(on_device).iter().zip(buffers(in_memory)) {
+            assert!(self.read_buffer(uploaded) == decoded.data().unwrap());
+        }
+        let textures = |model: &Model| -> Vec<_> {
+            model
+                .materials
+                .iter()
+                .flat_map(|m| m.textures())
+                .filter_map(|slot| slot.texture.get())
+                .collect()
+        };
+        assert_eq!(textures(on_device).len(), textures(in_memory).len());
+        for (uploaded, decoded) in textures(on_device).iter().zip(textures(in_memory)) {
+            assert!(self.read_texture(uploaded) == decoded.data().unwrap());
+        }
+    }
+}
+
+pub(crate) fn readable() -> ModelSettings {
+    ModelSettings::default()
+        .with_textures(TextureSettings::default().with_usage(Usage::COPY_SRC))
+        .with_meshes(MeshSettings::default().with_usage(Usage::COPY_SRC))
+}
+
+fn source() -> MemorySource {
+    let source = MemorySource::new();
+    let positions: Vec<[f32; 3]> =
+        (0..30_000_u16).map(|n| [n, n % 7, n % 13].map(f32::from)).collect();
+    source.insert("large.glb", Gltf::of(&positions).glb()).unwrap();
+    source.insert("small.glb", Gltf::textured("a.png").glb()).unwrap();
+    source
+        .insert("a.png", png(701, 433, |x, y| [x as u8, y as u8, (x ^ y) as u8, (x + y) as u8]))
+        .unwrap();
+    source
+}
+
+#[test]
+fn what_is_uploaded_in_slices_over_frames_reads_back_equal() {
+    let Some(gpu) = Gpu::open() else { return };
+    let reference = builder().source(source()).build();
+    for workers in [0, 2] {
+        let mut streamer = gpu.streamer(
+            builder()
+                .source(source())
+                .workers(workers)
+                .budget(Budget::default().with_byte_cap(100_000)),
+        );
+        let paths = ["large.glb", "small.glb"];
+        let models =
+            paths.map(|path| streamer.assets().request::<Model>(path).settings(readable()).load());
+        while streamer.assets().pending() > 0 {
+            streamer.pump();
+            gpu.finish();
+        }
+        assert!(streamer.stats().frames > 20);
+        for (model, path) in models.iter().zip(paths) {
+            gpu.assert_holds(
+                &model.get().unwrap(),
+                &reference.assets().load::<Model>(path).wait().unwrap(),
+            );
+        }
+        let white = streamer.placeholder([255; 4]).unwrap();
+        assert!(white.view().is_some());
+
+        drop(models);
+        streamer.assets().clear_cache();
+        while !streamer.is_idle() {
+            streamer.pump();
+        }
+        assert_eq!(streamer.stats().gpu_bytes, 4);
+    }
+}
+
+#[test]
+fn a_small_device_gets_a_smaller_texture_and_refuses_a_large_mesh_by_name() {
+    let limits = wgpu::Limits {
+        max_texture_dimension_2d: 256,
+        max_buffer_size: 600_000,
+        ..Default::default()
+    };
+    let Some(gpu) = Gpu::with_limits(limits) else { return };
+    let streamer = gpu.streamer(builder().source(source()));
+    let picture = streamer.assets().load::<Texture>("a.png");
+    assert_eq!(
+        (picture.wait().unwrap().wgpu().unwrap().width(), picture.warnings().len()),
+        (175, 1)
+    );
+    let error = streamer.assets().load::<Model>("large.glb").wait().unwrap_err();
+    assert!(
+        error.kind() == ErrorKind::TooLarge && error.cause().contains("of the device"),
+        "{error}"
+    );
+}
+
+#[test]
+fn usage_flags_reach_the_device_and_one_that_it_rejects_fails_only_that_asset() {
+    let Some(gpu) = Gpu::open() else { return };
+    let streamer = gpu.streamer(builder().source(source()));
+    let load =
+        |settings| streamer.assets().request::<Texture>("a.png").settings(settings).load().wait();
+    let storage = TextureSettings::default().with_usage(Usage::STORAGE);
+    assert_eq!(load(storage).unwrap_err().kind(), ErrorKind::Upload, "no device stores to sRGB");
+    let texture = load(storage.with_color_space(ColorSpace::Linear)).unwrap();
+    assert!(texture.wgpu().unwrap().usage().contains(wgpu::TextureUsages::STORAGE_BINDING));
+
+    let settings =
+        ModelSettings::default().with_meshes(MeshSettings::default().with_usage(Usage::STORAGE));
+    let model =
+        streamer.assets().request::<Model>("small.glb").settings(settings).load().wait().unwrap();
+    let vertices = &model.meshes[0].primitives[0].mesh.vertices;
+    let buffer = vertices.slice().unwrap().buffer().clone();
+    assert!(
+        buffer.size() == vertices.size()
+            && buffer.usage().contains(wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::VERTEX)
+    );
+}

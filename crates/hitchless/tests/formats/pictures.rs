@@ -1,0 +1,119 @@
+use std::sync::Arc;
+
+use hitchless::*;
+
+use crate::fixtures::{in_memory, png};
+
+fn load(name: &str, file: &[u8]) -> Result<Arc<Texture>> {
+    in_memory(&[(name, file)]).assets().load_any(name).typed().unwrap().wait()
+}
+
+fn gradient(x: u32, y: u32) -> [u8; 4] {
+    [(x * 4) as u8, (y * 5) as u8, 90, 255]
+}
+
+fn jpeg(
+    color: jpeg_encoder::ColorType,
+    sampling: jpeg_encoder::SamplingFactor,
+    progressive: bool,
+) -> Vec<u8> {
+    use jpeg_encoder::ColorType::{Luma, Rgb};
+    let samples = |i: u32| match (color, gradient(i % 53, i / 53)) {
+        (Luma, [r, ..]) => vec![r],
+        (Rgb, [r, g, b, _]) => vec![r, g, b],
+        (_, [r, g, b, _]) => vec![255 - r, 255 - g, 255 - b, 0],
+    };
+    let mut file = Vec::new();
+    let mut encoder = jpeg_encoder::Encoder::new(&mut file, 98);
+    encoder.set_sampling_factor(sampling);
+    encoder.set_progressive(progressive);
+    encoder.encode(&(0..53 * 45).flat_map(samples).collect::<Vec<u8>>(), 53, 45, color).unwrap();
+    file
+}
+
+fn plain_jpeg(progressive: bool) -> Vec<u8> {
+    jpeg(jpeg_encoder::ColorType::Rgb, jpeg_encoder::SamplingFactor::F_2_2, progressive)
+}
+
+#[test]
+fn a_picture_alone_is_srgb_with_a_full_chain_whatever_its_name() {
+    for (name, file) in
+        [("ROCK.PNG", png(53, 45, gradient)), ("really-a-jpeg.png", plain_jpeg(false))]
+    {
+        let desc = *load(name, &file).unwrap().desc();
+        assert_eq!(desc, TextureDesc::new(53, 45, TextureFormat::Rgba8Srgb).with_levels(6));
+    }
+}
+
+#[test]
+fn every_kind_of_jpeg_gives_its_colours() {
+    use jpeg_encoder::ColorType::{Cmyk, CmykAsYcck, Luma, Rgb};
+    use jpeg_encoder::SamplingFactor as F;
+    for color in [Luma, Rgb, Cmyk, CmykAsYcck] {
+        for (sampling, progressive) in [
+            (F::F_1_1, false),
+            (F::F_2_2, false),
+            (F::F_2_1, false),
+            (F::F_1_1, true),
+            (F::F_2_2, true),
+        ] {
+            let texture = load("a.jpg", &jpeg(color, sampling, progressive)).unwrap();
+            for (i, got) in (0..53 * 45).zip(texture.data().unwrap().as_chunks::<4>().0) {
+                let [r, g, b, a] = gradient(i % 53, i / 53);
+                let meant = if color == Luma { [r, r, r, a] } else { [r, g, b, a] };
+                let close = got[3] == 255 && (0..3).all(|c| got[c].abs_diff(meant[c]) <= 10);
+                assert!(
+                    close,
+                    "{color:?} {sampling:?} {progressive}: pixel {i} is {got:?}, not {meant:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_picture_cut_off_at_any_byte_says_so_or_has_lost_no_pixel() {
+    for file in [png(20, 20, gradient), plain_jpeg(false), plain_jpeg(true)] {
+        let whole = load("a.png", &file).unwrap();
+        for len in 1..file.len() {
+            match load("a.png", &file[..len]) {
+                Ok(texture) => assert!(texture.data() == whole.data(), "{len} of {}", file.len()),
+                Err(error) => {
+                    assert_eq!(
+                        (error.kind(), error.path()),
+                        (ErrorKind::CutOff, "a.png"),
+                        "{len}: {error}"
+                    );
+                    assert!(error.cause().contains("cut off"));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_picture_with_damaged_bytes_never_panics() {
+    let mut rng = fastrand::Rng::with_seed(5);
+    for file in [png(20, 20, gradient), plain_jpeg(false), plain_jpeg(true)] {
+        for _ in 0..300 {
+            let mut damaged = file.clone();
+            damaged[rng.usize(..file.len())] = rng.u8(..);
+            let kind = load("a.png", &damaged).err().map(|error| error.kind());
+            assert_ne!(kind, Some(ErrorKind::Panicked));
+        }
+    }
+}
+
+#[test]
+fn a_tiny_file_that_claims_a_huge_picture_is_refused_from_its_header() {
+    for (side, kind, words) in
+        [(60_000, ErrorKind::TooLarge, "picture_side"), (30_000, ErrorKind::CutOff, "cannot hold")]
+    {
+        let mut file = Vec::new();
+        let mut writer = png::Encoder::new(&mut file, side, side).write_header().unwrap();
+        writer.write_chunk(png::chunk::IDAT, &[0x78, 1, 0]).unwrap();
+        drop(writer);
+        let error = load("a.png", &file).unwrap_err();
+        assert!(error.kind() == kind && error.cause().contains(words), "{error}");
+    }
+}
