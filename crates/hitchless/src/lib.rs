@@ -1,4 +1,21 @@
-#![doc = include_str!("../README.md")]
+//! Loads a game's models and textures while the game keeps its frame rate.
+//!
+//! Make a [`Streamer`] with [`from_folder`], start loads through its [`Assets`], and call
+//! [`Streamer::pump`] once a frame. Workers read and decode; what must happen on the engine thread
+//! is cut into slices that fit a [`Budget`].
+//!
+//! ```no_run
+//! let mut streamer = hitchless::from_folder("assets").build();
+//! let sign = streamer.assets().load::<hitchless::Texture>("ui/sign.png");
+//! while !sign.is_done() {
+//!     streamer.pump();
+//! }
+//! ```
+//!
+//! | Feature | Default | Gives |
+//! |---|---|---|
+//! | `png`, `jpeg`, `gltf` | on | That format's loader |
+//! | `wgpu-29` | off | The module `wgpu_29`, whose uploader takes the game's device and queue |
 
 pub use hitchless_core::*;
 pub use hitchless_formats::*;
@@ -23,3 +40,11 @@ pub fn builder() -> Builder {
 pub fn from_folder(root: impl AsRef<std::path::Path>) -> Builder {
     builder().source(FolderSource::new(root))
 }
+
+/// Compiles and runs the code in the manual.
+#[cfg(all(doctest, feature = "gltf", feature = "wgpu-29"))]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/budget.md")]
+#[doc = include_str!("../../../docs/extending.md")]
+#[doc = include_str!("../../../docs/loading.md")]
+struct Manual;

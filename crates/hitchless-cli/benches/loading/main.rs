@@ -119,12 +119,16 @@ fn main() {
     let mut table = Table::default();
     for round in 0..ROUNDS {
         let decoding = baseline::decode_ms(&pictures);
-        let heavy = Run::new(&corpus, &HEAVY);
         table.add("Heavy", "one thread only decoding, ms", None, decoding);
-        table.add("Heavy", "time over that", Some(1.3), heavy.get("/elapsed_ms") / decoding);
-        table.add_frames("Heavy", &heavy, Some(0.0));
-        let extra = heavy.memory_above_idle() - heavy.get("/gpu_bytes") / MIB;
-        table.add("Heavy", "peak above idle and GPU bytes, MiB", Some(160.0), extra);
+        // A virtual machine may give free memory back to its host within seconds, which makes the
+        // first touch of a page many times dearer. The second run gets the pages of the first.
+        for work in ["Heavy", "Heavy again at once"] {
+            let heavy = Run::new(&corpus, &HEAVY);
+            table.add(work, "time over decoding", Some(1.3), heavy.get("/elapsed_ms") / decoding);
+            table.add_frames(work, &heavy, Some(0.0));
+            let extra = heavy.memory_above_idle() - heavy.get("/gpu_bytes") / MIB;
+            table.add(work, "peak above idle and GPU bytes, MiB", Some(160.0), extra);
+        }
 
         table.add_frames("Two 4096² PNGs", &Run::new(&corpus, &["heavy/textures-4k"]), None);
         table.add_frames(

@@ -112,7 +112,7 @@ impl Builder {
     }
 
     /// Sets how many read and decoded bytes may wait for upload before decoders are held back.
-    /// Use can pass it by one asset. Default: 24 MiB for each worker, and at least 48.
+    /// Use can pass it by one asset. Default: 16 MiB for each worker, and at least 32.
     pub fn in_flight_limit(self, bytes: u64) -> Self {
         Self { allowance: Some(bytes), ..self }
     }

@@ -7,7 +7,8 @@ use super::sync::{AtomicBool, Mutex, Relaxed};
 
 /// The allocator recycles smaller buffers well enough.
 const SMALLEST: usize = 256 << 10;
-const MOST_BUFFERS: usize = 32;
+const LARGEST_ROUNDED: usize = 16 << 20;
+const MOST_BUFFERS: usize = 64;
 
 /// Large buffers come straight from the system. The allocator would clear a reused one in a single
 /// long step, and would keep what is freed.
@@ -59,24 +60,28 @@ impl Pool {
         self.stock.lock().limit = bytes;
     }
 
-    /// A buffer of at least `len` bytes, and not much more: an asset may keep it for good.
-    /// `in_use` is what all decoders hold, this included; spares and that stay within the limit.
+    /// A buffer of at least `len` bytes. Sizes are rounded up to a power of two, so that few kinds
+    /// serve all; the pages past `len` cost nothing until they are touched. `in_use` is what all
+    /// decoders hold, this included; spares and that stay within the limit.
     pub(crate) fn take(&self, len: usize, in_use: u64, on_worker: bool) -> Result<Storage> {
         if len < SMALLEST {
             return Ok(Storage::Heap(vec![0; len]));
         }
+        let size = if len <= LARGEST_ROUNDED { len.next_power_of_two() } else { len };
         let mut stock = self.stock.lock();
-        let spare = &mut stock.spare;
-        let fits = |&i: &usize| (len..=len + len / 4).contains(&spare[i].len());
-        if let Some(best) = (0..spare.len()).filter(fits).min_by_key(|&i| spare[i].len()) {
-            return Ok(Storage::Pages(spare.remove(best)));
+        if let Some(newest) = stock.spare.iter().rposition(|spare| spare.len() == size) {
+            return Ok(Storage::Pages(stock.spare.remove(newest)));
         }
         // Only a worker has the time to give memory back.
         let surplus = on_worker.then(|| stock.shed(in_use));
         drop((stock, surplus));
+        #[cfg(any(unix, windows))]
+        let fresh = Pages::map_anon(size).ok();
+        #[cfg(not(any(unix, windows)))]
+        let fresh = Some(vec![0; size]);
         let exhausted =
             || Error::new(ErrorKind::TooLarge, format_args!("no memory for {len} bytes"));
-        fresh(len, on_worker).map(Storage::Pages).ok_or_else(exhausted)
+        fresh.map(Storage::Pages).ok_or_else(exhausted)
     }
 
     pub(crate) fn give(&self, buffer: Pages) {
@@ -110,22 +115,4 @@ impl Stock {
             .count();
         self.spare.drain(..self.spare.len() - kept).collect()
     }
-}
-
-/// Huge pages make touching and freeing several times cheaper, but their first touch is too long
-/// a step for a frame.
-#[cfg(any(unix, windows))]
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-fn fresh(len: usize, huge_pages: bool) -> Option<Pages> {
-    let pages = Pages::map_anon(len).ok()?;
-    #[cfg(target_os = "linux")]
-    if huge_pages {
-        drop(pages.advise(memmap2::Advice::HugePage));
-    }
-    Some(pages)
-}
-
-#[cfg(not(any(unix, windows)))]
-fn fresh(len: usize, _: bool) -> Option<Pages> {
-    Some(vec![0; len])
 }

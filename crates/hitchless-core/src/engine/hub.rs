@@ -45,10 +45,10 @@ pub(crate) struct Hub {
 
 impl Hub {
     pub(crate) fn set_workers(&self, count: usize) {
-        // About one 2048 x 2048 picture with its mips for each worker.
-        let allowance = self.allowance.unwrap_or((count.max(2) as u64).saturating_mul(24 << 20));
+        // For each worker a picture's file and its mips, and a frame's worth of bands.
+        let allowance = self.allowance.unwrap_or((count.max(2) as u64).saturating_mul(16 << 20));
         self.loads.memory.set_limit(allowance);
-        self.loads.pool.set_limit(allowance.saturating_add(allowance / 3));
+        self.loads.pool.set_limit(allowance.saturating_mul(2));
         self.loads.executor.set_workers(count);
     }
 

@@ -66,7 +66,8 @@ impl Shape {
 
 pub(crate) trait Backend: Send {
     fn create(&mut self, label: &str, shape: &Shape) -> Result<Object>;
-    fn write(&mut self, object: &mut Object, slice: &Slice, all: &[u8]) -> Result<()>;
+    /// `rest` begins where `slice` does.
+    fn write(&mut self, object: &mut Object, slice: &Slice, rest: &[u8]) -> Result<()>;
     fn seal(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
     fn destroy(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
     fn flush(&mut self);
@@ -86,8 +87,8 @@ impl<U: Uploader> Backend for U {
         })
     }
 
-    fn write(&mut self, object: &mut Object, slice: &Slice, all: &[u8]) -> Result<()> {
-        let data = &all[slice.offset..][..slice.len];
+    fn write(&mut self, object: &mut Object, slice: &Slice, rest: &[u8]) -> Result<()> {
+        let data = &rest[..slice.len];
         match &slice.region {
             Some(region) => self.write_texture(typed(object)?, region, data),
             None => self.write_buffer(typed(object)?, slice.offset as u64, data),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::backend::{Backend, Object, Shape};
 use super::resource::{Port, Resource, Upload};
 use crate::base::bytes::Bytes;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::priority::Priority;
 use crate::base::sync::Relaxed;
 use crate::base::trace::Step;
@@ -200,15 +200,23 @@ impl UploadQueue {
         let index = if outranked { other } else { due };
         let line = &mut self.lines[index];
         let Some(parcel) = line.waiting.values_mut().next() else { return Turn::NothingToDo };
-        let Some(Upload { node, resource, data: (data, _) }) = parcel.uploads.front() else {
-            return Turn::NothingToDo;
-        };
+        let Some(upload) = parcel.uploads.front() else { return Turn::NothingToDo };
+        let Upload { node, resource, offset, data: (data, _) } = upload;
         let (node, shape, backend) = (node.clone(), resource.shape, &mut *self.backend);
 
         if parcel.object.is_none() {
             parcel.object = resource.blank.lock().take();
         }
         let (permit, step, cost, result) = match &mut parcel.object {
+            // An earlier part has failed, and the node is about to.
+            None if *offset > 0 => {
+                self.finish_first(
+                    index,
+                    node,
+                    Err(Error::new(ErrorKind::Upload, "the upload failed")),
+                );
+                return self.upload_step(frame);
+            }
             None => {
                 let Some(permit) = frame.admit(&line.creating, shape.byte_len()) else {
                     return Turn::NoRoom;
@@ -223,13 +231,14 @@ impl UploadQueue {
                 let taper = (LARGEST_SLICE as f64 * frame.share_left()) as u64;
                 let aim = line.writing.bytes_in(frame.slice_time()).min(taper);
                 let most = aim.clamp(SMALLEST_SLICE, LARGEST_SLICE).min(frame.bytes_left());
-                let slice = shape.slice_at(parcel.written, most);
+                let rest = &data[parcel.written..];
+                let slice = shape.slice_at(offset + parcel.written, most.min(rest.len() as u64));
                 let len = slice.len as u64;
                 let under_cap = len <= frame.bytes_left() || frame.bytes_uploaded == 0;
                 let Some(permit) = frame.admit(&line.writing, len).filter(|_| under_cap) else {
                     return Turn::NoRoom;
                 };
-                let result = guarded(|| backend.write(object, &slice, data));
+                let result = guarded(|| backend.write(object, &slice, rest));
                 parcel.written += slice.len;
                 frame.bytes_uploaded += len;
                 node.note_uploaded(&mut node.inner.lock(), len);
@@ -242,7 +251,8 @@ impl UploadQueue {
         };
         node.add_work(frame.learn(permit, cost, step, &node.name));
         self.last_line = index;
-        if result.is_err() || step == Step::Seal {
+        let part_done = parcel.written == data.len() && !upload.is_last();
+        if result.is_err() || step == Step::Seal || part_done {
             self.finish_first(index, node, result);
         }
         Turn::Stepped
@@ -257,7 +267,11 @@ impl UploadQueue {
             (parcel.uploads.pop_front(), parcel.object.take())
         {
             let unwritten = upload.data.0.len() - std::mem::take(&mut parcel.written);
-            drop(upload.resource.object.set(object));
+            if upload.is_last() {
+                drop(upload.resource.object.set(object));
+            } else {
+                *upload.resource.blank.lock() = Some(object);
+            }
             node.note_uploaded(&mut node.inner.lock(), unwritten as u64);
             if upload.data.0.footprint() >= WORTH_SWEEPING {
                 self.sweeper.throw(upload.data);
@@ -282,7 +296,7 @@ impl UploadQueue {
             self.backend.write(&mut object, &shape.slice_at(0, u64::MAX), data)?;
             self.backend.seal(&mut object, &shape)
         });
-        let resource = self.port.resource(shape, data, true);
+        let resource = self.port.resource(shape, Some(data.clone()));
         drop(resource.object.set(object));
         filled.map(|()| resource)
     }

@@ -31,16 +31,17 @@ pub(crate) struct Resource {
     pub(super) shape: Shape,
     /// Set when the object is sealed.
     pub(super) object: OnceLock<Object>,
-    /// The object before that, if a worker has created it and no write has begun.
+    /// The object before that, while the upload queue is not working on it.
     pub(super) blank: Mutex<Option<Object>>,
     pub(super) kept: Option<Bytes>,
     port: Arc<Port>,
 }
 
-/// Data on its way into a resource, on behalf of a node.
+/// Data on its way into a resource, on behalf of a node: all of it, or the next whole rows.
 pub(crate) struct Upload {
     pub(super) node: Arc<Node>,
     pub(super) resource: Arc<Resource>,
+    pub(super) offset: usize,
     /// The bytes go first, so that they are back in the pool when the charge lets a decoder in.
     pub(super) data: (Bytes, Charge),
 }
@@ -56,8 +57,8 @@ impl Port {
         Arc::new(Self { capabilities, arrivals, returns, gpu_bytes: AtomicU64::new(0), factory })
     }
 
-    pub(crate) fn texture_shape(&self, desc: TextureDesc, data: &[u8]) -> Result<Shape> {
-        desc.check(data.len())?;
+    pub(crate) fn texture_shape(&self, desc: TextureDesc) -> Result<Shape> {
+        desc.check()?;
         let Capabilities { max_texture_side, max_texture_layers, .. } = self.capabilities;
         let side = desc.width.max(desc.height);
         within("the texture's side", side.into(), "of the device", max_texture_side.into())?;
@@ -77,8 +78,7 @@ impl Port {
     }
 
     /// A resource with no object yet.
-    pub(crate) fn resource(self: &Arc<Self>, shape: Shape, data: &Bytes, keep: bool) -> Resource {
-        let kept = (keep || self.capabilities.in_memory).then(|| data.clone());
+    pub(crate) fn resource(self: &Arc<Self>, shape: Shape, kept: Option<Bytes>) -> Resource {
         Resource {
             shape,
             object: OnceLock::new(),
@@ -90,10 +90,15 @@ impl Port {
 }
 
 impl Upload {
+    pub(super) fn is_last(&self) -> bool {
+        (self.offset + self.data.0.len()) as u64 == self.resource.shape.byte_len()
+    }
+
     /// Makes `node` wait for this upload. Push it to [`Port::arrivals`] next.
     pub(crate) fn new(
         node: &Arc<Node>,
         resource: &Arc<Resource>,
+        offset: usize,
         data: Bytes,
         charge: Charge,
     ) -> Self {
@@ -103,7 +108,7 @@ impl Upload {
         inner.blockers += 1;
         inner.upload_bytes += len;
         inner.footprint = inner.footprint.saturating_add(if in_both { 2 * len } else { len });
-        Self { node: node.clone(), resource: resource.clone(), data: (data, charge) }
+        Self { node: node.clone(), resource: resource.clone(), offset, data: (data, charge) }
     }
 }
 

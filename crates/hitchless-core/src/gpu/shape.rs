@@ -139,14 +139,12 @@ impl TextureDesc {
     }
 
     /// Refuses what no graphics API would take.
-    pub(crate) fn check(&self, data_len: usize) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let Self { width, height, layers, levels, .. } = *self;
         let cause = if width == 0 || height == 0 || layers == 0 {
             format!("a texture of {width} x {height} x {layers} is empty")
         } else if levels == 0 || levels > self.full_levels() {
             format!("a texture of {width} x {height} cannot have {levels} mip levels")
-        } else if self.byte_len() != data_len as u64 {
-            format!("the texture needs {} bytes and has {data_len}", self.byte_len())
         } else {
             return Ok(());
         };

@@ -247,7 +247,12 @@ impl LoadContext {
         data: Bytes,
         keep_data: bool,
     ) -> Result<Texture> {
-        let shape = self.loads.port.texture_shape(desc, &data)?;
+        let shape = self.loads.port.texture_shape(desc)?;
+        if desc.byte_len() != data.len() as u64 {
+            let cause =
+                format!("the texture needs {} bytes and has {}", desc.byte_len(), data.len());
+            return Err(Error::malformed(cause));
+        }
         Ok(Texture { resource: self.upload(shape, data, keep_data)?, desc })
     }
 
@@ -258,12 +263,22 @@ impl LoadContext {
     }
 
     fn upload(&self, shape: Shape, data: Bytes, keep_data: bool) -> Result<Arc<Resource>> {
-        let port = &self.loads.port;
-        let resource = Arc::new(port.resource(shape, &data, keep_data));
-        resource.create_early(&self.node.name)?;
+        let kept = (keep_data || self.capabilities().in_memory).then(|| data.clone());
+        let resource = Arc::new(self.loads.port.resource(shape, kept));
+        self.send(&resource, 0, data).map(|()| resource)
+    }
+
+    /// Queues the next bytes of `resource`, which begin at `offset`.
+    pub(super) fn send(&self, resource: &Arc<Resource>, offset: usize, data: Bytes) -> Result<()> {
+        if data.is_empty() {
+            return Ok(());
+        }
+        if offset == 0 {
+            resource.create_early(&self.node.name)?;
+        }
         let charge = self.held.lock().split(data.len() as u64);
-        port.arrivals.push(Upload::new(&self.node, &resource, data, charge));
-        Ok(resource)
+        self.loads.port.arrivals.push(Upload::new(&self.node, resource, offset, data, charge));
+        Ok(())
     }
 }
 

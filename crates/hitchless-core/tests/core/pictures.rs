@@ -20,9 +20,8 @@ impl Loader for RawLoader {
         let width = u32::from(u16::from_le_bytes([bytes[0], bytes[1]]));
         let rows = bytes[2..].chunks(width as usize * 4);
         let mut picture = ctx.picture(width, rows.len() as u32, settings).await?;
-        for (y, row) in (0..).zip(rows) {
-            picture.write_row(y, row)?;
-            picture.rows_done(y + 1).await;
+        for row in rows {
+            picture.push_row(row).await?;
         }
         picture.finish().await
     }
@@ -175,4 +174,36 @@ fn a_largest_size_drops_the_top_levels_and_only_the_device_s_warns() {
     let (forced, warnings) = load(100, &pixels, default, 64);
     assert_eq!((level(&forced, 0), forced.desc().levels), (level(&full, 1), 6));
     assert_eq!(warnings[0].message, "100 x 40 is too large for the device; using 50 x 20");
+}
+
+#[test]
+fn a_large_picture_is_uploaded_in_bands_while_it_is_decoded_and_comes_out_the_same() {
+    for (width, height, mips) in [(1024, 2048, true), (1001, 1503, true), (1000, 1501, false)] {
+        let pixels: Vec<[u8; 4]> = (0..u32::from(width) * height)
+            .map(|n| n.wrapping_mul(2_654_435_761).to_le_bytes())
+            .collect();
+        let settings = TextureSettings::default().with_mips(mips);
+        let (whole, _) = load(width, &pixels, settings, u32::MAX);
+        for failing in [false, true] {
+            let mut sim = Sim::new(0, Streamer::builder().loader(RawLoader).workers(1));
+            sim.source.insert("a.raw", [&width.to_le_bytes(), pixels.as_flattened()].concat());
+            let handle = sim.assets().request::<Texture>("a.raw").settings(settings).load();
+            while sim.uploader.calls().is_empty() {
+                sim.work(1);
+                sim.streamer.pump();
+            }
+            assert_eq!(handle.state(), State::Decoding);
+            if failing {
+                sim.uploader.fail_once(Step::Write, "a.raw");
+            }
+            sim.run_until_idle();
+            assert_eq!(sim.uploader.live_objects(), usize::from(!failing));
+            match handle.wait() {
+                Ok(banded) => assert!(
+                    banded.gpu::<testkit::Recorded>().unwrap().bytes == whole.data().unwrap()
+                ),
+                Err(error) => assert!(failing && error.cause() == "write failed"),
+            }
+        }
+    }
 }

@@ -15,7 +15,7 @@ use crate::cut_off;
 const NANOS_PER_BYTE: u64 = 60;
 const NANOS_PER_PIXEL: u64 = 3;
 /// The tallest band that the decoder makes at once.
-const BAND: usize = 32;
+const BAND: u32 = 32;
 
 pub(super) async fn load(
     ctx: &LoadContext,
@@ -37,17 +37,20 @@ pub(super) async fn load(
         ctx.reserve(2 * components * pixels).await?;
         decoder.set_cancel(ctx.cancel_check());
         let nanos = NANOS_PER_BYTE * bytes.len() as u64 + NANOS_PER_PIXEL * pixels;
+        // Taken first, so that no wait for memory comes between the declaration and the step.
+        picture.rows_mut(BAND).await?;
         ctx.indivisible(Duration::from_nanos(nanos)).await;
     }
     let mut session = decoder.scanline_output();
     let (stride, mut y) = (width * 4, 0);
     while y < height {
-        let band = &mut picture.pixels_mut()[y * stride..height.min(y + BAND) * stride];
-        match session.read_scanlines(band, stride).map_err(explain)? {
-            ScanlineReadStatus::RowsProcessed { rows } if rows > 0 => y += rows,
-            _ => return Err(cut_off(format_args!("the JPEG ends at row {y} of {height}"))),
-        }
-        picture.rows_done(y as u32).await;
+        let rows =
+            match session.read_scanlines(picture.rows_mut(BAND).await?, stride).map_err(explain)? {
+                ScanlineReadStatus::RowsProcessed { rows } if rows > 0 => rows,
+                _ => return Err(cut_off(format_args!("the JPEG ends at row {y} of {height}"))),
+            };
+        y += rows;
+        picture.rows_done(rows as u32).await;
     }
     picture.finish().await
 }

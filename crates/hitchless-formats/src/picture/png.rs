@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Cursor, Read, Seek, SeekFrom};
 
-use hitchless_core::{Error, ErrorKind, LoadContext, Picture, Result, Texture, TextureSettings};
+use hitchless_core::{Error, ErrorKind, LoadContext, Result, Texture, TextureSettings};
 use png::{Decoder, DecodingError, InterlaceInfo, Reader, Transformations};
 
 use crate::cut_off;
@@ -34,13 +34,13 @@ pub(super) async fn load(
         return Err(Error::malformed("bad PNG: the first frame is not the size of the picture"));
     }
     if interlaced {
-        read_passes(ctx, &mut reader, &mut picture).await?;
+        read_passes(ctx, &mut reader, picture.rows_mut(height).await?).await?;
+        picture.rows_done(height).await;
     } else {
-        for y in 0..height {
+        for _ in 0..height {
             let row =
                 reader.next_row().map_err(explain)?.ok_or_else(|| cut_off("rows are missing"))?;
-            picture.write_row(y, row.data())?;
-            picture.rows_done(y + 1).await;
+            picture.push_row(row.data()).await?;
         }
     }
     // This reaches the checksum of the last data chunk.
@@ -51,7 +51,7 @@ pub(super) async fn load(
 async fn read_passes(
     ctx: &LoadContext,
     reader: &mut Reader<Sips<'_>>,
-    picture: &mut Picture<'_>,
+    pixels: &mut [u8],
 ) -> Result<()> {
     let stride = reader.info().width as usize * 4;
     let channels = reader.output_color_type().0.samples();
@@ -65,7 +65,7 @@ async fn read_passes(
             _ => [pixel[0], pixel[1], pixel[2], pixel[3]],
         }));
         if let InterlaceInfo::Adam7(pass) = row.interlace() {
-            png::expand_interlaced_row(picture.pixels_mut(), stride, &rgba, pass, 32);
+            png::expand_interlaced_row(pixels, stride, &rgba, pass, 32);
         }
         ctx.checkpoint().await;
     }

@@ -32,7 +32,7 @@ impl Gpu {
                 "SKIPPED, no GPU adapter: {}",
                 std::thread::current().name()?
             )
-            .unwrap();
+            .ok()?;
             return None;
         };
         let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };

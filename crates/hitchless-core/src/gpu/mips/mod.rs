@@ -5,6 +5,8 @@ mod srgb;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use std::ops::Range;
+
 use super::shape::{TextureDesc, TextureFormat};
 
 /// Tracks which rows of an RGBA8 chain are made. The caller writes level 0, top row first.
@@ -14,6 +16,7 @@ pub(crate) struct MipChain {
 }
 
 struct Level {
+    /// Among the levels below level 0.
     offset: usize,
     width: usize,
     height: usize,
@@ -24,22 +27,30 @@ impl MipChain {
     pub(crate) fn new(desc: &TextureDesc) -> Self {
         let level = |level| {
             let (width, height) = desc.level_size(level);
-            let offset = desc.level_range(level).start;
+            let offset = desc.level_range(level).start.saturating_sub(desc.level_range(0).end);
             Level { offset, width: width as usize, height: height as usize, rows_made: 0 }
         };
         let srgb = desc.format == TextureFormat::Rgba8Srgb;
         Self { levels: (0..desc.levels).map(level).collect(), srgb }
     }
 
-    /// Makes every row that the first `rows` rows of level 0 allow.
-    pub(crate) fn advance(&mut self, bytes: &mut [u8], rows: usize) {
-        self.levels[0].rows_made = rows;
+    /// The first row of level 0 that a mip still to be made depends on.
+    pub(crate) fn first_needed_row(&self) -> usize {
+        let made = self.levels[0].rows_made;
+        self.levels.get(1).map_or(made, |next| made.min(2 * next.rows_made))
+    }
+
+    /// Makes every row of `below` that `top` allows, which holds these `rows` of level 0.
+    pub(crate) fn advance(&mut self, top: &[u8], rows: Range<usize>, below: &mut [u8]) {
+        self.levels[0].rows_made = rows.end;
         for index in 1..self.levels.len() {
             let [above, level] = &mut self.levels[index - 1..=index] else { return };
-            let (source, target) = bytes.split_at_mut(level.offset);
-            let source: &[[u8; 4]] = source[above.offset..].as_chunks().0;
+            let (made, target) = below.split_at_mut(level.offset);
+            let (source, first) =
+                if index == 1 { (top, rows.start) } else { (&made[above.offset..], 0) };
+            let source: &[[u8; 4]] = source.as_chunks().0;
             let target: &mut [[u8; 4]] = target.as_chunks_mut().0;
-            let row = |y: usize| &source[y * above.width..][..above.width];
+            let row = |y: usize| &source[(y - first) * above.width..][..above.width];
             while level.rows_made < level.height {
                 let y = level.rows_made;
                 let taps = filter::Taps::at(y, above.height);
