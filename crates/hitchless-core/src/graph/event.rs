@@ -54,7 +54,7 @@ pub enum EventKind {
 pub struct Event {
     /// What happened.
     pub kind: EventKind,
-    /// The asset, as [`Handle::id`](crate::Handle::id) gives it.
+    /// The asset, as [`AnyHandle::id`](crate::AnyHandle::id) gives it.
     pub id: AssetId,
     /// Its path, or `path#part`.
     pub path: Arc<str>,
