@@ -11,6 +11,7 @@ mod base;
 mod budget;
 mod work;
 
+mod dispatch;
 mod graph;
 
 mod gpu;
@@ -23,11 +24,17 @@ mod api;
 
 pub mod testkit;
 
+#[cfg(test)]
+mod interleavings;
+
 pub use api::assets::{Assets, Request};
 pub use api::batch::Batch;
 pub use api::builder::Builder;
 pub use api::handle::{AnyHandle, Handle};
+pub use api::scope::{AsyncScope, Decoded};
 pub use api::streamer::{Streamer, UploadPump};
+pub use api::task::{Shutdown, Task, TaskContext, TaskPool};
+pub use api::tracker::{Build, BuildGuard, BuildId, OverallProgress, ProgressTracker};
 pub use base::bytes::{Bytes, BytesMut};
 pub use base::clock::Clock;
 pub use base::error::{Error, ErrorKind, Result, Warning};
@@ -37,6 +44,8 @@ pub use base::priority::Priority;
 pub use base::trace::{Span, Step, Tracer};
 pub use budget::Budget;
 pub use budget::frame::Overrun;
+pub use dispatch::dispatcher::Dispatcher;
+pub use dispatch::reply::Reply;
 pub use engine::stats::Stats;
 pub use gpu::buffer::Buffer;
 pub use gpu::memory::MemoryUploader;
@@ -45,10 +54,11 @@ pub use gpu::mesh_data::{Attribute, MeshData, Topology};
 pub use gpu::shape::{BufferDesc, TextureDesc, TextureFormat, TextureRegion, Usage};
 pub use gpu::texture::{ColorSpace, Texture, TextureSettings};
 pub use gpu::uploader::{Capabilities, TextureFactory, Uploader};
-pub use graph::event::{AssetId, Event, EventKind, State};
+pub use graph::event::{AssetId, BuildKind, Event, EventKind, State};
 pub use load::context::{Child, LoadContext};
 pub use load::dependency::Dependency;
 pub use load::loader::{Asset, Loader};
 pub use load::picture::Picture;
 pub use load::read::ReadContext;
 pub use load::source::Source;
+pub use work::lent::LentWork;

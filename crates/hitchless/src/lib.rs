@@ -47,4 +47,5 @@ pub fn from_folder(root: impl AsRef<std::path::Path>) -> Builder {
 #[doc = include_str!("../../../docs/budget.md")]
 #[doc = include_str!("../../../docs/extending.md")]
 #[doc = include_str!("../../../docs/loading.md")]
+#[doc = include_str!("../../../docs/threads.md")]
 struct Manual;

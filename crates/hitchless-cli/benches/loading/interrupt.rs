@@ -41,7 +41,7 @@ impl<'a> Game<'a> {
 }
 
 /// The pumps until the model is ready, counting one right after the request.
-pub(crate) fn urgent_frames(gpu: &Gpu, corpus: &Path, after: usize) -> usize {
+pub(crate) fn urgent_frames(gpu: &Gpu, corpus: &Path, after: usize) -> f64 {
     let (mut game, _heavy) = Game::loading_heavy(gpu, corpus, after);
     std::thread::sleep(game.next_frame.saturating_duration_since(Instant::now()));
     let model = game
@@ -56,7 +56,7 @@ pub(crate) fn urgent_frames(gpu: &Gpu, corpus: &Path, after: usize) -> usize {
         model.is_done()
     });
     assert!(model.is_ready(), "{:?}", model.error());
-    frames.unwrap_or(0)
+    frames.map_or(f64::NAN, f64::from)
 }
 
 /// From a drop right after a pump, the worst moment, until no job is running or queued.

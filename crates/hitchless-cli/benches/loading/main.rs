@@ -6,13 +6,14 @@ mod glb;
 #[path = "../../src/load/gpu.rs"]
 mod gpu;
 mod interrupt;
+mod table;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
+use table::{ROUNDS, Table};
 
-const ROUNDS: usize = 5;
 const MIB: f64 = 1_048_576.0;
 const HEAVY: [&str; 7] = [
     "heavy/Avocado/Avocado.gltf",
@@ -24,19 +25,7 @@ const HEAVY: [&str; 7] = [
     "heavy/WaterBottle/WaterBottle.gltf",
 ];
 
-/// Each figure's samples and target, in the order of first mention.
-#[derive(Default)]
-struct Table(Vec<(String, Option<f64>, Vec<f64>)>);
-
 impl Table {
-    fn add(&mut self, work: &str, figure: &str, at_most: Option<f64>, sample: f64) {
-        let name = format!("{work} | {figure}");
-        match self.0.iter_mut().find(|row| row.0 == name) {
-            Some(row) => row.2.push(sample),
-            None => self.0.push((name, at_most, vec![sample])),
-        }
-    }
-
     /// The figures that every load has.
     fn add_frames(&mut self, work: &str, run: &Run, missed_at_most: Option<f64>) {
         self.add(work, "time, ms", None, run.get("/elapsed_ms"));
@@ -44,25 +33,6 @@ impl Table {
         self.add(work, "worst submit, ms", None, run.get("/submit_wall_ms/max"));
         self.add(work, "worst frame, ms", None, run.get("/frame_wall_ms/max"));
         self.add(work, "missed frames", missed_at_most, run.get("/missed_frames"));
-    }
-
-    fn print(self) {
-        println!("| Work | Figure | Median | Range | Target |\n|---|---|---|---|---|");
-        for (name, at_most, mut samples) in self.0 {
-            samples.sort_by(f64::total_cmp);
-            let median = samples[samples.len() / 2];
-            let show = |value: f64| {
-                format!("{value:.*}", if value >= 20.0 || value.fract() == 0.0 { 0 } else { 2 })
-            };
-            let verdict =
-                |most| format!("at most {most}{}", if median <= most { "" } else { ", MISSED" });
-            let (least, most) = (show(samples[0]), show(samples[samples.len() - 1]));
-            println!(
-                "| {name} | {} | {least} to {most} | {} |",
-                show(median),
-                at_most.map(verdict).unwrap_or_default()
-            );
-        }
     }
 }
 
@@ -108,9 +78,25 @@ fn small_files(count: usize) -> tempfile::TempDir {
     folder
 }
 
+/// Runs one of the measurements of [`interrupt`] in a fresh process.
+fn interrupted(what: &str, after_frames: usize) -> f64 {
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args([what, &after_frames.to_string()])
+        .output()
+        .unwrap();
+    String::from_utf8_lossy(&output.stdout).parse().unwrap_or_else(|_| panic!("{output:?}"))
+}
+
 fn main() {
     let corpus = PathBuf::from(std::env::var_os("HITCHLESS_CORPUS").expect("set HITCHLESS_CORPUS"));
     let gpu = gpu::Gpu::open().expect("the benchmark needs a GPU adapter");
+    if let [_, what, after] = &std::env::args().collect::<Vec<_>>()[..]
+        && let Ok(after) = after.parse()
+    {
+        let measure =
+            if what == "urgent" { interrupt::urgent_frames } else { interrupt::cancel_ms };
+        return print!("{}", measure(&gpu, &corpus, after));
+    }
     let pictures = baseline::pictures(&corpus, &HEAVY);
     let (many, few) = (small_files(10_000), small_files(1000));
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -155,9 +141,9 @@ fn main() {
 
         // Each round interrupts at another point of the load.
         let after = 8 + 8 * round;
-        let frames = interrupt::urgent_frames(&gpu, &corpus, after);
-        table.add("An urgent model during Heavy", "frames to ready", Some(4.0), frames as f64);
-        let idle = interrupt::cancel_ms(&gpu, &corpus, after);
+        let frames = interrupted("urgent", after);
+        table.add("An urgent model during Heavy", "frames to ready", Some(4.0), frames);
+        let idle = interrupted("cancel", after);
         table.add("Cancelling Heavy", "ms to idle workers", Some(50.0), idle);
     }
     table.print();

@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use super::batch::{Batch, Members, Paths};
 use super::handle::{AnyHandle, Handle};
+use super::scope::AsyncScope;
+use super::task::TaskPool;
+use super::tracker::ProgressTracker;
 use crate::base::clock::nanos;
 use crate::base::path::AssetPath;
 use crate::base::priority::Priority;
 use crate::base::sync::SeqCst;
 use crate::budget::Budget;
+use crate::dispatch::dispatcher::Dispatcher;
 use crate::engine::hub::Hub;
 use crate::graph::edges::raise;
 use crate::graph::key::Part;
@@ -100,6 +104,31 @@ impl Assets {
     /// or waiting for a dependency.
     pub fn pending(&self) -> usize {
         self.hub.loads.pending()
+    }
+
+    /// Runs closures on the engine thread. The pump drains it, within the budget.
+    pub fn dispatcher(&self) -> Dispatcher {
+        self.hub.dispatcher.clone()
+    }
+
+    /// Runs the game's own work on the workers.
+    pub fn tasks(&self) -> TaskPool {
+        TaskPool { hub: self.hub.clone() }
+    }
+
+    /// Follows every load, and the jobs that the game reports.
+    pub fn tracker(&self) -> ProgressTracker {
+        ProgressTracker { hub: self.hub.clone() }
+    }
+
+    /// Begins a scope in which the calling thread can load and make assets synchronously.
+    pub fn scope(&self) -> AsyncScope {
+        AsyncScope::enter(self)
+    }
+
+    /// Whether the calling thread is inside a [scope](Self::scope) of this streamer.
+    pub fn is_async_thread(&self) -> bool {
+        self.hub.loads.recordings.current().is_some()
     }
 
     /// What a pump may spend.

@@ -13,9 +13,8 @@ use crate::base::sync::{AtomicUsize, SeqCst};
 use crate::graph::edges::{link, progress, raise};
 use crate::graph::findings::Findings;
 use crate::graph::key::Key;
-use crate::graph::node::{Asker, Lease, Node, Role};
+use crate::graph::node::{Asker, Lease, Node, Notice, Role};
 use crate::graph::settle::end;
-use crate::graph::tally::Meter;
 use crate::load::launch::{Loads, Origin, Running};
 use crate::load::registry::Wanted;
 
@@ -32,9 +31,17 @@ const STRIDE: usize = 32;
 #[must_use = "dropping a batch cancels what it is still loading"]
 pub struct Batch {
     lease: Lease,
-    total: usize,
-    /// Members that had ended before they joined, and so are in no tally.
-    at_once: Arc<AtomicUsize>,
+    loads: Arc<Loads>,
+    counts: Arc<Counts>,
+}
+
+#[derive(Default)]
+struct Counts {
+    /// The members that it was made with.
+    first: usize,
+    /// Those of them that had ended before they joined, and so are in no tally.
+    at_once: AtomicUsize,
+    added: AtomicUsize,
 }
 
 /// What a batch is to hold.
@@ -91,7 +98,7 @@ struct Filler<M> {
     node: Arc<Node>,
     asker: Asker,
     members: M,
-    at_once: Arc<AtomicUsize>,
+    counts: Arc<Counts>,
 }
 
 impl<M: Members> Filler<M> {
@@ -99,7 +106,7 @@ impl<M: Members> Filler<M> {
     fn stride(&mut self) -> bool {
         for _ in 0..STRIDE {
             let Some(member) = self.members.next(&self.loads, self.asker) else { break };
-            self.at_once.fetch_add(usize::from(member.node().is_done()), SeqCst);
+            self.counts.at_once.fetch_add(usize::from(member.node().is_done()), SeqCst);
             // Only an asset can close a cycle.
             drop(link(&self.node, member, false));
         }
@@ -116,19 +123,19 @@ impl Batch {
         let asker = loads.graph.asker(priority);
         let lease = loads.graph.unshared(Key::unshared(""), Role::Batch, asker);
         let node = lease.node().clone();
-        let batch = Self { lease, total: members.remaining(), at_once: Arc::default() };
-        node.inner.lock().meter = Meter::weightless();
+        let counts = Arc::new(Counts { first: members.remaining(), ..Counts::default() });
+        let batch = Self { lease, loads: loads.clone(), counts };
         // Members join the tally as they are added, which is cheaper than a walk later.
         progress(&node);
 
-        let at_once = batch.at_once.clone();
-        let mut filler = Filler { loads: loads.clone(), node, asker, members, at_once };
+        let counts = batch.counts.clone();
+        let mut filler = Filler { loads: loads.clone(), node, asker, members, counts };
         let deadline = loads.timer.now() + INLINE_TIME;
         while !filler.stride() {
             if loads.timer.now() >= deadline {
                 // Before its own members, however urgent they are.
-                let job = loads.job_for(batch.node(), asker.since, priority);
-                let (this, running) = (job.clone(), Running::new(loads));
+                let job = loads.job_for(batch.node(), asker.since, None);
+                let (this, running) = (job.clone(), Running::new(loads, None));
                 job.start(async move {
                     while !filler.stride() {
                         this.checkpoint().await;
@@ -140,7 +147,8 @@ impl Batch {
                 return batch;
             }
         }
-        if batch.at_once.load(SeqCst) == batch.total {
+        if batch.counts.at_once.load(SeqCst) == batch.counts.first {
+            batch.node().inner.lock().blockers -= 1;
             end(batch.node(), None);
         } else {
             filler.finish();
@@ -152,12 +160,32 @@ impl Batch {
         self.lease.node()
     }
 
+    /// Adds a request, or a [job of the game](crate::ProgressTracker::handle), so that one bar
+    /// covers both. A batch that is done begins anew, apart from its clones.
+    pub fn add(&mut self, member: impl Into<AnyHandle>) {
+        let (member, node) = (member.into(), self.node().clone());
+        let mut inner = node.inner.lock();
+        if node.is_done() {
+            drop(inner);
+            let mut members = self.handles();
+            members.push(member);
+            *self = Self::start(&self.loads, members.into_iter(), Priority(i16::MIN));
+            return;
+        }
+        // Keeps a pump on another thread from ending the batch in between.
+        inner.blockers += 1;
+        drop(inner);
+        self.counts.added.fetch_add(1, SeqCst);
+        drop(link(&node, member.lease, false));
+        node.graph.notices.push(Notice::Decoded(node.clone()));
+    }
+
     /// From 0 to 1. It never falls, and is 1 only when every member has ended.
     pub fn progress(&self) -> f64 {
         if self.is_done() {
             return 1.0;
         }
-        let at_once = self.at_once.load(SeqCst) as f64 / self.total.max(1) as f64;
+        let at_once = self.counts.at_once.load(SeqCst) as f64 / self.counts.first.max(1) as f64;
         (1.0 - (1.0 - at_once) * (1.0 - progress(self.node()))).min(0.999)
     }
 
@@ -168,7 +196,7 @@ impl Batch {
 
     /// The number of requests.
     pub fn total(&self) -> usize {
-        self.total
+        self.counts.first + self.counts.added.load(SeqCst)
     }
 
     /// How many of them are ready.
@@ -240,6 +268,6 @@ impl Future for Batch {
 
 impl fmt::Debug for Batch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Batch({} loaded, {} failed, of {})", self.loaded(), self.failed(), self.total)
+        write!(f, "Batch({} loaded, {} failed, of {})", self.loaded(), self.failed(), self.total())
     }
 }

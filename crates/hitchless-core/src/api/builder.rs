@@ -10,6 +10,7 @@ use crate::base::limits::Limits;
 use crate::base::sync::{AtomicBool, AtomicU64, AtomicUsize, Mutex, Signal};
 use crate::base::trace::{Timer, Tracer};
 use crate::budget::Budget;
+use crate::dispatch::dispatcher::Dispatcher;
 use crate::engine::hub::Hub;
 use crate::engine::pump::{CacheOrders, Pump};
 use crate::gpu::backend::Backend;
@@ -18,6 +19,7 @@ use crate::gpu::queue::UploadQueue;
 use crate::gpu::resource::Port;
 use crate::gpu::uploader::{Capabilities, Uploader};
 use crate::graph::node::{Graph, Waiter};
+use crate::load::inline::Recordings;
 use crate::load::launch::Loads;
 use crate::load::loader::{Asset, FnLoader, Loader};
 use crate::load::lookup::Lookup;
@@ -25,6 +27,7 @@ use crate::load::registry::Registry;
 use crate::load::source::{AnySource, NoSource, Source};
 use crate::work::executor::Executor;
 use crate::work::gate::Gate;
+use crate::work::lent::{JobSystem, LentWork};
 use crate::work::sweeper::Sweeper;
 use crate::work::threads::ThreadSlot;
 
@@ -37,6 +40,7 @@ pub struct Builder {
     capabilities: Capabilities,
     budget: Budget,
     workers: usize,
+    job_system: Option<JobSystem>,
     async_loading: bool,
     cache_limit: u64,
     allowance: Option<u64>,
@@ -55,6 +59,7 @@ impl Default for Builder {
             capabilities: MemoryUploader.capabilities(),
             budget: Budget::default(),
             workers: std::thread::available_parallelism().map_or(1, usize::from),
+            job_system: None,
             async_loading: true,
             cache_limit: 512 << 20,
             allowance: None,
@@ -101,6 +106,13 @@ impl Builder {
         Self { workers, ..self }
     }
 
+    /// Has the host's job system lend its threads, in place of workers of our own. `submit` is
+    /// called on any thread, and must queue the work for [`LentWork::run`] without running it or
+    /// blocking. At most [`workers`](Self::workers) turns are out at once.
+    pub fn job_system(self, submit: impl Fn(LentWork) + Send + Sync + 'static) -> Self {
+        Self { job_system: Some(Box::new(submit)), ..self }
+    }
+
     /// See [`Assets::set_async_loading`]. Default: on.
     pub fn async_loading(self, async_loading: bool) -> Self {
         Self { async_loading, ..self }
@@ -143,7 +155,13 @@ impl Builder {
         let uploads = UploadQueue::new(self.backend, port.clone(), graph.clone(), sweeper.clone());
         let loads = Arc::new(Loads {
             graph,
-            executor: Executor::new(0, self.real_threads, self.timer.clone(), signal.clone()),
+            executor: Executor::new(
+                0,
+                self.real_threads,
+                self.job_system,
+                self.timer.clone(),
+                signal.clone(),
+            ),
             port,
             registry: self.registry,
             reads: Gate::new(self.source.reads_at_once() as u64),
@@ -154,6 +172,7 @@ impl Builder {
             limits: self.limits,
             timer: self.timer,
             runs: AtomicUsize::new(0),
+            recordings: Recordings::default(),
         });
         let limit = AtomicU64::new(self.cache_limit);
         let cache = Arc::new(CacheOrders { limit, clearing: AtomicBool::new(false) });
@@ -168,7 +187,9 @@ impl Builder {
             cache,
             async_loading: AtomicBool::new(self.async_loading),
             allowance: self.allowance,
-            engine_thread: ThreadSlot::default(),
+            dispatcher: Dispatcher::new(),
+            tasks: Arc::default(),
+            jobs: Mutex::default(),
             creator: ThreadSlot::of_current(),
             uploads_detached: AtomicBool::new(false),
             upload_thread: ThreadSlot::default(),

@@ -1,5 +1,6 @@
 //! The streamer, which the engine thread owns and pumps.
 
+use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,21 +49,32 @@ impl Streamer {
         &self.assets
     }
 
-    /// Does one frame's share of the work, within the budget: takes results, runs callbacks,
-    /// uploads slices and frees. The calling thread becomes the engine thread.
+    /// Does one frame's share of the work, within the budget: takes results, runs callbacks and
+    /// posts, uploads slices and frees. The calling thread becomes the engine thread.
     ///
-    /// It never waits for a worker. A panic in a callback comes out of this call and leaves the
+    /// It never waits for a worker. A panic in a callback or a post comes out of this call and leaves the
     /// streamer usable.
     pub fn pump(&mut self) {
+        self.pump_with(&mut ());
+    }
+
+    /// Like [`pump`](Self::pump), lending `state` to the posts that
+    /// [borrow](crate::Dispatcher::post_with) an `S`.
+    pub fn pump_with<S: Any>(&mut self, state: &mut S) {
         let hub = &*self.assets.hub;
         let _duty = Duty::Pump.begin();
-        hub.engine_thread.claim();
+        hub.dispatcher.bind_to_current_thread();
+        let mut posts = hub.dispatcher.posts.drain(TypeId::of::<S>());
         let mut frame = Frame::begin(&hub.loads.timer, self.assets.budget());
         frame.deduct(Duration::from_nanos(hub.spent_outside.swap(0, Relaxed)));
         self.events.clear();
         let mut pump = hub.pump.lock();
         let mut uploads = (!hub.uploads_detached.load(SeqCst)).then(|| hub.uploads.lock());
-        pump.run(&mut frame, uploads.as_mut().and_then(|queue| queue.as_mut()), Caller::Game);
+        pump.run(
+            &mut frame,
+            uploads.as_mut().and_then(|queue| queue.as_mut()),
+            Caller::Game(posts.as_mut(), state),
+        );
         pump.settler.hand_over_events(&mut self.events);
 
         let stats = &mut self.stats;
@@ -73,6 +85,14 @@ impl Streamer {
         stats.last_pump = frame.end();
         stats.worst_pump = stats.worst_pump.max(stats.last_pump);
         self.overrun = frame.overrun;
+    }
+
+    /// Uploads all that [async scopes](crate::AsyncScope) have recorded, on any thread, committed or
+    /// not, and blocks until those assets have ended. It ignores the budget and runs no posts or
+    /// callbacks. The calling thread becomes the engine thread.
+    pub fn flush(&mut self) {
+        self.assets.hub.dispatcher.bind_to_current_thread();
+        self.assets.hub.flush();
     }
 
     /// What happened to assets in the last pump, and in blocking calls before it, in order.
@@ -98,7 +118,7 @@ impl Streamer {
         }
     }
 
-    /// Whether there is nothing left to load, call back, evict or free.
+    /// Whether there is nothing left to load, run, evict or free.
     pub fn is_idle(&self) -> bool {
         let hub = &self.assets.hub;
         let loads = &hub.loads;
@@ -107,6 +127,8 @@ impl Streamer {
             && hub.sweeper.is_idle()
             && hub.uploads.lock().as_ref().is_none_or(UploadQueue::is_idle)
             && loads.graph.callbacks.is_empty()
+            && hub.dispatcher.queued() == 0
+            && !loads.recordings.has_ended()
             && !hub.cache.clearing.load(SeqCst)
             && !hub.pump.lock().settler.has_work(self.assets.cache_limit())
     }

@@ -12,6 +12,10 @@ pub enum Step {
     Settle,
     /// A callback of the game.
     Callback,
+    /// A closure that was posted to the engine thread.
+    Post,
+    /// A task of the game running from one checkpoint to the next.
+    Task,
     /// A loader running from one checkpoint to the next.
     Decode,
     /// Creating a texture or buffer.
@@ -33,6 +37,8 @@ impl Step {
             Self::Pump => "pump",
             Self::Settle => "settle",
             Self::Callback => "callback",
+            Self::Post => "post",
+            Self::Task => "task",
             Self::Decode => "decode",
             Self::Create => "create",
             Self::Write => "write",

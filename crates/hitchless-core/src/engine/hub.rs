@@ -1,17 +1,21 @@
 //! All that a streamer and its `Assets` share, and the calls that block.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::pump::{CacheOrders, Caller, Pump};
-use crate::base::error::Result;
+use super::tasks::Roster;
+use crate::base::error::{Error, Result};
 use crate::base::priority::Priority;
 use crate::base::sync::{AtomicBool, AtomicU64, Mutex, SeqCst, Signal, block_on};
 use crate::budget::Budget;
 use crate::budget::frame::Frame;
+use crate::dispatch::dispatcher::Dispatcher;
 use crate::gpu::queue::UploadQueue;
 use crate::graph::edges::raise;
-use crate::graph::node::{Node, Waiter};
+use crate::graph::node::{Lease, Node, Waiter};
 use crate::load::launch::Loads;
 use crate::work::sweeper::Sweeper;
 use crate::work::threads::{Duty, ThreadSlot};
@@ -35,7 +39,11 @@ pub(crate) struct Hub {
     pub(crate) async_loading: AtomicBool,
     /// A fixed allowance for decoded bytes, in place of one that follows the worker count.
     pub(crate) allowance: Option<u64>,
-    pub(crate) engine_thread: ThreadSlot,
+    /// It also knows the engine thread.
+    pub(crate) dispatcher: Dispatcher,
+    pub(crate) tasks: Arc<Roster>,
+    /// The active jobs of the game, by the ids that it gave them.
+    pub(crate) jobs: Mutex<BTreeMap<u64, Lease>>,
     /// Stands in for the engine thread in blocking calls until one is bound.
     pub(crate) creator: ThreadSlot,
     /// Whether an `UploadPump` exists, and the thread that has it.
@@ -48,30 +56,47 @@ impl Hub {
         // For each worker a picture's file and its mips, and a frame's worth of bands.
         let allowance = self.allowance.unwrap_or((count.max(2) as u64).saturating_mul(16 << 20));
         self.loads.memory.set_limit(allowance);
-        self.loads.pool.set_limit(allowance.saturating_mul(2));
+        self.loads.pool.set_limit(allowance.saturating_add(allowance / 4));
         self.loads.executor.set_workers(count);
     }
 
     pub(crate) fn may_pump_here(&self) -> bool {
-        let bound = &self.engine_thread;
+        let bound = &self.dispatcher.posts.engine_thread;
         if bound.is_empty() { self.creator.is_current() } else { bound.is_current() }
     }
 
     /// Finishes a request that was just made, if async loading is off and this thread may block.
     pub(crate) fn finish_if_synchronous(&self, node: &Arc<Node>) {
         if !self.async_loading.load(SeqCst) && Duty::may_block().is_ok() && self.may_pump_here() {
-            self.pump_until(node);
+            drop(self.wait_for(node));
         }
     }
 
-    fn pump_until(&self, node: &Arc<Node>) {
+    /// Uploads all that async scopes have recorded, and waits until those assets have ended.
+    pub(crate) fn flush(&self) {
+        let recordings = &self.loads.recordings;
+        recordings.commit_all(&self.loads);
+        let mut assets = recordings.take_committed();
+        assets.iter().for_each(|asset| raise(asset.node(), Priority(i16::MAX)));
+        self.pump_until(&mut |_| {
+            while assets.pop_front_if(|asset| asset.node().is_done()).is_some() {}
+            // One of them may depend on what another thread's scope has recorded since.
+            if !assets.is_empty() {
+                recordings.commit_all(&self.loads);
+            }
+            assets.is_empty()
+        });
+    }
+
+    fn pump_until(&self, done: &mut dyn FnMut(&Waker) -> bool) {
         let _duty = Duty::Pump.begin();
-        raise(node, Priority(i16::MAX));
+        let _posts_wait = self.dispatcher.posts.hold();
+        let waker = Waker::from(self.signal.clone());
         let round = Budget::new(BLOCKED_ROUND).with_byte_cap(u64::MAX);
         let mut unflushed = 0;
         loop {
             let epoch = self.signal.epoch();
-            if node.is_done() {
+            if done(&waker) {
                 return;
             }
             let ours = !self.uploads_detached.load(SeqCst) || self.upload_thread.is_current();
@@ -98,6 +123,11 @@ impl Hub {
         self.pump.lock().settler.shut_down();
         self.signal.raise();
         drop(self.loads.graph.callbacks.close());
+        self.dispatcher.shut_down();
+        self.tasks.set_closed(true);
+        self.tasks.cancel_all(&Error::shut_down());
+        let held = (std::mem::take(&mut *self.jobs.lock()), self.loads.recordings.take_committed());
+        drop(held);
         self.loads.executor.close();
         self.sweeper.close();
         let queue = self.uploads.lock().take();
@@ -109,13 +139,25 @@ impl Hub {
 }
 
 impl Waiter for Hub {
-    fn wait_for(&self, node: &Arc<Node>) -> Result<()> {
+    fn block_until(&self, done: &mut dyn FnMut(&Waker) -> bool) -> Result<()> {
         Duty::may_block()?;
+        // What is waited for may be among what this thread's scope has only recorded.
+        if let Some(recording) = self.loads.recordings.current() {
+            drop(recording.commit(&self.loads));
+        }
         if self.may_pump_here() {
-            self.pump_until(node);
+            self.pump_until(done);
         } else {
-            block_on(std::future::poll_fn(|cx| node.poll_done(cx.waker())));
+            block_on(std::future::poll_fn(|cx| {
+                if done(cx.waker()) { Poll::Ready(()) } else { Poll::Pending }
+            }));
         }
         Ok(())
+    }
+
+    fn wait_for(&self, node: &Arc<Node>) -> Result<()> {
+        Duty::may_block()?;
+        raise(node, Priority(i16::MAX));
+        self.block_until(&mut |waker| node.poll_done(waker).is_ready())
     }
 }

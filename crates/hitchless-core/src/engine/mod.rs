@@ -3,3 +3,4 @@
 pub(crate) mod hub;
 pub(crate) mod pump;
 pub(crate) mod stats;
+pub(crate) mod tasks;

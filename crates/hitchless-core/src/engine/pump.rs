@@ -1,11 +1,13 @@
 //! One frame's work on the engine thread, as lanes that take turns.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use crate::base::sync::{AtomicBool, AtomicU64, SeqCst};
 use crate::base::trace::Step;
 use crate::budget::cost::Cost;
 use crate::budget::frame::{Frame, Rota, Turn};
+use crate::dispatch::queue::Drain;
 use crate::gpu::queue::UploadQueue;
 use crate::graph::settle::Settler;
 use crate::load::launch::Loads;
@@ -18,12 +20,14 @@ const IDLE_PUMPS_TO_TRIM: u32 = 120;
 enum Lane {
     Settle,
     Callbacks,
+    Posts,
     Uploads,
     Decode,
     Sweep,
 }
 
-const LANES: [Lane; 5] = [Lane::Settle, Lane::Callbacks, Lane::Uploads, Lane::Decode, Lane::Sweep];
+const LANES: [Lane; 6] =
+    [Lane::Settle, Lane::Callbacks, Lane::Posts, Lane::Uploads, Lane::Decode, Lane::Sweep];
 
 /// What the game has said about the cache, from any thread.
 pub(crate) struct CacheOrders {
@@ -32,10 +36,10 @@ pub(crate) struct CacheOrders {
 }
 
 /// Who is pumping.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Caller {
-    Game,
-    /// A blocking call, which runs none of the game's callbacks.
+pub(crate) enum Caller<'a, 'b> {
+    /// With the posts that were queued when the pump began, and the state to lend them.
+    Game(Option<&'a mut Drain<'b>>, &'a mut dyn Any),
+    /// A blocking call, which runs none of the game's posts and callbacks.
     Blocked,
 }
 
@@ -72,22 +76,27 @@ impl Pump {
         &mut self,
         frame: &mut Frame<'_>,
         mut uploads: Option<&mut UploadQueue>,
-        caller: Caller,
+        mut caller: Caller<'_, '_>,
     ) {
+        let blocked = matches!(caller, Caller::Blocked);
         let clearing = self.orders.clearing.load(SeqCst);
         let cache_limit = if clearing { 0 } else { self.orders.limit.load(SeqCst) };
         let mut rota = std::mem::take(&mut self.rota);
         rota.share(frame, LANES.len(), |lane, frame| match LANES[lane] {
             Lane::Settle => self.settle(frame, cache_limit),
-            Lane::Callbacks if caller == Caller::Blocked => Turn::NothingToDo,
+            Lane::Callbacks if blocked => Turn::NothingToDo,
             Lane::Callbacks => self.call_back(frame),
+            Lane::Posts => match &mut caller {
+                Caller::Game(Some(drain), state) => self.run_post(frame, drain, *state),
+                _ => Turn::NothingToDo,
+            },
             Lane::Uploads => uploads.as_mut().map_or(Turn::NothingToDo, |queue| queue.step(frame)),
-            Lane::Decode => self.decode(frame, caller),
+            Lane::Decode => self.decode(frame, blocked),
             Lane::Sweep => self.sweep(frame),
         });
         self.rota = rota;
 
-        let cleared = clearing && !self.settler.has_work(0);
+        let cleared = clearing && !self.settler.has_work(0) && !self.loads.recordings.has_ended();
         if cleared {
             self.orders.clearing.store(false, SeqCst);
         }
@@ -107,12 +116,17 @@ impl Pump {
     }
 
     fn settle(&mut self, frame: &mut Frame<'_>, cache_limit: u64) -> Turn {
-        if !self.settler.has_work(cache_limit) {
+        let release = self.loads.recordings.has_ended();
+        if !release && !self.settler.has_work(cache_limit) {
             return Turn::NothingToDo;
         }
         let cost = &mut self.costs[Lane::Settle as usize];
         let Some(permit) = frame.admit(cost, 0) else { return Turn::NoRoom };
-        let asset = self.settler.step(cache_limit);
+        if release {
+            self.loads.recordings.release_oldest();
+        }
+        let asset =
+            self.settler.has_work(cache_limit).then(|| self.settler.step(cache_limit)).flatten();
         frame.learn(permit, cost, Step::Settle, asset.as_deref().unwrap_or_default());
         Turn::Stepped
     }
@@ -130,12 +144,25 @@ impl Pump {
         Turn::Stepped
     }
 
-    fn decode(&mut self, frame: &mut Frame<'_>, caller: Caller) -> Turn {
+    fn run_post(
+        &mut self,
+        frame: &mut Frame<'_>,
+        drain: &mut Drain<'_>,
+        state: &mut dyn Any,
+    ) -> Turn {
+        if drain.is_empty() {
+            return Turn::NothingToDo;
+        }
+        let cost = &mut self.costs[Lane::Posts as usize];
+        let Some(permit) = frame.admit(cost, 0) else { return Turn::NoRoom };
+        drain.step(state);
+        frame.learn(permit, cost, Step::Post, "");
+        Turn::Stepped
+    }
+
+    fn decode(&mut self, frame: &mut Frame<'_>, blocked: bool) -> Turn {
         let executor = &self.loads.executor;
-        let ours = match caller {
-            Caller::Game => executor.workers() == 0,
-            Caller::Blocked => executor.is_unmanned(),
-        };
+        let ours = if blocked { executor.is_unmanned() } else { executor.workers() == 0 };
         if !ours || executor.queued() == 0 {
             return Turn::NothingToDo;
         }

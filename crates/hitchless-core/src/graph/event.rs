@@ -61,3 +61,25 @@ pub struct Event {
     /// The time spent so far on reading, decoding and uploading it, without its dependencies.
     pub work: Duration,
 }
+
+/// What a load or a job of the game makes, for a loading screen to show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BuildKind {
+    /// A texture.
+    Texture,
+    /// A model or a mesh.
+    Model,
+    /// A sound.
+    Sound,
+    /// A shader.
+    Shader,
+    /// A material.
+    Material,
+    /// A scene.
+    Scene,
+    /// Terrain.
+    Terrain,
+    /// Anything else.
+    Other,
+}

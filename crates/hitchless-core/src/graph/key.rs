@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use super::event::BuildKind;
 use crate::base::path::AssetPath;
 
 /// Settings of any asset type, comparable without knowing the type.
@@ -37,13 +38,21 @@ pub(crate) struct Key {
     pub(crate) part: Part,
     pub(crate) asset_type: TypeId,
     pub(crate) settings: Arc<dyn AnySettings>,
+    /// Follows from the type.
+    pub(crate) kind: BuildKind,
 }
 
 impl Key {
     /// The key of a node that is never shared.
     pub(crate) fn unshared(name: &str) -> Self {
         let path = AssetPath::verbatim(name);
-        Self { path, part: Part::Whole, asset_type: TypeId::of::<()>(), settings: Arc::new(()) }
+        Self {
+            path,
+            part: Part::Whole,
+            asset_type: TypeId::of::<()>(),
+            settings: Arc::new(()),
+            kind: BuildKind::Other,
+        }
     }
 
     pub(crate) fn digest(&self) -> u64 {

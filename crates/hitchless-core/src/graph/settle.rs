@@ -135,8 +135,12 @@ impl Settler {
     }
 
     fn end(&mut self, node: &Arc<Node>) {
-        let failed = end(node, Some(&self.sweeper));
-        self.record(if failed { EventKind::Failed } else { EventKind::Ready }, node);
+        if end(node, Some(&self.sweeper)) {
+            self.record(
+                if node.state() == State::Ready { EventKind::Ready } else { EventKind::Failed },
+                node,
+            );
+        }
     }
 
     fn record(&mut self, kind: EventKind, node: &Node) {
@@ -170,10 +174,14 @@ impl Settler {
                 self.graph.notices.push(Notice::Touched(node.clone()));
             }
         } else {
-            if node.role == Role::Asset {
-                self.cache.insert(node, &mut inner);
-            }
             release(&self.graph, take(&mut inner.leases));
+            if node.digest.is_some() {
+                self.cache.insert(node, &mut inner);
+            } else if node.role == Role::Asset {
+                // No request could find it in the cache.
+                inner.evicted = true;
+                self.record(EventKind::Evicted, node);
+            }
         }
     }
 
@@ -209,13 +217,15 @@ fn release(graph: &Graph, leases: Vec<Lease>) {
     }
 }
 
-/// Makes `node` Failed if it has a failure, else Ready, and tells all who wait. True if it failed.
+/// Makes `node` Failed if it has a failure, or Ready if nothing blocks it, and tells all who wait.
+/// True if this call ended it.
 pub(crate) fn end(node: &Arc<Node>, sweeper: Option<&Arc<Sweeper>>) -> bool {
     let graph = &node.graph;
     let mut inner = node.inner.lock();
-    let failed = inner.failure.is_some();
-    if node.is_done() {
-        return failed;
+    let failure = inner.failure.as_ref().map(Error::kind);
+    let failed = failure.is_some();
+    if node.is_done() || (!failed && inner.blockers > 0) {
+        return false;
     }
     inner.ended_at = graph.next_id();
     inner.meter.finish();
@@ -227,7 +237,7 @@ pub(crate) fn end(node: &Arc<Node>, sweeper: Option<&Arc<Sweeper>>) -> bool {
         .then(|| (take(&mut inner.leases), inner.value.take(), take(&mut inner.dependencies)));
     drop(inner);
 
-    graph.note_ended(node);
+    graph.note_ended(node, failure);
     if let Some((leases, value, dependencies)) = remains {
         jobs.iter().for_each(|job| job.cancel());
         release(graph, leases);
@@ -243,5 +253,5 @@ pub(crate) fn end(node: &Arc<Node>, sweeper: Option<&Arc<Sweeper>>) -> bool {
     }
     wakers.into_iter().for_each(Waker::wake);
     callbacks.into_iter().for_each(|callback| graph.callbacks.push((node.clone(), callback)));
-    failed
+    true
 }

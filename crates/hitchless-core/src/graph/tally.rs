@@ -14,7 +14,9 @@ pub(crate) struct Share {
     pub(crate) weight: f64,
     pub(crate) done: f64,
     pub(crate) weighed: f64,
+    /// Nodes of unknown size, which are taken to be average ones, and how many of them are done.
     pub(crate) unweighed: f64,
+    pub(crate) unweighed_done: f64,
 }
 
 #[derive(Default)]
@@ -24,7 +26,7 @@ pub(crate) struct Tally(Mutex<Sum>);
 struct Sum {
     total: Share,
     shown: f64,
-    done_when_shown: f64,
+    when_shown: Share,
 }
 
 impl Tally {
@@ -34,21 +36,23 @@ impl Tally {
         total.done += new.done - old.done;
         total.weighed += new.weighed - old.weighed;
         total.unweighed += new.unweighed - old.unweighed;
+        total.unweighed_done += new.unweighed_done - old.unweighed_done;
     }
 
     /// Moves the bar by the share of the outstanding work that was done since the last reading.
     /// Work that is found late thus slows the bar and never sets it back.
     pub(crate) fn read(&self) -> f64 {
         let sum = &mut *self.0.lock();
-        let Share { weight, done, weighed, unweighed } = sum.total;
-        let gained = done - sum.done_when_shown;
+        let (now, before) = (sum.total, sum.when_shown);
+        let average = if now.weighed > 0.0 { now.weight / now.weighed } else { 1.0 };
+        let gained =
+            now.done - before.done + (now.unweighed_done - before.unweighed_done) * average;
         if gained > 0.0 {
-            // A file that has not been opened yet is taken to be an average one.
-            let guessed = unweighed * weight / weighed.max(1.0);
-            let outstanding = (weight - done).max(0.0) + guessed;
-            sum.shown += (1.0 - sum.shown) * gained / (gained + outstanding);
+            let outstanding =
+                now.weight - now.done + (now.unweighed - now.unweighed_done) * average;
+            sum.shown += (1.0 - sum.shown) * gained / (gained + outstanding.max(0.0));
             sum.shown = sum.shown.min(ALMOST);
-            sum.done_when_shown = done;
+            sum.when_shown = now;
         }
         sum.shown
     }
@@ -90,6 +94,10 @@ impl Meter {
         &self.tallies
     }
 
+    pub(crate) fn fraction(&self) -> f64 {
+        self.fraction
+    }
+
     pub(crate) fn is_weighed(&self) -> bool {
         self.file_bytes.is_some()
     }
@@ -107,18 +115,17 @@ impl Meter {
     }
 
     pub(crate) fn finish(&mut self) {
-        self.fraction = 1.0;
-        self.add_bytes(0);
+        self.advance(1.0);
         self.tallies = Vec::new();
     }
 
     fn report(&mut self) {
         let share = match self.file_bytes {
             _ if self.weightless => Share::default(),
-            None => Share { unweighed: 1.0, ..Share::default() },
+            None => Share { unweighed: 1.0, unweighed_done: self.fraction, ..Share::default() },
             Some(bytes) => {
                 let weight = bytes.saturating_add(Self::OVERHEAD) as f64;
-                Share { weight, done: weight * self.fraction, weighed: 1.0, unweighed: 0.0 }
+                Share { weight, done: weight * self.fraction, weighed: 1.0, ..Share::default() }
             }
         };
         let old = std::mem::replace(&mut self.share, share);

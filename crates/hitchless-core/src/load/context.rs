@@ -8,6 +8,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use super::dependency::Dependency;
+use super::inline::Inline;
 use super::launch::{Loads, Origin, Running};
 use super::loader::Asset;
 use super::read::READ_SHARE;
@@ -16,7 +17,6 @@ use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, Warning};
 use crate::base::limits::{Limits, within};
 use crate::base::path::AssetPath;
-use crate::base::priority::Priority;
 use crate::base::sync::{AtomicU64, Mutex, Relaxed};
 use crate::gpu::backend::Shape;
 use crate::gpu::buffer::Buffer;
@@ -27,7 +27,7 @@ use crate::gpu::uploader::Capabilities;
 use crate::graph::edges::link;
 use crate::graph::key::Part;
 use crate::graph::node::{DECODE_SHARE, Lease, Node};
-use crate::work::gate::Charge;
+use crate::work::gate::{Charge, Gate};
 use crate::work::job::{Job, catching};
 use crate::work::promise::{Outcome, promise};
 use crate::work::threads::Duty;
@@ -43,7 +43,7 @@ pub struct LoadContext {
     pub(super) run: Arc<Run>,
     /// What this job holds of the memory allowance.
     held: Mutex<Charge>,
-    _running: Running,
+    running: Running,
 }
 
 /// What a loader and its children share.
@@ -64,10 +64,27 @@ impl Run {
 }
 
 impl LoadContext {
-    pub(super) fn new(loads: &Arc<Loads>, node: &Arc<Node>, job: &Arc<Job>, run: Arc<Run>) -> Self {
-        let held = Mutex::new(loads.memory.charge(0));
-        let (node, job) = (node.clone(), job.clone());
-        Self { loads: loads.clone(), node, job, run, held, _running: Running::new(loads) }
+    /// A context with a job of its own, which is yet to be started.
+    pub(super) fn new(
+        loads: &Arc<Loads>,
+        node: &Arc<Node>,
+        order: u64,
+        inline: Option<&Arc<Inline>>,
+        run: Arc<Run>,
+    ) -> Arc<Self> {
+        let held = Mutex::new(inline.map_or(&loads.memory, |inline| &inline.open_gate).charge(0));
+        let (job, running) = (loads.job_for(node, order, inline), Running::new(loads, inline));
+        Arc::new(Self { loads: loads.clone(), node: node.clone(), job, run, held, running })
+    }
+
+    /// The scope's call that this runs in, if it does not run on the workers.
+    pub(super) fn inline(&self) -> Option<&Arc<Inline>> {
+        self.running.inline.as_ref()
+    }
+
+    /// One of the streamer's gates, unless this runs in a scope, which waits for no other thread.
+    pub(super) fn gate<'a>(&'a self, gate: &'a Arc<Gate>) -> &'a Arc<Gate> {
+        self.inline().map_or(gate, |inline| &inline.open_gate)
     }
 
     /// Runs `work`, timing it, catching its panics, and telling the allowance when it is parked.
@@ -81,7 +98,7 @@ impl LoadContext {
             self.node.add_work(self.loads.timer.now().saturating_sub(start));
             if poll.is_pending() && !self.job.gave_way() {
                 let held = self.held.lock().amount();
-                parked = Some(self.loads.memory.park(held));
+                parked = Some(self.gate(&self.loads.memory).park(held));
             }
             poll
         })
@@ -165,9 +182,9 @@ impl LoadContext {
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send,
     {
-        let priority: Priority = self.node.inner.lock().priority;
-        let job = self.loads.job_for(&self.node, self.job.order, priority);
-        let ctx = Arc::new(Self::new(&self.loads, &self.node, &job, self.run.clone()));
+        let ctx =
+            Self::new(&self.loads, &self.node, self.job.order, self.inline(), self.run.clone());
+        let job = ctx.job.clone();
         let (promise, outcome) = promise(|| Error::new(ErrorKind::Cancelled, "cancelled"));
         job.start(async move {
             let result = ctx.attend(async { work(ctx.clone()).await }).await;
@@ -223,7 +240,7 @@ impl LoadContext {
         let before = self.run.reserved.fetch_add(bytes.min(limit), Relaxed);
         within("the decoded size", before.saturating_add(bytes), "decoded_bytes", limit)?;
         let own = || self.held.lock().amount();
-        self.hold(self.loads.memory.acquire(&self.job, bytes, own).await);
+        self.hold(self.gate(&self.loads.memory).acquire(&self.job, bytes, own).await);
         Ok(())
     }
 
@@ -273,11 +290,15 @@ impl LoadContext {
         if data.is_empty() {
             return Ok(());
         }
-        if offset == 0 {
+        if offset == 0 && self.inline().is_none() {
             resource.create_early(&self.node.name)?;
         }
         let charge = self.held.lock().split(data.len() as u64);
-        self.loads.port.arrivals.push(Upload::new(&self.node, resource, offset, data, charge));
+        let upload = Upload::new(&self.node, resource, offset, data, charge);
+        match self.inline() {
+            Some(inline) => inline.uploads.lock().push(upload),
+            None => self.loads.port.arrivals.push(upload),
+        }
         Ok(())
     }
 }

@@ -1,8 +1,11 @@
 //! Turns a request into a node with a job that loads it.
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use super::context::{LoadContext, Run};
+use super::inline::{Inline, Recordings};
+use super::loader::Asset;
 use super::lookup::Lookup;
 use super::registry::{AnyLoader, Registry, Wanted};
 use super::source::AnySource;
@@ -15,11 +18,11 @@ use crate::base::sync::{AtomicUsize, Relaxed, SeqCst};
 use crate::base::trace::{Step, Timer};
 use crate::gpu::resource::Port;
 use crate::graph::event::State;
-use crate::graph::key::Part;
-use crate::graph::node::{Asker, Graph, Lease, Node, Value};
+use crate::graph::key::{Key, Part};
+use crate::graph::node::{Asker, Graph, Lease, Node, Role, Value};
 use crate::work::executor::Executor;
 use crate::work::gate::Gate;
-use crate::work::job::{Job, JobSpec};
+use crate::work::job::{Job, JobSpec, Runner};
 
 /// All that a load needs, shared by every thread.
 pub(crate) struct Loads {
@@ -37,39 +40,50 @@ pub(crate) struct Loads {
     pub(crate) timer: Timer,
     /// Loaders that have not returned or been dropped, cancelled ones included.
     pub(crate) runs: AtomicUsize,
+    pub(crate) recordings: Recordings,
 }
 
 /// Where a request comes from.
 pub(crate) enum Origin<'a> {
     Game(Asker),
+    Scope(Asker, &'a Arc<Inline>),
     /// A loader, with the asset's bytes if it holds them.
     Loader(&'a LoadContext, Option<Bytes>),
 }
 
-/// Counts in [`Loads::runs`] while it lives.
-pub(crate) struct Running(Arc<Loads>);
+/// Counts in [`Loads::runs`], and in its scope's call if it has one, while it lives.
+pub(crate) struct Running {
+    loads: Arc<Loads>,
+    pub(super) inline: Option<Arc<Inline>>,
+}
 
 impl Running {
-    pub(crate) fn new(loads: &Arc<Loads>) -> Self {
-        loads.runs.fetch_add(1, SeqCst);
-        Self(loads.clone())
+    pub(crate) fn new(loads: &Arc<Loads>, inline: Option<&Arc<Inline>>) -> Self {
+        let running = Self { loads: loads.clone(), inline: inline.cloned() };
+        running.counters().for_each(|runs| _ = runs.fetch_add(1, SeqCst));
+        running
+    }
+
+    fn counters(&self) -> impl Iterator<Item = &AtomicUsize> {
+        self.inline.iter().map(|inline| &inline.runs).chain([&self.loads.runs])
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.0.runs.fetch_sub(1, SeqCst);
+        self.counters().for_each(|runs| _ = runs.fetch_sub(1, SeqCst));
     }
 }
 
 impl Loads {
     /// Finds the asset, or starts loading it.
     pub(crate) fn request(self: &Arc<Self>, wanted: Wanted<'_>, origin: Origin<'_>) -> Lease {
-        let (asker, parent, embedded) = match origin {
-            Origin::Game(asker) => (asker, None, None),
+        let (asker, inline, parent, embedded) = match origin {
+            Origin::Game(asker) => (asker, None, None, None),
+            Origin::Scope(asker, inline) => (asker, Some(inline), None, None),
             Origin::Loader(ctx, bytes) => {
                 let priority = ctx.node.inner.lock().priority;
-                (Asker { priority, since: ctx.node.since }, Some(ctx), bytes)
+                (Asker { priority, since: ctx.node.since }, ctx.inline(), Some(ctx), bytes)
             }
         };
         let (key, loader) = self.registry.resolve(wanted);
@@ -79,7 +93,10 @@ impl Loads {
             (None, Some(_), Part::Whole, Ok(_)) => self.source.size_of(&key.path),
             _ => None,
         };
-        let (lease, is_new) = self.graph.share(key, asker);
+        let (lease, is_new) = match inline {
+            Some(inline) => inline.share(&self.graph, key, asker),
+            None => self.graph.share(key, asker),
+        };
         if is_new {
             let node = lease.node();
             if let Some(size) = size {
@@ -87,24 +104,40 @@ impl Loads {
             }
             // Embedded bytes pin their parent's file, so they go before younger requests do.
             let order = parent.filter(|_| embedded.is_some()).map_or(node.id, |ctx| ctx.job.order);
-            let job = self.job_for(node, order, asker.priority);
-            let ctx = LoadContext::new(self, node, &job, Arc::new(Run::new(embedded)));
-            job.start(async move {
-                ctx.node.set_state(&mut ctx.node.inner.lock(), State::Decoding);
-                let decoded = ctx.attend(decode(&ctx, loader)).await;
-                let node = ctx.node.clone();
-                // First, so that the load no longer counts as pending by the time it ends.
-                drop(ctx);
-                node.deliver(decoded);
-            });
-            node.adopt(&job);
+            let ctx = LoadContext::new(self, node, order, inline, Arc::new(Run::new(embedded)));
+            launch(ctx, |ctx| async move { decode(&ctx, loader).await });
         }
         lease
     }
 
-    pub(crate) fn job_for(&self, node: &Node, order: u64, priority: Priority) -> Arc<Job> {
-        let (name, id) = (node.name.clone(), self.graph.next_id());
-        Job::new(self.executor.clone(), JobSpec { name, step: Step::Decode, priority, id, order })
+    /// Starts making an asset that comes from no file, in a scope's call.
+    pub(crate) fn create<T: Asset, F: Future<Output = Result<T>> + Send>(
+        self: &Arc<Self>,
+        name: &str,
+        inline: &Arc<Inline>,
+        make: impl FnOnce(Arc<LoadContext>) -> F + Send + 'static,
+    ) -> Lease {
+        let key = Key { asset_type: TypeId::of::<T>(), kind: T::KIND, ..Key::unshared(name) };
+        let lease = self.graph.unshared(key, Role::Asset, self.graph.asker(Priority::NORMAL));
+        let ctx = LoadContext::new(self, lease.node(), 0, Some(inline), Arc::default());
+        launch(ctx, |ctx| async move { Ok((Arc::new(make(ctx).await?) as Value, 0)) });
+        lease
+    }
+
+    /// A job of `node`, at its priority, on the workers or in a scope's call.
+    pub(crate) fn job_for(
+        &self,
+        node: &Node,
+        order: u64,
+        inline: Option<&Arc<Inline>>,
+    ) -> Arc<Job> {
+        let (name, id, priority) =
+            (node.name.clone(), self.graph.next_id(), node.inner.lock().priority);
+        let runner: Arc<dyn Runner> = match inline {
+            Some(inline) => inline.clone(),
+            None => self.executor.clone(),
+        };
+        Job::new(runner, JobSpec { name, step: Step::Decode, priority, id, order })
     }
 
     /// Queued, decoding, uploading or waiting; or cancelled with a loader still running.
@@ -113,6 +146,24 @@ impl Loads {
         let runs = self.runs.load(SeqCst);
         self.graph.pending_assets().max(runs.min(1))
     }
+}
+
+/// Starts the job of `ctx`, which delivers to its node what `work` gives.
+fn launch<F>(ctx: Arc<LoadContext>, work: impl FnOnce(Arc<LoadContext>) -> F + Send + 'static)
+where
+    F: Future<Output = Result<(Value, u64)>> + Send,
+{
+    let (job, node) = (ctx.job.clone(), ctx.node.clone());
+    job.start(async move {
+        let node = ctx.node.clone();
+        node.set_state(&mut node.inner.lock(), State::Decoding);
+        node.graph.note_current(&node);
+        let decoded = ctx.attend(work(ctx.clone())).await;
+        // First, so that the load no longer counts as pending by the time it ends.
+        drop(ctx);
+        node.deliver(decoded);
+    });
+    node.adopt(&job);
 }
 
 async fn decode(ctx: &LoadContext, loader: Result<Arc<dyn AnyLoader>>) -> Result<(Value, u64)> {

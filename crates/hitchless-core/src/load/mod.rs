@@ -2,6 +2,7 @@
 
 pub(crate) mod context;
 pub(crate) mod dependency;
+pub(crate) mod inline;
 pub(crate) mod launch;
 pub(crate) mod loader;
 pub(crate) mod lookup;

@@ -74,7 +74,7 @@ impl LoadContext {
     async fn fetch(&self, path: &AssetPath, own: bool) -> Result<Bytes> {
         let ctx = ReadContext { load: self, own, counted: AtomicU64::new(0) };
         let fetch = async {
-            let _turn = self.loads.reads.acquire(&self.job, 1, || 0).await;
+            let _turn = self.gate(&self.loads.reads).acquire(&self.job, 1, || 0).await;
             let source = &*self.loads.source;
             let bytes = match source.fetch(path, &ctx).await {
                 Err(missing) if missing.kind() == ErrorKind::NotFound => {
@@ -88,7 +88,7 @@ impl LoadContext {
                 }
                 other => other?,
             };
-            self.hold(self.loads.memory.charge(ctx.count(bytes.len() as u64)?));
+            self.hold(self.gate(&self.loads.memory).charge(ctx.count(bytes.len() as u64)?));
             self.suspect(path.as_str(), &bytes)?;
             Ok(bytes)
         };

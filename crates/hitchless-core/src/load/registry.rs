@@ -7,6 +7,7 @@ use super::context::LoadContext;
 use super::loader::{Asset, Loader};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::AssetPath;
+use crate::graph::event::BuildKind;
 use crate::graph::key::{AnySettings, Key, Part};
 use crate::graph::node::Value;
 use crate::work::job::BoxFuture;
@@ -14,6 +15,7 @@ use crate::work::job::BoxFuture;
 /// A loader with its types erased.
 pub(crate) trait AnyLoader: Send + Sync {
     fn asset_type(&self) -> TypeId;
+    fn kind(&self) -> BuildKind;
     fn endings(&self) -> &[&str];
     fn serves_parts(&self) -> bool;
     fn default_settings(&self) -> Arc<dyn AnySettings>;
@@ -24,6 +26,10 @@ pub(crate) trait AnyLoader: Send + Sync {
 impl<L: Loader> AnyLoader for L {
     fn asset_type(&self) -> TypeId {
         TypeId::of::<L::Asset>()
+    }
+
+    fn kind(&self) -> BuildKind {
+        L::Asset::KIND
     }
 
     fn endings(&self) -> &[&str] {
@@ -113,7 +119,10 @@ impl Registry {
                 return (Key::unshared(path.as_str()), Err(self.unknown_extension()));
             };
             let (asset_type, settings) = (loader.asset_type(), loader.default_settings());
-            return (Key { path, part, asset_type, settings }, Ok(loader.clone()));
+            return (
+                Key { path, part, asset_type, settings, kind: loader.kind() },
+                Ok(loader.clone()),
+            );
         };
         let named = matches!(part, Part::Named(_));
         let best = self.best(&path, |l| l.asset_type() == id && l.serves_parts() == named);
@@ -121,7 +130,8 @@ impl Registry {
             let from = if named { "a part of a file" } else { "a whole file" };
             Error::new(ErrorKind::Unsupported, format_args!("no loader makes a {name} from {from}"))
         });
-        (Key { path, part, asset_type: id, settings }, loader)
+        let kind = loader.as_ref().map_or(BuildKind::Other, |loader| loader.kind());
+        (Key { path, part, asset_type: id, settings, kind }, loader)
     }
 
     fn unknown_extension(&self) -> Error {

@@ -2,14 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use super::job::{Job, Place, Runner};
+use super::lent::{JobSystem, LentWork};
 use super::threads::{self, Duty, SHUTDOWN_PATIENCE};
 use crate::base::priority::Rank;
 use crate::base::sync::{
     AtomicBool, AtomicI32, AtomicUsize, Condvar, Mutex, MutexGuard, Relaxed, SeqCst, Signal,
 };
 use crate::base::trace::Timer;
+
+/// How long a lent thread is kept from its owner.
+const LENT_TURN: Duration = Duration::from_millis(2);
 
 pub(crate) struct Executor {
     this: Weak<Self>,
@@ -21,6 +26,8 @@ pub(crate) struct Executor {
     timer: Timer,
     /// False under the test kit, which plays the workers by hand.
     real_threads: bool,
+    /// Lends threads in place of our own.
+    job_system: Option<JobSystem>,
     // Copies of what is in `queue`, for reading without the lock.
     wanted: AtomicUsize,
     queued: AtomicUsize,
@@ -49,6 +56,7 @@ impl Executor {
     pub(crate) fn new(
         workers: usize,
         real_threads: bool,
+        job_system: Option<JobSystem>,
         timer: Timer,
         signal: Arc<Signal>,
     ) -> Arc<Self> {
@@ -60,6 +68,7 @@ impl Executor {
             signal,
             timer,
             real_threads,
+            job_system,
             wanted: AtomicUsize::new(workers),
             queued: AtomicUsize::new(0),
             running: AtomicUsize::new(0),
@@ -141,18 +150,47 @@ impl Executor {
     }
 
     fn start_worker(&self, number: usize) {
-        let started = self
-            .this
-            .upgrade()
-            .is_some_and(|this| threads::spawn(format!("hitchless-{number}"), move || this.work()));
-        if !started {
-            // The system has no more threads. With none at all, the pump takes over.
-            let mut queue = self.queue.lock();
-            queue.starting -= 1;
-            queue.alive -= 1;
-            queue.wanted = queue.alive;
-            self.staff(queue);
+        let Some(this) = self.this.upgrade() else { return };
+        if let Some(job_system) = &self.job_system {
+            job_system(LentWork(Some(this)));
+        } else if !threads::spawn(format!("hitchless-{number}"), move || this.work()) {
+            self.note_failed_start();
         }
+    }
+
+    /// There are no more threads to be had. With none at all, the pump takes over.
+    pub(super) fn note_failed_start(&self) {
+        let mut queue = self.queue.lock();
+        queue.starting -= 1;
+        queue.alive -= 1;
+        queue.wanted = queue.wanted.min(queue.alive);
+        self.staff(queue);
+    }
+
+    /// A worker's life on a lent thread: it never sleeps, and leaves when its turn is over.
+    pub(super) fn work_a_while(&self) {
+        let duty = Duty::Worker.begin();
+        let until = self.timer.now() + LENT_TURN;
+        let mut queue = self.queue.lock();
+        queue.starting -= 1;
+        let mut start = Duration::ZERO;
+        while !queue.closed && queue.alive <= queue.wanted && start < until {
+            let Some((_, job)) = queue.ready.pop_first() else { break };
+            self.begin(queue, &job);
+            start = self.timer.now();
+            self.run_one_stretch(&job);
+            start += self.timer.end(job.step, &job.name, start);
+            drop(job);
+            queue = self.queue.lock();
+        }
+        drop(duty);
+        self.leave(queue);
+    }
+
+    fn leave(&self, mut queue: MutexGuard<'_, Queue>) {
+        queue.alive -= 1;
+        self.staff(queue);
+        self.worker_left.notify_all();
     }
 
     fn work(&self) {
@@ -174,9 +212,7 @@ impl Executor {
             }
             queue.roused -= 1;
         }
-        queue.alive -= 1;
-        self.staff(queue);
-        self.worker_left.notify_all();
+        self.leave(queue);
     }
 
     fn begin(&self, mut queue: MutexGuard<'_, Queue>, job: &Job) {
@@ -208,6 +244,17 @@ impl Executor {
         let ended = job.poll();
         self.timer.end(job.step, &job.name, start);
         self.put_back(&job, ended);
+    }
+
+    pub(crate) fn has_more_urgent(&self, than: &Job) -> bool {
+        self.unserved_priority.load(Relaxed) > than.rank().priority.0
+    }
+
+    /// Runs what outranks `than` on the calling thread, for a job that cannot give its thread up.
+    pub(crate) fn run_more_urgent(&self, than: &Job) {
+        while let Some(job) = self.take_if(|job| job.rank().priority < than.rank().priority) {
+            self.run(job);
+        }
     }
 
     /// Runs a taken job on the calling thread, as far as its next checkpoint.
@@ -262,7 +309,8 @@ impl Executor {
         self.publish(&queue);
         drop(queue);
         queued.values().for_each(|job| self.schedule(job));
-        self.worker_left.wait_at_most(self.queue.lock(), SHUTDOWN_PATIENCE, |q| q.alive > 0);
+        self.worker_left
+            .wait_at_most(self.queue.lock(), SHUTDOWN_PATIENCE, |q| q.alive > q.starting);
     }
 }
 

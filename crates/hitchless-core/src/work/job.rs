@@ -43,6 +43,8 @@ pub(crate) struct Job {
     runner: Arc<dyn Runner>,
     future: Mutex<Option<BoxFuture<'static, ()>>>,
     priority: AtomicI32,
+    /// Until then it has nothing to run, and raising or cancelling it does not queue it.
+    started: AtomicBool,
     cancelled: AtomicBool,
     /// Whether the last poll ended at a checkpoint, rather than to wait for something.
     gave_way: AtomicBool,
@@ -71,15 +73,17 @@ impl Job {
             runner,
             future: Mutex::new(None),
             priority: AtomicI32::new(spec.priority.0.into()),
+            started: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
             gave_way: AtomicBool::new(false),
             declared: AtomicU64::new(0),
         })
     }
 
-    /// Gives the job its future and queues it. Call this before anything else can reach the job.
+    /// Gives the job its future and queues it.
     pub(crate) fn start(self: &Arc<Self>, future: impl Future<Output = ()> + Send + 'static) {
         *self.future.lock() = Some(Box::pin(future));
+        self.started.store(true, SeqCst);
         self.runner.schedule(self);
     }
 
@@ -92,13 +96,13 @@ impl Job {
     /// Also wakes the job, so that it takes its new rank in whatever queue it waits in.
     pub(crate) fn raise(self: &Arc<Self>, priority: Priority) {
         let priority = i32::from(priority.0);
-        if self.priority.fetch_max(priority, SeqCst) < priority {
+        if self.priority.fetch_max(priority, SeqCst) < priority && self.started.load(SeqCst) {
             self.runner.schedule(self);
         }
     }
 
     pub(crate) fn cancel(self: &Arc<Self>) {
-        if !self.cancelled.swap(true, SeqCst) {
+        if !self.cancelled.swap(true, SeqCst) && self.started.load(SeqCst) {
             self.runner.schedule(self);
         }
     }
@@ -117,7 +121,7 @@ impl Job {
     }
 
     /// Runs the job to its next pause, or drops it if it is cancelled. True once it has ended.
-    pub(super) fn poll(self: &Arc<Self>) -> bool {
+    pub(crate) fn poll(self: &Arc<Self>) -> bool {
         let Some(mut future) = self.future.lock().take() else { return true };
         self.gave_way.store(false, Relaxed);
         self.declared.store(0, Relaxed);

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use hitchless_core::{
-    Asset, Error, ErrorKind, LoadContext, Loader, Result, Texture, TextureSettings,
+    Asset, BuildKind, Error, ErrorKind, LoadContext, Loader, Result, Texture, TextureSettings,
 };
 
 use crate::model::{Animation, Material, MeshGroup, Model, ModelSettings};
@@ -48,9 +48,10 @@ async fn find<T: Clone>(
 }
 
 macro_rules! plain_part {
-    ($part:ty, $what:literal, $list:ident) => {
+    ($part:ty, $what:literal, $list:ident, $kind:ident) => {
         impl Asset for $part {
             type Settings = ModelSettings;
+            const KIND: BuildKind = BuildKind::$kind;
         }
 
         impl Loader for PartLoader<$part> {
@@ -71,9 +72,9 @@ macro_rules! plain_part {
     };
 }
 
-plain_part!(MeshGroup, "mesh", meshes);
-plain_part!(Material, "material", materials);
-plain_part!(Animation, "animation", animations);
+plain_part!(MeshGroup, "mesh", meshes, Model);
+plain_part!(Material, "material", materials, Material);
+plain_part!(Animation, "animation", animations, Model);
 
 impl Loader for PartLoader<Texture> {
     type Asset = Texture;

@@ -8,7 +8,9 @@ mod scene;
 use std::sync::Arc;
 
 pub use animation::{Animation, Channel, Interpolation, Property, Skin};
-use hitchless_core::{Asset, Attribute, Dependency, Mesh, MeshSettings, Texture, TextureSettings};
+use hitchless_core::{
+    Asset, Attribute, BuildKind, Dependency, Mesh, MeshSettings, Texture, TextureSettings,
+};
 pub use material::{AlphaMode, Filter, Material, Sampler, TextureSlot, UvTransform, Wrap};
 pub use scene::{Camera, Light, LightKind, Node, Projection, Scene, Transform};
 
@@ -49,6 +51,7 @@ pub struct Model {
 
 impl Asset for Model {
     type Settings = ModelSettings;
+    const KIND: BuildKind = BuildKind::Model;
 
     fn cpu_bytes(&self) -> Option<u64> {
         Some(self.cpu_bytes)

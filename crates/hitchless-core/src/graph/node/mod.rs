@@ -1,22 +1,22 @@
-//! Nodes, the leases that keep them wanted, and the table that shares them.
+//! Nodes, and the leases that keep them wanted.
+
+mod table;
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 use std::vec::IntoIter;
 
+pub(crate) use self::table::Graph;
 use super::event::{AssetId, State};
 use super::key::Key;
 use super::tally::{Meter, Tally};
 use crate::base::clock::nanos;
 use crate::base::error::{Error, Result, Warning};
 use crate::base::priority::Priority;
-use crate::base::sync::{
-    AtomicU8, AtomicU64, AtomicUsize, Inbox, Mutex, Relaxed, SeqCst, Signal, remember,
-};
+use crate::base::sync::{AtomicU8, AtomicU64, AtomicUsize, Mutex, Relaxed, SeqCst, remember};
 use crate::work::job::Job;
 
 pub(crate) type Value = Arc<dyn Any + Send + Sync>;
@@ -25,14 +25,18 @@ pub(crate) type Callback = Box<dyn FnOnce(&Arc<Node>) + Send>;
 /// The share of a node's progress that reading and decoding stand for; the rest is its uploads.
 pub(crate) const DECODE_SHARE: f64 = 0.8;
 
-/// Blocks the calling thread until a node has ended.
+/// Blocks the calling thread, doing the pump's work meanwhile if it is the engine thread.
 pub(crate) trait Waiter: Send + Sync {
+    /// `done` is asked again whenever the waker that it was given is woken.
+    fn block_until(&self, done: &mut dyn FnMut(&Waker) -> bool) -> Result<()>;
+
+    /// Puts `node` before all else, since a thread stands still for it.
     fn wait_for(&self, node: &Arc<Node>) -> Result<()>;
 }
 
 /// Tells the engine thread of something to do. Each takes constant time, or comes back for more.
 pub(crate) enum Notice {
-    /// The node's loader has returned.
+    /// The node's loader has returned, or a batch has been added to.
     Decoded(Arc<Node>),
     /// One of the node's uploads has ended.
     Uploaded(Arc<Node>, Result<()>),
@@ -46,34 +50,14 @@ pub(crate) enum Notice {
     Release(IntoIter<Lease>),
 }
 
-pub(crate) struct Graph {
-    pub(crate) notices: Inbox<Notice>,
-    pub(crate) callbacks: Inbox<(Arc<Node>, Callback)>,
-    /// Nodes whose uploads need a new place in the queue, or none.
-    pub(crate) upload_changes: Inbox<Arc<Node>>,
-    /// Taken to add an edge, so that two threads cannot close a cycle unseen.
-    pub(super) linking: Mutex<()>,
-    pub(crate) waiter: OnceLock<Weak<dyn Waiter>>,
-    /// Trees, not hash maps: growing a hash map would stall whoever holds the lock.
-    table: Mutex<Table>,
-    pending_assets: AtomicUsize,
-    next_id: AtomicU64,
-}
-
-#[derive(Default)]
-struct Table {
-    /// By the digest of the key, then the id.
-    shared: BTreeMap<(u64, u64), Arc<Node>>,
-    unfinished: BTreeMap<u64, Arc<Node>>,
-    closed: bool,
-}
-
 /// What a node stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
     Asset,
     /// Only gathers other nodes. It has no events, and no failure of a member fails it.
     Batch,
+    /// A job of the game, which reports on it under this id.
+    Job(u64),
 }
 
 /// Who is asking for a node.
@@ -92,7 +76,8 @@ pub(crate) struct Node {
     pub(crate) since: u64,
     pub(crate) graph: Arc<Graph>,
     pub(crate) inner: Mutex<Inner>,
-    digest: u64,
+    /// Of its key, if other requests can find it.
+    pub(super) digest: Option<u64>,
     leases: AtomicUsize,
     state: AtomicU8,
     work_ns: AtomicU64,
@@ -169,116 +154,6 @@ impl Drop for Lease {
     }
 }
 
-impl Graph {
-    pub(crate) fn new(signal: &Arc<Signal>) -> Arc<Self> {
-        Arc::new(Self {
-            notices: Inbox::new(signal.clone()),
-            callbacks: Inbox::new(signal.clone()),
-            upload_changes: Inbox::new(signal.clone()),
-            linking: Mutex::default(),
-            waiter: OnceLock::new(),
-            table: Mutex::default(),
-            pending_assets: AtomicUsize::new(0),
-            next_id: AtomicU64::new(1),
-        })
-    }
-
-    pub(crate) fn next_id(&self) -> u64 {
-        self.next_id.fetch_add(1, Relaxed)
-    }
-
-    /// A request that the game makes now.
-    pub(crate) fn asker(&self, priority: Priority) -> Asker {
-        Asker { priority, since: self.next_id() }
-    }
-
-    pub(crate) fn pending_assets(&self) -> usize {
-        self.pending_assets.load(SeqCst)
-    }
-
-    /// The node for `key`, and whether it is new and so needs a loader. A failure is shared only
-    /// with requests that are older than it: a later one tries again.
-    pub(crate) fn share(self: &Arc<Self>, key: Key, asker: Asker) -> (Lease, bool) {
-        let digest = key.digest();
-        let mut table = self.table.lock();
-        let same = table.shared.range((digest, 0)..=(digest, u64::MAX)).rev();
-        let newest = same.map(|(_, node)| node).find(|node| node.key == key);
-        if let Some(node) = newest.filter(|node| !node.failed_before(asker.since)) {
-            return (Lease::new(node), false);
-        }
-        let lease = self.insert(&mut table, key, digest, Role::Asset, asker);
-        let is_new = !table.closed;
-        if is_new {
-            table.shared.insert((digest, lease.0.id), lease.0.clone());
-        }
-        (lease, is_new)
-    }
-
-    /// A node that no other request will find.
-    pub(crate) fn unshared(self: &Arc<Self>, key: Key, role: Role, asker: Asker) -> Lease {
-        self.insert(&mut self.table.lock(), key, 0, role, asker)
-    }
-
-    fn insert(
-        self: &Arc<Self>,
-        table: &mut Table,
-        key: Key,
-        digest: u64,
-        role: Role,
-        asker: Asker,
-    ) -> Lease {
-        let name = key.name();
-        let failure = table.closed.then(|| Error::shut_down().in_file(&name));
-        let state = if table.closed { State::Failed } else { State::Queued };
-        let inner = Inner { priority: asker.priority, blockers: 1, failure, ..Inner::default() };
-        let node = Arc::new(Node {
-            id: self.next_id(),
-            key,
-            name,
-            role,
-            since: asker.since,
-            graph: self.clone(),
-            inner: Mutex::new(inner),
-            digest,
-            leases: AtomicUsize::new(1),
-            state: AtomicU8::new(state as u8),
-            work_ns: AtomicU64::new(0),
-        });
-        if !table.closed {
-            table.unfinished.insert(node.id, node.clone());
-            self.pending_assets.fetch_add(usize::from(role == Role::Asset), SeqCst);
-        }
-        Lease(node)
-    }
-
-    /// Takes `node` out of the table unless it is wanted again. True if it is out.
-    pub(super) fn forget_if_unwanted(&self, node: &Node) -> bool {
-        let mut table = self.table.lock();
-        let unwanted = !node.is_wanted();
-        if unwanted {
-            table.shared.remove(&(node.digest, node.id));
-        }
-        unwanted
-    }
-
-    pub(super) fn note_ended(&self, node: &Node) {
-        if self.table.lock().unfinished.remove(&node.id).is_some() {
-            self.pending_assets.fetch_sub(usize::from(node.role == Role::Asset), SeqCst);
-        }
-    }
-
-    /// Makes every later request fail at once, and returns the nodes that have not ended.
-    pub(super) fn close(&self) -> Vec<Arc<Node>> {
-        let mut table = self.table.lock();
-        table.closed = true;
-        let shared = std::mem::take(&mut table.shared);
-        let unfinished = table.unfinished.values().cloned().collect();
-        drop(table);
-        drop(shared);
-        unfinished
-    }
-}
-
 impl Node {
     pub(crate) fn asset_id(&self) -> AssetId {
         AssetId(self.id)
@@ -299,6 +174,12 @@ impl Node {
 
     pub(crate) fn is_done(&self) -> bool {
         self.state().is_done()
+    }
+
+    /// Whether its loader has returned.
+    pub(crate) fn is_decoded(&self) -> bool {
+        let inner = self.inner.lock();
+        inner.value.is_some() || inner.failure.is_some()
     }
 
     pub(crate) fn is_wanted(&self) -> bool {

@@ -1,0 +1,212 @@
+//! The progress tracker: one view of every load and of the game's own jobs.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use super::handle::AnyHandle;
+use crate::base::error::{Error, ErrorKind};
+use crate::base::priority::Priority;
+use crate::engine::hub::Hub;
+use crate::graph::event::{AssetId, BuildKind};
+use crate::graph::key::Key;
+use crate::graph::node::{Lease, Node, Role};
+use crate::graph::settle::end;
+
+/// Follows every load of a streamer, and the jobs that the game reports. Each is a *build*. Cheap
+/// to clone and usable on any thread; nothing here blocks.
+///
+/// A *busy period* lasts from when a build starts with none active until none is active again.
+#[derive(Clone)]
+pub struct ProgressTracker {
+    pub(super) hub: Arc<Hub>,
+}
+
+/// Which build it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BuildId {
+    /// A load.
+    Asset(AssetId),
+    /// A job of the game, with the id that the game gave it.
+    Job(u64),
+}
+
+/// A build that is active.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Build {
+    /// Which it is.
+    pub id: BuildId,
+    /// What it makes.
+    pub kind: BuildKind,
+    /// An asset's path, or a job's name.
+    pub name: Arc<str>,
+    /// From 0 to 1, without its dependencies.
+    pub progress: f64,
+}
+
+/// The present busy period or, when there is none, the last.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct OverallProgress {
+    /// From 0 to 1. It never falls within a busy period, and is 1 only when no build is active.
+    pub total_progress: f64,
+    /// The builds that have started, without those that were cancelled.
+    pub total_builds: usize,
+    /// Those that have succeeded.
+    pub completed_builds: usize,
+    /// Those that have failed.
+    pub failed_builds: usize,
+    /// The build that last began or reported, or else the oldest. `None` when none is active.
+    pub current: Option<Build>,
+}
+
+fn describe(node: &Node) -> Build {
+    let id = match node.role {
+        Role::Job(id) => BuildId::Job(id),
+        Role::Asset | Role::Batch => BuildId::Asset(node.asset_id()),
+    };
+    Build {
+        id,
+        kind: node.key.kind,
+        name: node.name.clone(),
+        progress: node.inner.lock().meter.fraction(),
+    }
+}
+
+impl ProgressTracker {
+    /// Starts a job under an id of the game's choice. If one is active under that id, it goes on.
+    pub fn start_build(&self, id: u64, kind: BuildKind, name: &str) {
+        drop(self.start(id, kind, name));
+    }
+
+    fn start(&self, id: u64, kind: BuildKind, name: &str) -> Lease {
+        let graph = &self.hub.loads.graph;
+        let key = Key { kind, ..Key::unshared(name) };
+        let mut jobs = self.hub.jobs.lock();
+        let job = jobs
+            .entry(id)
+            .or_insert_with(|| graph.unshared(key, Role::Job(id), graph.asker(Priority::NORMAL)));
+        graph.note_current(job.node());
+        job.clone()
+    }
+
+    /// Like [`start_build`](Self::start_build), with a guard that fails the build if it is
+    /// dropped unfinished, as by a panic or an early return.
+    pub fn start_guarded(&self, id: u64, kind: BuildKind, name: &str) -> BuildGuard {
+        BuildGuard { tracker: self.clone(), id, handle: AnyHandle::of(self.start(id, kind, name)) }
+    }
+
+    /// Says how far a job has come, from 0 to 1. The value is clamped, and a job never goes back.
+    /// NaN and unknown ids are ignored.
+    pub fn update_progress(&self, id: u64, progress: f64) {
+        if let Some(job) = self.handle(id) {
+            report(job.node(), progress);
+        }
+    }
+
+    /// Ends a job well. An unknown id is ignored.
+    pub fn complete_build(&self, id: u64) {
+        self.end(id, None, None);
+    }
+
+    /// Ends a job with a failure, which its handles and batches give. An unknown id is ignored.
+    pub fn fail_build(&self, id: u64, cause: impl Display) {
+        self.end(id, None, Some(Error::new(ErrorKind::Other, cause)));
+    }
+
+    /// `only` keeps a guard from ending a later job under its id.
+    fn end(&self, id: u64, only: Option<&Node>, failure: Option<Error>) {
+        let mut jobs = self.hub.jobs.lock();
+        let meant =
+            jobs.get(&id).is_some_and(|job| only.is_none_or(|node| node.id == job.node().id));
+        let Some(job) = meant.then(|| jobs.remove(&id)).flatten() else { return };
+        drop(jobs);
+        let node = job.node();
+        let mut inner = node.inner.lock();
+        inner.blockers = 0;
+        if !node.is_done() {
+            inner.failure = failure.map(|failure| failure.in_file(&node.name));
+        }
+        drop(inner);
+        end(node, None);
+    }
+
+    /// A handle to an active job, to wait on or to [add to a batch](crate::Batch::add).
+    pub fn handle(&self, id: u64) -> Option<AnyHandle> {
+        self.hub.jobs.lock().get(&id).cloned().map(AnyHandle::of)
+    }
+
+    /// Whether any build is active.
+    pub fn has_active_builds(&self) -> bool {
+        self.hub.loads.graph.next_build(0).is_some()
+    }
+
+    /// The active builds, oldest first.
+    pub fn active_builds(&self) -> Vec<Build> {
+        let graph = &self.hub.loads.graph;
+        let nodes = std::iter::successors(graph.next_build(0), |node| graph.next_build(node.id));
+        nodes.map(|node| describe(&node)).collect()
+    }
+
+    /// The figures for a loading screen.
+    pub fn overall(&self) -> OverallProgress {
+        let (period, current) = self.hub.loads.graph.period();
+        OverallProgress {
+            total_progress: if current.is_some() { period.tally.read() } else { 1.0 },
+            total_builds: period.started,
+            completed_builds: period.completed,
+            failed_builds: period.failed,
+            current: current.as_deref().map(describe),
+        }
+    }
+}
+
+fn report(node: &Node, progress: f64) {
+    if !progress.is_nan() {
+        node.inner.lock().meter.advance(progress);
+        node.graph.note_current(node);
+    }
+}
+
+/// An active job, which fails if this is dropped before it has ended.
+#[must_use = "dropping the guard fails the build"]
+pub struct BuildGuard {
+    tracker: ProgressTracker,
+    id: u64,
+    handle: AnyHandle,
+}
+
+impl BuildGuard {
+    /// See [`ProgressTracker::update_progress`].
+    pub fn update_progress(&self, progress: f64) {
+        report(self.handle.node(), progress);
+    }
+
+    /// Ends the job well.
+    pub fn complete(self) {
+        self.end(None);
+    }
+
+    /// Ends the job with a failure.
+    pub fn fail(self, cause: impl Display) {
+        self.end(Some(Error::new(ErrorKind::Other, cause)));
+    }
+
+    /// A handle to the job, to wait on or to [add to a batch](crate::Batch::add).
+    pub fn handle(&self) -> AnyHandle {
+        self.handle.clone()
+    }
+
+    fn end(&self, failure: Option<Error>) {
+        self.tracker.end(self.id, Some(self.handle.node()), failure);
+    }
+}
+
+impl Drop for BuildGuard {
+    fn drop(&mut self) {
+        if !self.handle.is_done() {
+            self.end(Some(Error::new(ErrorKind::Other, "the job was dropped unfinished")));
+        }
+    }
+}
