@@ -90,7 +90,7 @@ fn idle(table: &mut table::Table) {
         start.elapsed().as_secs_f64() * 1e6 / f64::from(PUMPS),
     );
 
-    let (process, own) = (ProcessTime::now(), cpu_time::ThreadTime::now());
+    let (own, process) = (cpu_time::ThreadTime::now(), ProcessTime::now());
     thread::sleep(Duration::from_secs(1));
     let others = process.elapsed().saturating_sub(own.elapsed());
     table.add("Four idle workers", "µs of CPU in a second", Some(0.0), others.as_micros() as f64);

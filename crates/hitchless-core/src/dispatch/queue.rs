@@ -1,19 +1,17 @@
 //! The posts that wait for a drain, and one drain in progress.
 
 use std::any::{Any, TypeId};
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
-use smallbox::space::S4;
+use crossbeam_queue::SegQueue;
+use smallbox::space::S8;
 use smallbox::{SmallBox, smallbox};
 
-use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, Relaxed, SeqCst};
+use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, SeqCst};
 use crate::work::threads::ThreadSlot;
 
-/// Posts are kept in blocks of this many, so that no push copies the queue under its lock.
-const BLOCK: usize = 1024;
-
-/// A closure of up to four words lives in the queue itself, with no allocation.
-pub(super) struct Post(SmallBox<dyn Call + Send, S4>);
+/// A closure of up to seven words lives in the queue itself, with no allocation.
+pub(super) struct Post(SmallBox<dyn Call + Send, S8>);
 
 trait Call {
     /// The type of the state that it borrows, if any.
@@ -59,156 +57,111 @@ impl Post {
     }
 }
 
-type Block = VecDeque<Post>;
-
-#[derive(Default)]
-struct Line(VecDeque<Block>);
-
-impl Line {
-    fn push(&mut self, post: Post, spare: &mut Vec<Block>) {
-        match self.0.back_mut() {
-            Some(block) if block.len() < BLOCK => block.push_back(post),
-            last => {
-                // The first block grows by itself, so that a single post stays cheap.
-                let size = if last.is_some() { BLOCK } else { 0 };
-                let mut block = spare.pop().unwrap_or_else(|| Block::with_capacity(size));
-                block.push_back(post);
-                self.0.push_back(block);
-            }
-        }
-    }
-
-    /// Puts `older` ahead of what is here.
-    fn put_back(&mut self, older: &mut Self) {
-        older.0.append(&mut self.0);
-        std::mem::swap(self, older);
-    }
-}
-
-#[derive(Default)]
-struct Waiting {
-    line: Line,
-    /// Posts that a drain has passed because it lent another state, by the state that they want.
-    passed: Vec<(TypeId, Line)>,
-    spare: Vec<Block>,
-    closed: bool,
-}
-
-impl Waiting {
-    fn passed_for(&mut self, state: TypeId) -> &mut Line {
-        let known = self.passed.iter().position(|(wanted, _)| *wanted == state);
-        let index = known.unwrap_or_else(|| {
-            self.passed.push((state, Line::default()));
-            self.passed.len() - 1
-        });
-        &mut self.passed[index].1
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Posts {
-    waiting: Mutex<Waiting>,
-    /// Counted apart, so that neither end needs a locked instruction of its own for each post.
-    pushed: AtomicUsize,
-    taken: AtomicUsize,
+    line: SegQueue<Post>,
+    /// Posts that a drain has passed because it lent another state, by the state that they want.
+    passed: Mutex<BTreeMap<TypeId, VecDeque<Post>>>,
+    passed_len: AtomicUsize,
     draining: AtomicBool,
+    closed: AtomicBool,
     pub(crate) engine_thread: ThreadSlot,
 }
 
 impl Posts {
     pub(super) fn push(&self, post: Post) {
-        let mut waiting = self.waiting.lock();
-        if waiting.closed {
-            drop(waiting);
-            return drop(post);
+        self.line.push(post);
+        if self.closed.load(SeqCst) {
+            self.close();
         }
-        let Waiting { line, spare, .. } = &mut *waiting;
-        line.push(post, spare);
-        self.pushed.store(self.pushed.load(Relaxed).wrapping_add(1), Relaxed);
     }
 
     pub(crate) fn len(&self) -> usize {
-        let waiting = self.waiting.lock();
-        let len = self.pushed.load(Relaxed).wrapping_sub(self.taken.load(Relaxed));
-        if waiting.closed { 0 } else { len }
+        self.line.len() + self.passed_len.load(SeqCst)
     }
 
     pub(super) fn accepts_at_once(&self) -> bool {
-        self.engine_thread.is_current()
-            && !self.draining.load(SeqCst)
-            && !self.waiting.lock().closed
+        self.engine_thread.is_current() && !self.draining.load(SeqCst) && !self.closed.load(SeqCst)
     }
 
     /// Makes every post queue until the result is dropped. `None` if a drain is under way.
     pub(crate) fn hold(&self) -> Option<Drain<'_>> {
-        let (line, passed) = Default::default();
+        let state = TypeId::of::<()>();
         (!self.draining.swap(true, SeqCst)).then(|| Drain {
             posts: self,
-            line,
-            passed,
-            state: None,
+            state,
+            passed: 0,
+            line: 0,
         })
     }
 
     /// Begins a drain of all that is queued now, which will lend a state of this type.
     pub(crate) fn drain(&self, state: TypeId) -> Option<Drain<'_>> {
         let mut drain = self.hold()?;
-        let mut waiting = self.waiting.lock();
-        if !waiting.line.0.is_empty() || !waiting.passed.is_empty() {
-            drain.state = Some(state);
-            drain.line = std::mem::take(&mut waiting.line);
-            if let Some(index) = waiting.passed.iter().position(|(wanted, _)| *wanted == state) {
-                drain.passed = waiting.passed.swap_remove(index).1;
-            }
+        (drain.state, drain.line) = (state, self.line.len());
+        if self.passed_len.load(SeqCst) > 0 {
+            drain.passed = self.passed.lock().get(&state).map_or(0, VecDeque::len);
         }
         Some(drain)
     }
 
     /// Drops what is queued, now and from now on.
     pub(crate) fn close(&self) {
-        let closed = Waiting { closed: true, ..Waiting::default() };
-        let dropped = std::mem::replace(&mut *self.waiting.lock(), closed);
-        drop(dropped);
+        self.closed.store(true, SeqCst);
+        while self.line.pop().is_some() {}
+        let mut passed = self.passed.lock();
+        let dropped = std::mem::take(&mut *passed);
+        self.passed_len.store(0, SeqCst);
+        drop((passed, dropped));
+    }
+
+    fn pass(&self, wanted: TypeId, post: Post) {
+        let mut passed = self.passed.lock();
+        if self.closed.load(SeqCst) {
+            return drop((passed, post));
+        }
+        passed.entry(wanted).or_default().push_back(post);
+        self.passed_len.fetch_add(1, SeqCst);
+    }
+
+    fn take_passed(&self, state: TypeId) -> Option<Post> {
+        let mut passed = self.passed.lock();
+        let post = passed.get_mut(&state)?.pop_front()?;
+        self.passed_len.fetch_sub(1, SeqCst);
+        Some(post)
     }
 }
 
-/// The posts that were queued when a drain began. Those that it does not get to, for lack of time
-/// or because one panics, go back to the head of the queue when it is dropped.
+/// Counts down the posts that were queued when a drain began. Those that it does not get to, for
+/// lack of time or because one panics, simply stay where they are.
 pub(crate) struct Drain<'a> {
     posts: &'a Posts,
-    /// Older than any in `line`.
-    passed: Line,
-    line: Line,
-    /// The type of the lent state, if any post was taken.
-    state: Option<TypeId>,
+    /// The type of the lent state.
+    state: TypeId,
+    /// These are older than any in the line.
+    passed: usize,
+    line: usize,
 }
 
 impl Drain<'_> {
     pub(crate) fn is_empty(&self) -> bool {
-        self.passed.0.is_empty() && self.line.0.is_empty()
+        self.passed + self.line == 0
     }
 
     /// Takes the next post, and runs it or sets it aside. True if it ran.
     pub(crate) fn step(&mut self, state: &mut dyn Any) -> bool {
-        let line = if self.passed.0.is_empty() { &mut self.line } else { &mut self.passed };
-        let Some(block) = line.0.front_mut() else { return false };
-        let Some(mut post) = block.pop_front() else { return false };
-        if block.is_empty() {
-            let empty = line.0.pop_front();
-            let mut waiting = self.posts.waiting.lock();
-            if waiting.spare.len() < 4 {
-                waiting.spare.extend(empty);
-            }
-        }
-        if let Some(other) = post.0.wants().filter(|&wanted| Some(wanted) != self.state) {
-            let mut waiting = self.posts.waiting.lock();
-            if !waiting.closed {
-                waiting.passed_for(other).push(post, &mut Vec::new());
-            }
+        let post = if self.passed > 0 {
+            self.passed -= 1;
+            self.posts.take_passed(self.state)
+        } else {
+            self.line = self.line.saturating_sub(1);
+            self.posts.line.pop()
+        };
+        let Some(mut post) = post else { return false };
+        if let Some(other) = post.0.wants().filter(|&wanted| wanted != self.state) {
+            self.posts.pass(other, post);
             return false;
         }
-        let taken = &self.posts.taken;
-        taken.store(taken.load(Relaxed).wrapping_add(1), Relaxed);
         post.0.call(state);
         true
     }
@@ -216,13 +169,6 @@ impl Drain<'_> {
 
 impl Drop for Drain<'_> {
     fn drop(&mut self) {
-        if let (Some(state), false) = (self.state, self.is_empty()) {
-            let mut waiting = self.posts.waiting.lock();
-            if !waiting.closed {
-                waiting.line.put_back(&mut self.line);
-                waiting.passed_for(state).put_back(&mut self.passed);
-            }
-        }
         self.posts.draining.store(false, SeqCst);
     }
 }
