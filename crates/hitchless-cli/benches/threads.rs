@@ -102,6 +102,7 @@ fn main() {
         for producers in [1, 4] {
             compare::<2>(&mut table, producers);
             compare::<8>(&mut table, producers);
+            compare::<32>(&mut table, producers);
         }
         idle(&mut table);
     }

@@ -27,9 +27,9 @@ impl Files {
         for given in &self.paths {
             let given = self.inside_root(given).unwrap_or_else(|| given.clone());
             match AssetPath::new(&given) {
-                Ok(path) if self.root.join(path.as_str()).is_dir() => {
+                Ok(path) if let Some(folder) = self.folder(&path) => {
                     let before = found.len();
-                    found.extend(self.walk(&path, assets));
+                    found.extend(self.walk(&folder, assets));
                     if found.len() == before {
                         let cause = "the folder has no file of a kind that can be loaded";
                         found.push(Err(Error::new(ErrorKind::NotFound, cause).in_file(&given)));
@@ -45,6 +45,23 @@ impl Files {
         found
     }
 
+    /// The folder that `path` names, in whatever letter case or Unicode form, if it names one.
+    fn folder(&self, path: &AssetPath) -> Option<PathBuf> {
+        let fold = |name: &str| AssetPath::new(&name.to_lowercase()).ok();
+        let descend = |folder: PathBuf, name: &str| {
+            let exact = folder.join(name);
+            if exact.exists() {
+                return Some(exact);
+            }
+            let mut entries =
+                folder.read_dir().ok()?.flatten().filter(|entry| entry.path().is_dir());
+            entries
+                .find(|entry| entry.file_name().to_str().and_then(fold) == fold(name))
+                .map(|entry| entry.path())
+        };
+        path.as_str().split('/').try_fold(self.root.clone(), descend).filter(|found| found.is_dir())
+    }
+
     /// An absolute path into the root, as a shell completes it, made relative.
     fn inside_root(&self, given: &str) -> Option<String> {
         let roots = [std::path::absolute(&self.root), self.root.canonicalize()];
@@ -53,16 +70,11 @@ impl Files {
         below.to_str().map(|path| if path.is_empty() { "." } else { path }.to_owned())
     }
 
-    fn walk(
-        &self,
-        folder: &AssetPath,
-        assets: &Assets,
-    ) -> impl Iterator<Item = Result<String, Error>> {
+    fn walk(&self, folder: &Path, assets: &Assets) -> impl Iterator<Item = Result<String, Error>> {
         let relative = |path: &Path| {
             path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().into_owned()
         };
-        let walk =
-            WalkDir::new(self.root.join(folder.as_str())).follow_links(true).sort_by_file_name();
+        let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name();
         // Hidden files are not content: version control, and macOS's `._` companions.
         let shown = |entry: &walkdir::DirEntry| {
             entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
@@ -74,7 +86,10 @@ impl Files {
             Err(error) if error.loop_ancestor().is_some() => None,
             Err(error) => {
                 let path = relative(error.path().unwrap_or(&self.root));
-                Some(Err(Error::from(error.into_io_error()?).in_file(&path)))
+                let error = Error::from(error.into_io_error()?).in_file(&path);
+                // A broken link matters only if it stands for an asset.
+                (error.kind() != ErrorKind::NotFound || assets.can_load(&path))
+                    .then_some(Err(error))
             }
         })
     }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
+use hitchless::scene::Scene;
 use hitchless::{AnyHandle, Error, Model, Texture};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -49,6 +50,10 @@ enum Description {
         #[serde(rename = "extensionsRequired")]
         extensions_required: Vec<String>,
     },
+    Scene {
+        entities: usize,
+        assets: usize,
+    },
     Other {},
 }
 
@@ -88,9 +93,13 @@ fn describe(path: String, handle: Result<AnyHandle, Error>) -> Line {
     };
     let picture = || Some(picture(&*handle.typed::<Texture>()?.get()?));
     let model = || Some(model(&*handle.typed::<Model>()?.get()?));
+    let scene = || {
+        let scene = handle.typed::<Scene>()?.get()?;
+        Some(Description::Scene { entities: scene.entities(), assets: scene.named().len() })
+    };
     Line {
         path,
-        description: picture().or_else(model).unwrap_or(Description::Other {}),
+        description: picture().or_else(model).or_else(scene).unwrap_or(Description::Other {}),
         problems: handle.problems().iter().map(Finding::from).collect(),
         warnings: handle.warnings().iter().map(Finding::from).collect(),
     }
@@ -151,6 +160,9 @@ fn print(out: &mut impl Write, line: &Line) -> io::Result<()> {
                 out,
                 "  materials {materials}, images {images}, skins {skins}, animations {animations}"
             )?;
+        }
+        Description::Scene { entities, assets } => {
+            writeln!(out, "{path}: scene, entities {entities}, assets {assets}")?
         }
         Description::Other {} => writeln!(out, "{path}: loaded")?,
     }

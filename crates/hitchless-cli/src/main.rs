@@ -1,5 +1,6 @@
 //! The `hitchless` program: its command line and exit status.
 
+mod check;
 mod files;
 mod glb;
 mod inspect;
@@ -42,6 +43,17 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Find missing files, wrong letter case, cycles and undecodable assets, for a game's CI
+    Check {
+        #[command(flatten)]
+        files: Files,
+        /// Print one JSON object in place of the report
+        #[arg(long)]
+        json: bool,
+        /// Also show what each file pulls in, with sizes
+        #[arg(long)]
+        tree: bool,
+    },
     /// Generate sample models and pictures as real files, and load them
     Sample {
         /// Leave the files in this folder, which must be new or empty
@@ -57,6 +69,7 @@ fn run(command: Command) -> io::Result<bool> {
     match command {
         Command::Load { files, options } => load::run(&files, &options),
         Command::Inspect { files, json } => inspect::run(&files, json),
+        Command::Check { files, json, tree } => check::run(&files, json, tree),
         Command::Sample { write, options } => {
             let scratch = write.is_none().then(tempfile::tempdir).transpose()?;
             let root =

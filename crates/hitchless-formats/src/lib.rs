@@ -9,7 +9,8 @@ mod gltf;
 pub mod model;
 mod picture;
 #[cfg(feature = "gltf")]
-mod text;
+#[doc(hidden)]
+pub mod text;
 #[cfg(feature = "gltf")]
 mod value;
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 /// Decodes UTF-8 or UTF-16, with or without a byte-order mark. Text without a mark is taken to
 /// begin with an ASCII character, as JSON does. What is invalid becomes U+FFFD.
-pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let units = bytes.as_chunks().0.iter().copied().map(unit);
         char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()

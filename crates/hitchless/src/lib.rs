@@ -15,10 +15,16 @@
 //! | Feature | Default | Gives |
 //! |---|---|---|
 //! | `png`, `jpeg`, `gltf` | on | That format's loader |
+//! | `scene` | on | The module `scene`: scene files, scene changes, world streaming |
+//! | `hecs-0_11` | off | A ready scene host on hecs 0.11 |
 //! | `wgpu-29` | off | The module `wgpu_29`, whose uploader takes the game's device and queue |
 
 pub use hitchless_core::*;
-pub use hitchless_formats::*;
+pub use hitchless_formats::TextureLoader;
+#[cfg(feature = "gltf")]
+pub use hitchless_formats::{GltfLoader, Model, ModelSettings, PartLoader, Value, model};
+#[cfg(feature = "scene")]
+pub use hitchless_scene as scene;
 pub use hitchless_sources::*;
 #[cfg(feature = "wgpu-29")]
 pub use hitchless_wgpu::wgpu_29;
@@ -33,6 +39,8 @@ pub fn builder() -> Builder {
         .loader(PartLoader::<model::Material>::new())
         .loader(PartLoader::<model::Animation>::new())
         .loader(PartLoader::<Texture>::new());
+    #[cfg(feature = "scene")]
+    let builder = scene::add_loaders(builder);
     builder
 }
 

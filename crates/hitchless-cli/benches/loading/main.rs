@@ -6,24 +6,15 @@ mod glb;
 #[path = "../../src/load/gpu.rs"]
 mod gpu;
 mod interrupt;
+mod program;
 mod table;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
-use serde_json::{Value, json};
+use program::{HEAVY, MIB, Run};
+use serde_json::json;
 use table::{ROUNDS, Table};
-
-const MIB: f64 = 1_048_576.0;
-const HEAVY: [&str; 7] = [
-    "heavy/Avocado/Avocado.gltf",
-    "heavy/FlightHelmet/FlightHelmet.gltf",
-    "heavy/GlamVelvetSofa/GlamVelvetSofa.glb",
-    "heavy/SheenChair/SheenChair.gltf",
-    "heavy/StainedGlassLamp/StainedGlassLamp.gltf",
-    "heavy/ToyCar/ToyCar.gltf",
-    "heavy/WaterBottle/WaterBottle.gltf",
-];
 
 impl Table {
     /// The figures that every load has.
@@ -33,31 +24,6 @@ impl Table {
         self.add(work, "worst submit, ms", None, run.get("/submit_wall_ms/max"));
         self.add(work, "worst frame, ms", None, run.get("/frame_wall_ms/max"));
         self.add(work, "missed frames", missed_at_most, run.get("/missed_frames"));
-    }
-}
-
-/// The report of `hitchless load` in a fresh process, with 64 open files at most.
-struct Run(Value);
-
-impl Run {
-    fn new(root: &Path, args: &[&str]) -> Self {
-        let program = env!("CARGO_BIN_EXE_hitchless");
-        let mut command = Command::new(if cfg!(unix) { "sh" } else { program });
-        if cfg!(unix) {
-            command.args(["-c", "ulimit -n 64 && exec \"$0\" \"$@\"", program]);
-        }
-        let output =
-            command.args(["load", "--json", "--root"]).arg(root).args(args).output().unwrap();
-        assert!(output.status.success(), "{output:?}");
-        Self(serde_json::from_slice(&output.stdout).unwrap())
-    }
-
-    fn get(&self, pointer: &str) -> f64 {
-        self.0.pointer(pointer).and_then(Value::as_f64).unwrap_or(f64::NAN)
-    }
-
-    fn memory_above_idle(&self) -> f64 {
-        (self.get("/peak_rss_bytes") - self.get("/idle_rss_bytes")) / MIB
     }
 }
 

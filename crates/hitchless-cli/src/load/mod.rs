@@ -3,6 +3,7 @@
 mod gpu;
 mod pacer;
 pub(crate) mod report;
+mod requests;
 mod trace;
 
 use std::fs::File;
@@ -11,12 +12,13 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use hitchless::wgpu_29::WgpuUploader;
-use hitchless::{Batch, Budget, Error};
+use hitchless::{Budget, Error};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use self::gpu::Gpu;
 use self::pacer::Pacer;
-use self::report::{Finding, Report, millis, resident_bytes};
+use self::report::{Report, millis, resident_bytes};
+use self::requests::Requests;
 use self::trace::Trace;
 use crate::files::Files;
 use crate::terminal::about;
@@ -118,14 +120,11 @@ fn measure(mut pacer: Pacer, files: &Files, options: &Options) -> Report {
         bar.set_style(style.progress_chars("=> "));
     }
 
-    let start = Instant::now();
-    let mut batch: Option<Batch> = None;
-    while !batch.as_ref().is_some_and(Batch::is_done) {
-        let (progress, ended) = pacer.frame(|streamer| {
-            let batch = batch.get_or_insert_with(|| streamer.assets().preload(&paths));
-            streamer.pump();
-            (batch.progress(), batch.loaded() + batch.failed())
-        });
+    let mut requests = Requests::new(pacer.assets(), &paths);
+    let (start, mut done) = (Instant::now(), false);
+    while !done {
+        let (progress, ended) = pacer.frame(|streamer| requests.load(streamer));
+        done = progress == 1.0;
         report.progress.push(progress);
         bar.set_message(format!("{ended} of {} files", paths.len()));
         bar.set_position((progress * 1000.0) as u64);
@@ -134,24 +133,10 @@ fn measure(mut pacer: Pacer, files: &Files, options: &Options) -> Report {
     report.elapsed_ms = millis(start.elapsed());
     report.gpu_bytes = pacer.stats().gpu_bytes;
     bar.finish_and_clear();
-
-    if let Some(batch) = &batch {
-        errors.extend(batch.failures());
-        report.loaded = batch.loaded();
-        report.problems = batch.problems().iter().map(Finding::from).collect();
-        report.warnings = batch.warnings().iter().map(Finding::from).collect();
-    }
-    report.errors = errors.iter().map(Finding::from).collect();
-    report.ok = report.errors.is_empty() && report.problems.is_empty();
+    requests.report(errors, &mut report);
 
     let start = Instant::now();
-    while !pacer.frame(|streamer| {
-        if batch.take().is_some() {
-            streamer.assets().clear_cache();
-        }
-        streamer.pump();
-        streamer.is_idle()
-    }) {}
+    while !pacer.frame(|streamer| requests.unload(streamer)) {}
     report.unload_ms = millis(start.elapsed());
     report.gpu_bytes_after_unload = pacer.stats().gpu_bytes;
     report.peak_rss_bytes = resident_bytes("VmHWM");

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use hitchless::{Error, Warning};
+use hitchless::{Error, Warning, WarningKind};
 use serde::Serialize;
 
 use crate::terminal::{Plain, size};
@@ -18,6 +18,7 @@ pub(super) struct Report {
     pub(super) workers: usize,
     pub(super) files: usize,
     pub(super) loaded: usize,
+    pub(super) entities: usize,
     pub(super) elapsed_ms: f64,
     pub(super) unload_ms: f64,
     pub(super) frames: usize,
@@ -59,7 +60,7 @@ pub(super) struct Overrun {
     actual_ms: f64,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Finding {
     path: String,
     kind: &'static str,
@@ -115,7 +116,8 @@ impl From<&Error> for Finding {
 
 impl From<&Warning> for Finding {
     fn from(warning: &Warning) -> Self {
-        Self { path: warning.path.clone(), kind: "warning", message: warning.to_string() }
+        let kind = if warning.kind == WarningKind::LetterCase { "letter_case" } else { "warning" };
+        Self { path: warning.path.clone(), kind, message: warning.to_string() }
     }
 }
 
@@ -134,6 +136,10 @@ impl Report {
             out,
             "Missed {missed_frames} of {frames} frames, unloading included. Workers: {workers}."
         )?;
+
+        if self.entities > 0 {
+            writeln!(out, "Built {} entities.", self.entities)?;
+        }
 
         writeln!(out, "\n  ms a frame       median      p99    worst")?;
         let rows = [

@@ -131,6 +131,16 @@ impl Assets {
         self.hub.loads.recordings.current().is_some()
     }
 
+    /// The time by the streamer's [clock](crate::Builder::clock).
+    pub fn now(&self) -> std::time::Duration {
+        self.hub.loads.timer.now()
+    }
+
+    /// Drops something that is slow to drop away from the engine thread.
+    pub fn discard(&self, garbage: impl Send + 'static) {
+        self.hub.sweeper.throw(garbage);
+    }
+
     /// What a pump may spend.
     pub fn budget(&self) -> Budget {
         *self.hub.budget.lock()

@@ -120,6 +120,10 @@ impl<M: Members> Filler<M> {
 
 impl Batch {
     pub(super) fn start(loads: &Arc<Loads>, members: impl Members, priority: Priority) -> Self {
+        Self::begin(loads, members, priority, true)
+    }
+
+    fn begin(loads: &Arc<Loads>, members: impl Members, priority: Priority, may_end: bool) -> Self {
         let asker = loads.graph.asker(priority);
         let lease = loads.graph.unshared(Key::unshared(""), Role::Batch, asker);
         let node = lease.node().clone();
@@ -147,7 +151,7 @@ impl Batch {
                 return batch;
             }
         }
-        if batch.counts.at_once.load(SeqCst) == batch.counts.first {
+        if may_end && batch.counts.at_once.load(SeqCst) == batch.counts.first {
             batch.node().inner.lock().blockers -= 1;
             end(batch.node(), None);
         } else {
@@ -167,9 +171,10 @@ impl Batch {
         let mut inner = node.inner.lock();
         if node.is_done() {
             drop(inner);
+            // It stays open until the next pump, so that more can be added without doing this again.
             let mut members = self.handles();
             members.push(member);
-            *self = Self::start(&self.loads, members.into_iter(), Priority(i16::MIN));
+            *self = Self::begin(&self.loads, members.into_iter(), Priority(i16::MIN), false);
             return;
         }
         // Keeps a pump on another thread from ending the batch in between.

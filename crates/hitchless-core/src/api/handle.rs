@@ -111,6 +111,23 @@ impl AnyHandle {
         self.error().map_or(Ok(()), Err)
     }
 
+    /// The assets that it has named so far, each once.
+    pub fn dependencies(&self) -> Vec<Self> {
+        let mut seen = std::collections::HashSet::new();
+        let nodes = (0..).map_while(|index| self.node().dependency(index));
+        nodes.filter(|node| seen.insert(node.id)).map(|node| Self::of(Lease::new(&node))).collect()
+    }
+
+    /// The bytes of the files that it has read, without those of its dependencies.
+    pub fn file_bytes(&self) -> u64 {
+        self.node().inner.lock().meter.file_bytes()
+    }
+
+    /// The CPU and GPU bytes that it takes, without those of its dependencies.
+    pub fn memory_bytes(&self) -> u64 {
+        self.node().inner.lock().footprint
+    }
+
     /// A typed handle, if the asset is a `T`.
     pub fn typed<T: Asset>(&self) -> Option<Handle<T>> {
         (self.node().key.asset_type == TypeId::of::<T>()).then(|| Handle::of(self.clone()))
@@ -185,7 +202,13 @@ impl<T> From<Handle<T>> for AnyHandle {
 
 impl<T: Asset> From<&Dependency<T>> for Handle<T> {
     fn from(dependency: &Dependency<T>) -> Self {
-        Self::of(AnyHandle::of(Lease::new(&dependency.node)))
+        Self::of(dependency.into())
+    }
+}
+
+impl<T: ?Sized> From<&Dependency<T>> for AnyHandle {
+    fn from(dependency: &Dependency<T>) -> Self {
+        Self::of(Lease::new(&dependency.node))
     }
 }
 

@@ -76,7 +76,9 @@ impl<T> Clone for Decoded<T> {
 impl AsyncScope {
     pub(super) fn enter(assets: &Assets) -> Self {
         let recordings = &assets.hub.loads.recordings;
-        let recording = recordings.current().unwrap_or_else(|| recordings.begin());
+        let recording = recordings
+            .current()
+            .unwrap_or_else(|| recordings.begin(assets.hub.loads.graph.next_id()));
         recording.depth.fetch_add(1, Relaxed);
         Self { assets: assets.clone(), recording, on_this_thread: PhantomData }
     }
@@ -88,7 +90,7 @@ impl AsyncScope {
 
     /// Like [`load`](Self::load), with settings.
     pub fn load_with<T: Asset>(&self, path: &str, settings: T::Settings) -> Result<Decoded<T>> {
-        let (loads, inline) = (&self.assets.hub.loads, Inline::new());
+        let (loads, inline) = (&self.assets.hub.loads, Inline::new(&self.recording));
         let origin = Origin::Scope(loads.graph.asker(Priority::NORMAL), &inline);
         self.record(loads.request(Wanted::of::<T>(path, Part::Whole, settings), origin), &inline)
     }
@@ -142,12 +144,12 @@ impl AsyncScope {
         name: &str,
         make: impl FnOnce(Arc<LoadContext>) -> F + Send + 'static,
     ) -> Result<Decoded<T>> {
-        let inline = Inline::new();
+        let inline = Inline::new(&self.recording);
         self.record(self.assets.hub.loads.create(name, &inline, make), &inline)
     }
 
     fn record<T: Asset>(&self, lease: Lease, inline: &Inline) -> Result<Decoded<T>> {
-        self.recording.add(inline.finish(), lease.clone());
+        self.recording.add(inline.finish(), lease.clone(), &self.assets.hub.loads);
         // A flush may be waiting for these uploads.
         self.assets.hub.signal.raise();
         let value = match lease.node().poll_decoded(Waker::noop()) {

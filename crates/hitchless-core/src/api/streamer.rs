@@ -11,6 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::sync::{Relaxed, SeqCst};
 use crate::budget::Budget;
 use crate::budget::frame::{Frame, Overrun, Turn};
+use crate::budget::work::SlicedWork;
 use crate::engine::hub::Hub;
 use crate::engine::pump::Caller;
 use crate::engine::stats::Stats;
@@ -61,11 +62,31 @@ impl Streamer {
     /// Like [`pump`](Self::pump), lending `state` to the posts that
     /// [borrow](crate::Dispatcher::post_with) an `S`.
     pub fn pump_with<S: Any>(&mut self, state: &mut S) {
+        self.frame(state, None, self.assets.budget());
+    }
+
+    /// Like [`pump_with`](Self::pump_with), under `budget`, with `work` taking turns in it. Scenes
+    /// are built this way.
+    pub fn pump_sharing<S: Any>(
+        &mut self,
+        state: &mut S,
+        work: &mut dyn SlicedWork<S>,
+        budget: Budget,
+    ) {
+        self.frame(state, Some(work), budget);
+    }
+
+    fn frame<S: Any>(
+        &mut self,
+        state: &mut S,
+        work: Option<&mut dyn SlicedWork<S>>,
+        budget: Budget,
+    ) {
         let hub = &*self.assets.hub;
         let _duty = Duty::Pump.begin();
         hub.dispatcher.bind_to_current_thread();
         let mut posts = hub.dispatcher.posts.drain(TypeId::of::<S>());
-        let mut frame = Frame::begin(&hub.loads.timer, self.assets.budget());
+        let mut frame = Frame::begin(&hub.loads.timer, budget);
         frame.deduct(Duration::from_nanos(hub.spent_outside.swap(0, Relaxed)));
         self.events.clear();
         let mut pump = hub.pump.lock();
@@ -73,7 +94,7 @@ impl Streamer {
         pump.run(
             &mut frame,
             uploads.as_mut().and_then(|queue| queue.as_mut()),
-            Caller::Game(posts.as_mut(), state),
+            Caller::Game { posts: posts.as_mut(), state, work: work.map(|work| work as _) },
         );
         pump.settler.hand_over_events(&mut self.events);
 

@@ -28,13 +28,14 @@ use crate::work::threads::Duty;
 /// assert_eq!(task.wait(), Ok(0));
 /// ```
 ///
-/// It cannot reach what belongs to the engine thread, neither the streamer that is pumped there,
+/// It cannot reach what stays on the engine thread: neither the streamer that is pumped there,
 ///
-/// ```compile_fail,E0373
+/// ```compile_fail,E0382
 /// # use hitchless_core::{Priority, Streamer};
 /// let mut streamer = Streamer::builder().build();
 /// let tasks = streamer.assets().tasks();
-/// let task = tasks.spawn(Priority::NORMAL, |_| streamer.flush());
+/// let task = tasks.spawn(Priority::NORMAL, move |_| streamer.flush());
+/// streamer.pump();
 /// ```
 ///
 /// nor the state that is lent to a post:

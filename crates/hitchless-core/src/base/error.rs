@@ -75,6 +75,7 @@ pub struct Error(Arc<Details>);
 struct Details {
     kind: ErrorKind,
     path: Option<Arc<str>>,
+    position: Option<(u32, u32)>,
     chain: Vec<Arc<str>>,
     cause: Arc<str>,
 }
@@ -83,7 +84,7 @@ impl Error {
     /// A new error. A loader or source need not name its file: the library adds that.
     pub fn new(kind: ErrorKind, cause: impl fmt::Display) -> Self {
         let cause = cause.to_string().into();
-        Self(Arc::new(Details { kind, path: None, chain: Vec::new(), cause }))
+        Self(Arc::new(Details { kind, path: None, position: None, chain: Vec::new(), cause }))
     }
 
     /// Short for an error of the kind [`ErrorKind::Malformed`].
@@ -98,6 +99,27 @@ impl Error {
             Arc::make_mut(&mut self.0).path = Some(path.into());
         }
         self
+    }
+
+    /// Says where in the file the fault is. Lines and columns count from 1.
+    #[must_use]
+    pub fn at(mut self, line: u32, column: u32) -> Self {
+        Arc::make_mut(&mut self.0).position = Some((line, column));
+        self
+    }
+
+    /// Says where the file at fault is named, as the nearest of those that asked for it.
+    #[must_use]
+    pub fn named_at(mut self, file: &str, line: u32, column: u32) -> Self {
+        let chain = &mut Arc::make_mut(&mut self.0).chain;
+        chain.retain(|asker| &**asker != file);
+        chain.insert(0, format!("{file}:{line}:{column}").into());
+        self
+    }
+
+    /// The line and column of the fault, in a text file.
+    pub fn position(&self) -> Option<(u32, u32)> {
+        self.0.position
     }
 
     /// What sort of thing went wrong.
@@ -124,7 +146,11 @@ impl Error {
     pub(crate) fn seen_from(self, asset: &Arc<str>) -> Self {
         let mut error = self.in_file(asset);
         let nearest = error.0.chain.last().or(error.0.path.as_ref());
-        if nearest != Some(asset) && !asset.is_empty() && error.0.chain.len() < LONGEST_CHAIN {
+        // One that is named with a line and column is the same asker.
+        let is_nearest = nearest
+            .and_then(|name| name.strip_prefix(&**asset))
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
+        if !is_nearest && !asset.is_empty() && error.0.chain.len() < LONGEST_CHAIN {
             Arc::make_mut(&mut error.0).chain.push(asset.clone());
         }
         error
@@ -155,7 +181,10 @@ impl From<std::io::Error> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.path().is_empty() {
-            write!(f, "{}: ", self.path())?;
+            match self.position() {
+                Some((line, column)) => write!(f, "{}:{line}:{column}: ", self.path())?,
+                None => write!(f, "{}: ", self.path())?,
+            }
         }
         f.write_str(self.cause())?;
         if !self.0.chain.is_empty() {
@@ -177,6 +206,8 @@ impl std::error::Error for Error {}
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Warning {
+    /// What sort of thing was noticed.
+    pub kind: WarningKind,
     /// The asset that it is about.
     pub path: String,
     /// What was noticed.
@@ -187,4 +218,14 @@ impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.path, self.message)
     }
+}
+
+/// What sort of thing a [`Warning`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WarningKind {
+    /// A path's letter case differs from the file's, so it fails where files cannot be listed.
+    LetterCase,
+    /// Something in a file.
+    Content,
 }

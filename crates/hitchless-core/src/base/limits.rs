@@ -12,15 +12,37 @@ pub struct Limits {
     pub picture_side: u32,
     /// The most that one asset may reserve for decoding, in all. Default: 4 GiB.
     pub decoded_bytes: u64,
+    /// The most entities in a scene, with its prefabs expanded. Default: 16,777,216.
+    pub entities: u64,
+    /// The most levels of entities in a scene, prefabs included. Default: 1,024.
+    pub nesting: u32,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { file_bytes: 2 << 30, picture_side: 32_768, decoded_bytes: 4 << 30 }
+        Self {
+            file_bytes: 2 << 30,
+            picture_side: 32_768,
+            decoded_bytes: 4 << 30,
+            entities: 1 << 24,
+            nesting: 1024,
+        }
     }
 }
 
 impl Limits {
+    /// Sets [`entities`](Self#structfield.entities).
+    #[must_use]
+    pub fn with_entities(self, entities: u64) -> Self {
+        Self { entities, ..self }
+    }
+
+    /// Sets [`nesting`](Self#structfield.nesting).
+    #[must_use]
+    pub fn with_nesting(self, nesting: u32) -> Self {
+        Self { nesting, ..self }
+    }
+
     /// Sets [`file_bytes`](Self#structfield.file_bytes).
     #[must_use]
     pub fn with_file_bytes(self, file_bytes: u64) -> Self {

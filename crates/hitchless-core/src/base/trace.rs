@@ -26,6 +26,12 @@ pub enum Step {
     Seal,
     /// Destroying a texture or buffer.
     Destroy,
+    /// Moving a scene load on, revealing a scene, or choosing zones.
+    Scene,
+    /// Building entities.
+    Build,
+    /// Taking entities down.
+    TakeDown,
     /// Giving memory back.
     Free,
 }
@@ -44,6 +50,9 @@ impl Step {
             Self::Write => "write",
             Self::Seal => "seal",
             Self::Destroy => "destroy",
+            Self::Scene => "scene",
+            Self::Build => "build",
+            Self::TakeDown => "take_down",
             Self::Free => "free",
         }
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod cost;
 pub(crate) mod frame;
+pub(crate) mod work;
 
 use std::time::Duration;
 

@@ -4,14 +4,14 @@ use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, VecDeque};
 
 use crossbeam_queue::SegQueue;
-use smallbox::space::S8;
+use smallbox::space::S16;
 use smallbox::{SmallBox, smallbox};
 
 use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, SeqCst};
 use crate::work::threads::ThreadSlot;
 
-/// A closure of up to seven words lives in the queue itself, with no allocation.
-pub(super) struct Post(SmallBox<dyn Call + Send, S8>);
+/// A closure of up to fifteen words lives in the queue itself, with no allocation.
+pub(super) struct Post(SmallBox<dyn Call + Send, S16>);
 
 trait Call {
     /// The type of the state that it borrows, if any.

@@ -90,7 +90,6 @@ impl Hub {
 
     fn pump_until(&self, done: &mut dyn FnMut(&Waker) -> bool) {
         let _duty = Duty::Pump.begin();
-        let _posts_wait = self.dispatcher.posts.hold();
         let waker = Waker::from(self.signal.clone());
         let round = Budget::new(BLOCKED_ROUND).with_byte_cap(u64::MAX);
         let mut unflushed = 0;
@@ -99,18 +98,24 @@ impl Hub {
             if done(&waker) {
                 return;
             }
+            // Another thread has become the engine thread meanwhile.
+            if !self.may_pump_here() {
+                self.signal.wait(epoch);
+                continue;
+            }
+            let posts_wait = self.dispatcher.posts.hold();
             let ours = !self.uploads_detached.load(SeqCst) || self.upload_thread.is_current();
             let mut pump = self.pump.lock();
             let mut uploads = ours.then(|| self.uploads.lock());
             let mut queue = uploads.as_mut().and_then(|queue| queue.as_mut());
             let mut frame = Frame::begin(&self.loads.timer, round);
-            pump.run(&mut frame, queue.as_deref_mut(), Caller::Blocked);
+            pump.run(&mut frame, queue.as_deref_mut(), Caller::<()>::Blocked);
             unflushed += frame.bytes_uploaded;
             if let Some(queue) = queue.filter(|_| unflushed >= BLOCKED_FLUSH_BYTES) {
                 queue.flush();
                 unflushed = 0;
             }
-            drop((pump, uploads));
+            drop((pump, uploads, posts_wait));
             if frame.is_empty() {
                 self.signal.wait(epoch);
             }

@@ -7,6 +7,7 @@ use crate::base::sync::{AtomicBool, AtomicU64, SeqCst};
 use crate::base::trace::Step;
 use crate::budget::cost::Cost;
 use crate::budget::frame::{Frame, Rota, Turn};
+use crate::budget::work::{SlicedWork, WorkCosts};
 use crate::dispatch::queue::Drain;
 use crate::gpu::queue::UploadQueue;
 use crate::graph::settle::Settler;
@@ -16,6 +17,9 @@ use crate::work::sweeper::Sweeper;
 /// Spare buffers are given back after this many pumps in a row with nothing pending.
 const IDLE_PUMPS_TO_TRIM: u32 = 120;
 
+/// Of those that fall due during a pump, so that one that renews itself cannot keep it going.
+const MOST_NEW_CALLBACKS: usize = 4096;
+
 #[derive(Clone, Copy)]
 enum Lane {
     Settle,
@@ -24,10 +28,18 @@ enum Lane {
     Uploads,
     Decode,
     Sweep,
+    Shared,
 }
 
-const LANES: [Lane; 6] =
-    [Lane::Settle, Lane::Callbacks, Lane::Posts, Lane::Uploads, Lane::Decode, Lane::Sweep];
+const LANES: [Lane; 7] = [
+    Lane::Settle,
+    Lane::Callbacks,
+    Lane::Posts,
+    Lane::Uploads,
+    Lane::Decode,
+    Lane::Sweep,
+    Lane::Shared,
+];
 
 /// What the game has said about the cache, from any thread.
 pub(crate) struct CacheOrders {
@@ -36,9 +48,13 @@ pub(crate) struct CacheOrders {
 }
 
 /// Who is pumping.
-pub(crate) enum Caller<'a, 'b> {
-    /// With the posts that were queued when the pump began, and the state to lend them.
-    Game(Option<&'a mut Drain<'b>>, &'a mut dyn Any),
+pub(crate) enum Caller<'a, 'b, S> {
+    Game {
+        /// Those that were queued when the pump began.
+        posts: Option<&'a mut Drain<'b>>,
+        state: &'a mut S,
+        work: Option<&'a mut dyn SlicedWork<S>>,
+    },
     /// A blocking call, which runs none of the game's posts and callbacks.
     Blocked,
 }
@@ -51,6 +67,7 @@ pub(crate) struct Pump {
     orders: Arc<CacheOrders>,
     rota: Rota,
     costs: [Cost; LANES.len()],
+    work_costs: WorkCosts,
     idle_pumps: u32,
 }
 
@@ -67,27 +84,37 @@ impl Pump {
             orders: orders.clone(),
             rota: Rota::default(),
             costs: Default::default(),
+            work_costs: WorkCosts::default(),
             idle_pumps: 0,
         }
     }
 
     /// Fills `frame`. `uploads` is `None` when another thread pumps them.
-    pub(crate) fn run(
+    pub(crate) fn run<S: Any>(
         &mut self,
         frame: &mut Frame<'_>,
         mut uploads: Option<&mut UploadQueue>,
-        mut caller: Caller<'_, '_>,
+        mut caller: Caller<'_, '_, S>,
     ) {
         let blocked = matches!(caller, Caller::Blocked);
         let clearing = self.orders.clearing.load(SeqCst);
         let cache_limit = if clearing { 0 } else { self.orders.limit.load(SeqCst) };
+        let mut callbacks_left = self.loads.graph.callbacks.len() + MOST_NEW_CALLBACKS;
         let mut rota = std::mem::take(&mut self.rota);
         rota.share(frame, LANES.len(), |lane, frame| match LANES[lane] {
             Lane::Settle => self.settle(frame, cache_limit),
-            Lane::Callbacks if blocked => Turn::NothingToDo,
-            Lane::Callbacks => self.call_back(frame),
+            Lane::Callbacks if blocked || callbacks_left == 0 => Turn::NothingToDo,
+            Lane::Callbacks => self.call_back(frame, &mut callbacks_left),
             Lane::Posts => match &mut caller {
-                Caller::Game(Some(drain), state) => self.run_post(frame, drain, *state),
+                Caller::Game { posts: Some(drain), state, .. } => {
+                    self.run_post(frame, drain, *state)
+                }
+                _ => Turn::NothingToDo,
+            },
+            Lane::Shared => match &mut caller {
+                Caller::Game { work: Some(work), state, .. } => {
+                    self.work_costs.step(*work, state, frame)
+                }
                 _ => Turn::NothingToDo,
             },
             Lane::Uploads => uploads.as_mut().map_or(Turn::NothingToDo, |queue| queue.step(frame)),
@@ -131,7 +158,7 @@ impl Pump {
         Turn::Stepped
     }
 
-    fn call_back(&mut self, frame: &mut Frame<'_>) -> Turn {
+    fn call_back(&mut self, frame: &mut Frame<'_>, left: &mut usize) -> Turn {
         let callbacks = &self.loads.graph.callbacks;
         if callbacks.is_empty() {
             return Turn::NothingToDo;
@@ -139,6 +166,7 @@ impl Pump {
         let cost = &mut self.costs[Lane::Callbacks as usize];
         let Some(permit) = frame.admit(cost, 0) else { return Turn::NoRoom };
         let Some((node, callback)) = callbacks.pop() else { return Turn::NothingToDo };
+        *left -= 1;
         callback(&node);
         frame.learn(permit, cost, Step::Callback, &node.name);
         Turn::Stepped

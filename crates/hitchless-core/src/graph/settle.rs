@@ -9,10 +9,12 @@ use super::edges::{Ending, raise};
 use super::event::{Event, EventKind, State};
 use super::node::{Graph, Lease, Node, Notice, Role};
 use crate::base::error::{Error, ErrorKind};
+use crate::base::sync::SeqCst;
 use crate::work::sweeper::{Bin, Sweeper};
 
 /// How many edges one step may go through.
 const STRIDE: usize = 32;
+const EVENTS_BEFORE_A_PUMP: usize = 1 << 16;
 
 pub(crate) struct Settler {
     graph: Arc<Graph>,
@@ -144,7 +146,9 @@ impl Settler {
     }
 
     fn record(&mut self, kind: EventKind, node: &Node) {
-        if node.role == Role::Asset {
+        // A program that only ever blocks takes no events.
+        if node.role == Role::Asset && (self.round > 1 || self.events.len() < EVENTS_BEFORE_A_PUMP)
+        {
             let (id, path, work) = (node.asset_id(), node.name.clone(), node.work());
             self.events.push(Event { kind, id, path, work });
         }
@@ -164,16 +168,20 @@ impl Settler {
         if inner.evicted {
             return;
         }
-        if node.is_wanted() {
-            self.cache.remove(&mut inner);
-            let missing = &inner.dependencies[inner.leases.len()..];
-            let more = missing.len() > STRIDE;
-            let leases: Vec<Lease> = missing.iter().take(STRIDE).map(Lease::new).collect();
-            inner.leases.extend(leases);
-            if more {
-                self.graph.notices.push(Notice::Touched(node.clone()));
-            }
-        } else {
+        let (wanted, uses) = (node.is_wanted(), node.uses.load(SeqCst));
+        if !wanted && inner.uses_when_cached == uses {
+            return;
+        }
+        self.cache.remove(&mut inner);
+        // Also after a use too brief to be seen, so that the dependencies stay younger in the cache.
+        let missing = &inner.dependencies[inner.leases.len()..];
+        let more = missing.len() > STRIDE;
+        let leases: Vec<Lease> = missing.iter().take(STRIDE).map(Lease::new).collect();
+        inner.leases.extend(leases);
+        if more {
+            self.graph.notices.push(Notice::Touched(node.clone()));
+        } else if !wanted {
+            inner.uses_when_cached = uses;
             release(&self.graph, take(&mut inner.leases));
             if node.digest.is_some() {
                 self.cache.insert(node, &mut inner);
@@ -227,7 +235,7 @@ pub(crate) fn end(node: &Arc<Node>, sweeper: Option<&Arc<Sweeper>>) -> bool {
     if node.is_done() || (!failed && inner.blockers > 0) {
         return false;
     }
-    inner.ended_at = graph.next_id();
+    inner.failed_at = inner.failed_at.or(failed.then(|| graph.next_id()));
     inner.meter.finish();
     node.set_state(&mut inner, if failed { State::Failed } else { State::Ready });
     let (jobs, parents) = (take(&mut inner.jobs), take(&mut inner.parents));

@@ -94,6 +94,10 @@ impl Meter {
         &self.tallies
     }
 
+    pub(crate) fn file_bytes(&self) -> u64 {
+        self.file_bytes.unwrap_or(0)
+    }
+
     pub(crate) fn fraction(&self) -> f64 {
         self.fraction
     }

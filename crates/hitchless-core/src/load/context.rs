@@ -1,5 +1,6 @@
 //! What a loader can ask of the library.
 
+use std::any::Any;
 use std::fmt::Display;
 use std::marker::PhantomData;
 use std::pin::{Pin, pin};
@@ -14,7 +15,7 @@ use super::loader::Asset;
 use super::read::READ_SHARE;
 use super::registry::Wanted;
 use crate::base::bytes::{Bytes, BytesMut};
-use crate::base::error::{Error, ErrorKind, Result, Warning};
+use crate::base::error::{Error, ErrorKind, Result, Warning, WarningKind};
 use crate::base::limits::{Limits, within};
 use crate::base::path::AssetPath;
 use crate::base::sync::{AtomicU64, Mutex, Relaxed};
@@ -136,6 +137,11 @@ impl LoadContext {
         self.name_dependency(Wanted::of::<T>(path, Part::Whole, settings), None)
     }
 
+    /// Like [`depend`](Self::depend), with the type that the file's extension stands for.
+    pub fn depend_any(&self, path: &str) -> Dependency<dyn Any> {
+        self.name_dependency(Wanted::any(path), None)
+    }
+
     /// Like [`depend`](Self::depend), for an asset whose bytes lie inside this file. `label`
     /// tells it from the others there.
     pub fn embed<T: Asset>(
@@ -152,7 +158,11 @@ impl LoadContext {
         self.name_dependency(wanted, Some(bytes))
     }
 
-    fn name_dependency<T>(&self, wanted: Wanted<'_>, bytes: Option<Bytes>) -> Dependency<T> {
+    fn name_dependency<T: ?Sized>(
+        &self,
+        wanted: Wanted<'_>,
+        bytes: Option<Bytes>,
+    ) -> Dependency<T> {
         let lease = self.loads.request(wanted, Origin::Loader(self, bytes));
         let node = lease.node().clone();
         if let Err(cycle) = link(&self.node, lease, false) {
@@ -221,11 +231,11 @@ impl LoadContext {
 
     /// Notes something that the author should know.
     pub fn warn(&self, message: impl Display) {
-        self.warn_about(&self.node.name, message.to_string());
+        self.warn_about(WarningKind::Content, &self.node.name, message.to_string());
     }
 
-    pub(super) fn warn_about(&self, path: &str, message: String) {
-        let warning = Warning { path: path.to_owned(), message };
+    pub(super) fn warn_about(&self, kind: WarningKind, path: &str, message: String) {
+        let warning = Warning { kind, path: path.to_owned(), message };
         let mut inner = self.node.inner.lock();
         inner.has_findings = true;
         if inner.warnings.len() < MOST_WARNINGS && !inner.warnings.contains(&warning) {

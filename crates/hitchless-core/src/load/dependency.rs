@@ -1,5 +1,6 @@
 //! An asset's reference to another.
 
+use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -13,11 +14,11 @@ use crate::graph::node::Node;
 ///
 /// Unlike a [`Handle`](crate::Handle) it does not count as a use: what it refers to is wanted for
 /// as long as the asset that named it is. `Handle::from(&dependency)` makes a use of its own.
-pub struct Dependency<T> {
+pub struct Dependency<T: ?Sized> {
     pub(crate) node: Arc<Node>,
     /// The id of the node that has an edge to it.
     pub(crate) named_by: u64,
-    pub(crate) asset_type: PhantomData<fn() -> T>,
+    pub(crate) asset_type: PhantomData<fn(&T)>,
 }
 
 impl<T: Asset> Dependency<T> {
@@ -29,6 +30,13 @@ impl<T: Asset> Dependency<T> {
     /// The asset as soon as it is decoded, when its uploads and dependencies may still be coming.
     pub fn partial(&self) -> Option<Arc<T>> {
         value_of(&self.node)
+    }
+}
+
+impl<T: ?Sized> Dependency<T> {
+    /// The same reference, without its type.
+    pub fn untyped(&self) -> Dependency<dyn Any> {
+        Dependency { node: self.node.clone(), named_by: self.named_by, asset_type: PhantomData }
     }
 
     /// How far it has come.
@@ -57,13 +65,13 @@ pub(crate) fn value_of<T: Asset>(node: &Node) -> Option<Arc<T>> {
     value?.downcast().ok()
 }
 
-impl<T> Clone for Dependency<T> {
+impl<T: ?Sized> Clone for Dependency<T> {
     fn clone(&self) -> Self {
         Self { node: self.node.clone(), named_by: self.named_by, asset_type: PhantomData }
     }
 }
 
-impl<T> fmt::Debug for Dependency<T> {
+impl<T: ?Sized> fmt::Debug for Dependency<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Dependency").field(&self.node.name).field(&self.node.state()).finish()
     }

@@ -4,16 +4,17 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Weak};
 
 use super::launch::Loads;
-use crate::base::sync::{AtomicUsize, Mutex, SeqCst, Signal};
+use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, SeqCst, Signal};
 use crate::gpu::resource::Upload;
 use crate::graph::key::Key;
-use crate::graph::node::{Asker, Graph, Lease, Node, Role};
+use crate::graph::node::{Asker, Graph, Lease, Node};
 use crate::work::gate::Gate;
 use crate::work::job::{Job, Runner};
 use crate::work::threads::{Duty, ThreadSlot};
 
 /// One synchronous call of an async scope.
 pub(crate) struct Inline {
+    recording: u64,
     runnable: Mutex<VecDeque<Arc<Job>>>,
     woken: Signal,
     /// Loaders of this call that have not ended.
@@ -26,9 +27,10 @@ pub(crate) struct Inline {
 }
 
 impl Inline {
-    pub(crate) fn new() -> Arc<Self> {
+    pub(crate) fn new(recording: &Recording) -> Arc<Self> {
         let (runnable, woken, uploads, own) = Default::default();
         Arc::new(Self {
+            recording: recording.id,
             runnable,
             woken,
             runs: AtomicUsize::new(0),
@@ -41,6 +43,7 @@ impl Inline {
     /// Like [`Graph::share`], but never a node that another thread has yet to decode. Such an
     /// asset is decoded again here, into a node that nobody else finds.
     pub(super) fn share(&self, graph: &Arc<Graph>, key: Key, asker: Asker) -> (Lease, bool) {
+        let asker = Asker { recording: self.recording, ..asker };
         let mut own = self.own.lock();
         let same = own.entry(key.digest()).or_default();
         if let Some(node) = same.iter().find(|node| node.key == key) {
@@ -49,7 +52,7 @@ impl Inline {
         let lease = match graph.share(key.clone(), asker) {
             (lease, true) => lease,
             (lease, false) if is_decoded_throughout(lease.node()) => return (lease, false),
-            _ => graph.unshared(key, Role::Asset, asker),
+            _ => graph.duplicate(key, asker),
         };
         same.push(lease.node().clone());
         (lease, true)
@@ -104,7 +107,10 @@ fn is_decoded_throughout(root: &Arc<Node>) -> bool {
 
 /// What the async scopes of one thread have made and not yet committed.
 pub(crate) struct Recording {
+    id: u64,
     thread: ThreadSlot,
+    /// Whether another thread has asked for an asset that is being recorded.
+    awaited: AtomicBool,
     /// How many scopes are open on it.
     pub(crate) depth: AtomicUsize,
     made: Mutex<(Vec<Upload>, Vec<Lease>)>,
@@ -119,10 +125,14 @@ pub(crate) struct Recordings {
 }
 
 impl Recording {
-    pub(crate) fn add(&self, uploads: Vec<Upload>, asset: Lease) {
+    pub(crate) fn add(&self, uploads: Vec<Upload>, asset: Lease, loads: &Loads) {
         let mut made = self.made.lock();
         made.0.extend(uploads);
         made.1.push(asset);
+        drop(made);
+        if self.awaited.swap(false, SeqCst) {
+            drop(self.commit(loads));
+        }
     }
 
     /// Hands the uploads to the pump, and returns the assets that they are for.
@@ -149,8 +159,10 @@ impl Recordings {
         self.all_open().into_iter().find(|recording| recording.thread.is_current())
     }
 
-    pub(crate) fn begin(&self) -> Arc<Recording> {
+    pub(crate) fn begin(&self, id: u64) -> Arc<Recording> {
         let recording = Arc::new(Recording {
+            id,
+            awaited: AtomicBool::new(false),
             thread: ThreadSlot::of_current(),
             depth: AtomicUsize::new(0),
             made: Mutex::default(),
@@ -161,6 +173,16 @@ impl Recordings {
 
     pub(crate) fn end(&self, recording: &Arc<Recording>) {
         self.open.lock().retain(|open| open.as_ptr() != Arc::as_ptr(recording));
+    }
+
+    /// Commits another thread's recording, so that a scope that stays open holds up nobody else.
+    pub(super) fn release(&self, id: u64, loads: &Loads) {
+        let open = if id == 0 { Vec::new() } else { self.all_open() };
+        if let Some(recording) = open.iter().find(|open| open.id == id && !open.thread.is_current())
+        {
+            recording.awaited.store(true, SeqCst);
+            drop(recording.commit(loads));
+        }
     }
 
     pub(crate) fn commit_all(&self, loads: &Loads) {

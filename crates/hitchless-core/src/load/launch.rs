@@ -83,7 +83,12 @@ impl Loads {
             Origin::Scope(asker, inline) => (asker, Some(inline), None, None),
             Origin::Loader(ctx, bytes) => {
                 let priority = ctx.node.inner.lock().priority;
-                (Asker { priority, since: ctx.node.since }, ctx.inline(), Some(ctx), bytes)
+                (
+                    Asker { priority, since: ctx.node.since, recording: 0 },
+                    ctx.inline(),
+                    Some(ctx),
+                    bytes,
+                )
             }
         };
         let (key, loader) = self.registry.resolve(wanted);
@@ -97,6 +102,9 @@ impl Loads {
             Some(inline) => inline.share(&self.graph, key, asker),
             None => self.graph.share(key, asker),
         };
+        if !is_new && !lease.node().is_done() {
+            self.recordings.release(lease.node().recording, self);
+        }
         if is_new {
             let node = lease.node();
             if let Some(size) = size {

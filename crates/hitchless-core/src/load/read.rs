@@ -2,7 +2,7 @@
 
 use super::context::LoadContext;
 use crate::base::bytes::{Bytes, BytesMut};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result, WarningKind};
 use crate::base::limits::within;
 use crate::base::path::AssetPath;
 use crate::base::sync::{AtomicU64, Relaxed};
@@ -82,7 +82,7 @@ impl LoadContext {
                     let bytes = source.fetch(&real, &ctx).await?;
                     if AssetPath::new(real.as_str()).as_ref() != Ok(path) {
                         let message = format!("the letter case differs: the file is \"{real}\"");
-                        self.warn_about(path.as_str(), message);
+                        self.warn_about(WarningKind::LetterCase, path.as_str(), message);
                     }
                     bytes
                 }

@@ -139,3 +139,14 @@ fn dropping_the_streamer_fails_what_is_pending_and_destroys_what_it_made() {
     assert_eq!(assets.load::<Script>("skin.s").error().unwrap().kind(), ErrorKind::ShutDown);
     assert_eq!((uploader.live_objects(), assets.pending()), (0, 0));
 }
+
+#[test]
+fn a_brief_use_renews_an_asset_in_the_cache_with_its_dependencies() {
+    let mut sim = sim(MODEL);
+    for _ in 0..2 {
+        sim.assets().load::<Script>("model.s").wait().unwrap();
+        sim.run_until_idle();
+    }
+    sim.assets().clear_cache();
+    assert_eq!(events_until_idle(&mut sim, EventKind::Evicted), ["model.s", "skin.s"]);
+}

@@ -221,3 +221,15 @@ fn a_placeholder_is_made_once() {
     assert_eq!(textures[1].gpu::<Recorded>().unwrap().bytes, [1, 2, 3, 4]);
     assert_eq!(sim.uploader.live_objects(), 1);
 }
+
+#[test]
+fn a_callback_that_renews_itself_cannot_keep_an_unlimited_pump_going() {
+    fn renew(handle: Handle<Script>) {
+        handle.clone().on_done(move |_| renew(handle));
+    }
+    let mut sim = sim(&[("a.s", "")]);
+    sim.assets().set_budget(Budget::UNLIMITED);
+    renew(sim.assets().load("a.s"));
+    sim.frames(2);
+    assert!(!sim.streamer.is_idle());
+}

@@ -170,3 +170,16 @@ fn failures_in_a_scope_are_errors_and_waiting_in_one_does_not_hang() {
     assert!(texture(&scope, 4).handle().wait().is_ok() && lacking.handle().wait().is_ok());
     assert_eq!(lacking.handle().problems().len(), 1);
 }
+
+#[test]
+fn an_open_scope_holds_up_no_other_thread_that_wants_its_asset_and_a_retry_reads_again() {
+    let mut sim = sim(&[]);
+    let scope = sim.assets().scope();
+    assert!(scope.load::<Script>("a.s").is_err());
+    sim.source.insert("a.s", "texture 4 4");
+    let ours = scope.load::<Script>("a.s").unwrap();
+    let assets = sim.assets().clone();
+    let theirs = thread::spawn(move || assets.load::<Script>("a.s")).join().unwrap();
+    sim.frames(1);
+    assert!(theirs.is_ready() && theirs == *ours.handle());
+}

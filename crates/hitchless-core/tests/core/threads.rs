@@ -175,3 +175,18 @@ fn loads_cancels_and_resizes_from_many_threads_all_end_and_leak_nothing() {
         );
     }
 }
+
+#[test]
+fn the_creating_thread_can_wait_while_another_becomes_the_engine_thread() {
+    let mut streamer = Streamer::builder().build();
+    let dispatcher = streamer.assets().dispatcher();
+    let task = streamer
+        .assets()
+        .tasks()
+        .spawn_async(Priority::NORMAL, |_| async move { dispatcher.call(|| 1).await });
+    let (stop, stopped) = mpsc::channel::<()>();
+    let engine = thread::spawn(move || pump_until(&mut streamer, |_| stopped.try_recv().is_ok()));
+    assert_eq!(task.wait(), Ok(Ok(1)));
+    stop.send(()).unwrap();
+    engine.join().unwrap();
+}

@@ -88,6 +88,9 @@ pub(super) async fn resolve(ctx: &LoadContext, uri: &str) -> Result<Target> {
     if uri.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:")) {
         return decode_data(ctx, uri).await.map(Target::Data);
     }
+    if uri.is_empty() {
+        return Err(Error::malformed("a uri is empty"));
+    }
     let written = ctx.path().sibling(uri);
     let Ok(decoded) = percent_decode_str(uri).decode_utf8() else {
         return Ok(Target::File(written));

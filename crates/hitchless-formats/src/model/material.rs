@@ -117,6 +117,18 @@ pub struct TextureSlot {
 }
 
 impl TextureSlot {
+    /// A use with the first texture coordinates, untransformed, sampled linearly and repeating.
+    pub fn new(texture: Dependency<Texture>, placeholder: [u8; 4]) -> Self {
+        let linear = Filter::Linear;
+        let sampler = Sampler {
+            mag_filter: linear,
+            min_filter: linear,
+            mip_filter: Some(linear),
+            wrap: [Wrap::Repeat; 2],
+        };
+        Self { texture, sampler, tex_coord: 0, transform: UvTransform::default(), placeholder }
+    }
+
     /// The texture if it is ready, else its placeholder. Engine thread.
     pub fn texture_or_placeholder(&self, streamer: &mut Streamer) -> Result<Texture> {
         self.texture

@@ -62,7 +62,8 @@ impl Default for Transform {
 impl Transform {
     /// As the columns of a matrix.
     pub fn matrix(&self) -> [[f32; 4]; 4] {
-        let rotation = glam::Quat::from_array(self.rotation).normalize();
+        let rotation =
+            glam::Quat::from_vec4(glam::Vec4::from(self.rotation).normalize_or(glam::Vec4::W));
         glam::Mat4::from_scale_rotation_translation(
             self.scale.into(),
             rotation,

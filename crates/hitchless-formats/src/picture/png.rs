@@ -44,7 +44,12 @@ pub(super) async fn load(
         }
     }
     // This reaches the checksum of the last data chunk.
-    reader.next_row().map_err(explain)?;
+    match reader.next_row() {
+        Err(DecodingError::IoError(_)) => {
+            ctx.warn("the PNG has all its rows, but its end is cut off")
+        }
+        end => drop(end.map_err(explain)?),
+    }
     picture.finish().await
 }
 

@@ -66,6 +66,8 @@ pub(crate) struct Asker {
     pub(crate) priority: Priority,
     /// When the game made the request that led here, on the scale of ids.
     pub(crate) since: u64,
+    /// The recording that will hold a new node's uploads, or 0.
+    pub(crate) recording: u64,
 }
 
 pub(crate) struct Node {
@@ -74,11 +76,14 @@ pub(crate) struct Node {
     pub(crate) name: Arc<str>,
     pub(crate) role: Role,
     pub(crate) since: u64,
+    pub(crate) recording: u64,
     pub(crate) graph: Arc<Graph>,
     pub(crate) inner: Mutex<Inner>,
-    /// Of its key, if other requests can find it.
+    /// Of its key, if it is an asset from a file.
     pub(super) digest: Option<u64>,
     leases: AtomicUsize,
+    /// How often it has gone from unwanted to wanted.
+    pub(super) uses: AtomicU64,
     state: AtomicU8,
     work_ns: AtomicU64,
 }
@@ -112,7 +117,10 @@ pub(crate) struct Inner {
     pub(crate) footprint: u64,
     pub(crate) cache_slot: Option<u64>,
     pub(crate) evicted: bool,
-    pub(crate) ended_at: u64,
+    /// On the scale of ids.
+    pub(crate) failed_at: Option<u64>,
+    /// The node's `uses` when it last entered the cache.
+    pub(crate) uses_when_cached: u64,
     /// The last pump that has a `Changed` event for this node.
     pub(crate) changed_in: u64,
 }
@@ -130,6 +138,7 @@ pub(crate) struct Lease(Arc<Node>);
 impl Lease {
     pub(crate) fn new(node: &Arc<Node>) -> Self {
         if node.leases.fetch_add(1, SeqCst) == 0 {
+            node.uses.fetch_add(1, SeqCst);
             node.graph.notices.push(Notice::Touched(node.clone()));
         }
         Self(node.clone())
@@ -191,7 +200,7 @@ impl Node {
     }
 
     fn failed_before(&self, moment: u64) -> bool {
-        self.state() == State::Failed && self.inner.lock().ended_at < moment
+        self.inner.lock().failed_at.is_some_and(|at| at < moment)
     }
 
     pub(crate) fn add_work(&self, time: Duration) {
@@ -232,7 +241,10 @@ impl Node {
                 inner.footprint = inner.footprint.saturating_add(bytes);
             }
             Ok(value) => unused = Some(value),
-            Err(error) => drop(inner.failure.get_or_insert(error.seen_from(&self.name))),
+            Err(error) => {
+                inner.failure.get_or_insert(error.seen_from(&self.name));
+                inner.failed_at = Some(self.graph.next_id());
+            }
         }
         self.note_uploaded(&mut inner, 0);
         // Freed here, since freeing a worker's memory can make the engine thread wait for its lock.

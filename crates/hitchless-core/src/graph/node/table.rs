@@ -69,7 +69,7 @@ impl Graph {
 
     /// A request that the game makes now.
     pub(crate) fn asker(&self, priority: Priority) -> Asker {
-        Asker { priority, since: self.next_id() }
+        Asker { priority, since: self.next_id(), recording: 0 }
     }
 
     pub(crate) fn pending_assets(&self) -> usize {
@@ -99,6 +99,12 @@ impl Graph {
         self.insert(&mut self.table.lock(), key, None, role, asker)
     }
 
+    /// A second node for a shared asset. No request finds it, but it is cached, as a dependency must be.
+    pub(crate) fn duplicate(self: &Arc<Self>, key: Key, asker: Asker) -> Lease {
+        let digest = key.digest();
+        self.insert(&mut self.table.lock(), key, Some(digest), Role::Asset, asker)
+    }
+
     fn insert(
         self: &Arc<Self>,
         table: &mut Table,
@@ -126,10 +132,12 @@ impl Graph {
             name,
             role,
             since: asker.since,
+            recording: asker.recording,
             graph: self.clone(),
             inner: Mutex::new(inner),
             digest,
             leases: AtomicUsize::new(1),
+            uses: AtomicU64::new(1),
             state: AtomicU8::new(state as u8),
             work_ns: AtomicU64::new(0),
         });

@@ -1,0 +1,168 @@
+//! `hitchless check`: finds every fault in some files and in all that they name.
+
+use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::io::{self, Write};
+
+use hitchless::scene::{Scene, SceneSettings, is_scene_file};
+use hitchless::{AnyHandle, AssetId, Assets, ModelSettings, TextureSettings, WarningKind};
+use serde::Serialize;
+
+use crate::files::Files;
+use crate::load::report::Finding;
+use crate::terminal::{Plain, size};
+
+#[derive(Default, Serialize)]
+struct Report {
+    ok: bool,
+    files: usize,
+    errors: BTreeSet<Finding>,
+    warnings: BTreeSet<Finding>,
+    /// Parents before children.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tree: Vec<Branch>,
+}
+
+#[derive(Serialize)]
+struct Branch {
+    depth: usize,
+    path: String,
+    file_bytes: u64,
+    memory_bytes: u64,
+    failed: bool,
+}
+
+pub(crate) fn run(files: &Files, json: bool, tree: bool) -> io::Result<bool> {
+    let mut streamer = hitchless::from_folder(&files.root).build();
+    let assets = streamer.assets().clone();
+    let (mut report, mut queue, mut seen) = (Report::default(), VecDeque::new(), HashSet::new());
+    for file in files.expand(&assets) {
+        match file {
+            Ok(path) => queue.push_back(path),
+            Err(error) => _ = report.errors.insert((&error).into()),
+        }
+    }
+    while let Some(path) = queue.pop_front() {
+        if !seen.insert(path.clone()) {
+            continue;
+        }
+        let handle = request(&assets, &path, tree);
+        let failure = handle.wait().err();
+        let scene = handle.typed::<Scene>().and_then(|scene| scene.get());
+        let locate = |error| scene.iter().fold(error, |error, scene| scene.locate(error));
+        let faults = scene.iter().flat_map(|scene| scene.faults().to_vec());
+        let errors =
+            failure.into_iter().chain(handle.problems().into_iter().map(locate)).chain(faults);
+        report.errors.extend(errors.map(|error| Finding::from(&error)));
+        for warning in handle.warnings() {
+            let is_fault = warning.kind == WarningKind::LetterCase;
+            if is_fault { &mut report.errors } else { &mut report.warnings }
+                .insert((&warning).into());
+        }
+        // What has no known extension is taken for a name that the game registers.
+        queue.extend(
+            scene
+                .iter()
+                .flat_map(|scene| scene.linked_scenes())
+                .filter(|p| assets.can_load(p))
+                .map(String::from),
+        );
+        if tree {
+            grow(&mut report.tree, handle);
+        }
+        streamer.pump();
+    }
+    (report.ok, report.files) = (report.errors.is_empty(), seen.len());
+
+    let mut out = io::stdout().lock();
+    if json {
+        writeln!(out, "{}", serde_json::to_string(&report)?)?;
+    } else {
+        report.print(&mut out)?;
+    }
+    Ok(report.ok)
+}
+
+/// Unless sizes are wanted, a scene's pictures are decoded but hardly kept, as it may have many.
+fn request(assets: &Assets, path: &str, full_size: bool) -> AnyHandle {
+    if !is_scene_file(path) {
+        return assets.load_any(path);
+    }
+    let textures = if full_size {
+        TextureSettings::default()
+    } else {
+        TextureSettings::default().with_max_size(64)
+    };
+    let settings = SceneSettings::default()
+        .with_keep_going(true)
+        .with_models(ModelSettings::default().with_textures(textures));
+    assets.request::<Scene>(path).settings(settings).load().into()
+}
+
+/// Adds `root` and what it pulls in, each asset once. The steps of loading one file are one branch.
+fn grow(tree: &mut Vec<Branch>, root: AnyHandle) {
+    let mut seen: HashSet<AssetId> = HashSet::new();
+    let mut open: Vec<(Option<usize>, AnyHandle)> = vec![(None, root)];
+    while let Some((parent, handle)) = open.pop() {
+        if !seen.insert(handle.id()) {
+            continue;
+        }
+        let index =
+            parent.filter(|&parent| tree[parent].path == handle.path()).unwrap_or_else(|| {
+                let (depth, path) =
+                    (parent.map_or(0, |parent| tree[parent].depth + 1), handle.path().to_owned());
+                tree.push(Branch {
+                    depth,
+                    path,
+                    file_bytes: 0,
+                    memory_bytes: 0,
+                    failed: handle.error().is_some(),
+                });
+                tree.len() - 1
+            });
+        // An embedded asset's bytes are in its parent's file.
+        let embedded = parent.is_some_and(|parent| {
+            handle.path().strip_prefix(&tree[parent].path).is_some_and(|rest| rest.starts_with('#'))
+        });
+        tree[index].file_bytes += if embedded { 0 } else { handle.file_bytes() };
+        tree[index].memory_bytes += handle.memory_bytes();
+        open.extend(handle.dependencies().into_iter().rev().map(|child| (Some(index), child)));
+    }
+}
+
+impl Report {
+    fn print(&self, out: &mut impl Write) -> io::Result<()> {
+        for family in self.tree.chunk_by(|_, next| next.depth > 0) {
+            writeln!(out, "{:>10} {:>10}", "files", "memory")?;
+            for Branch { depth, path, file_bytes, memory_bytes, failed } in family {
+                let (indent, note) = ("  ".repeat(*depth), if *failed { " (failed)" } else { "" });
+                writeln!(
+                    out,
+                    "{:>10} {:>10}  {indent}{}{note}",
+                    size(*file_bytes),
+                    size(*memory_bytes),
+                    Plain(path)
+                )?;
+            }
+            let sum = |of: fn(&Branch) -> u64| size(family.iter().map(of).sum());
+            writeln!(
+                out,
+                "{:>10} {:>10}  in all\n",
+                sum(|b| b.file_bytes),
+                sum(|b| b.memory_bytes)
+            )?;
+        }
+        self.warnings
+            .iter()
+            .try_for_each(|found| writeln!(out, "warning: {}", Plain(&found.message)))?;
+        self.errors
+            .iter()
+            .try_for_each(|found| writeln!(out, "error: {}", Plain(&found.message)))?;
+        writeln!(
+            out,
+            "Files checked: {}. Errors: {}. Warnings: {}.",
+            self.files,
+            self.errors.len(),
+            self.warnings.len()
+        )
+    }
+}

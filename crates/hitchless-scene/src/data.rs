@@ -1,0 +1,305 @@
+//! A scene as plain data, from a file or from code.
+
+use std::collections::{BTreeMap, HashMap};
+
+use hitchless_core::Asset;
+use hitchless_formats::Value;
+use hitchless_formats::model::Transform;
+
+/// A line and a column.
+pub(crate) type Position = (u32, u32);
+
+/// How a scene uses a file that it names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Use {
+    Model,
+    Material,
+    Sky,
+    /// Its entities become children.
+    Prefab,
+    /// A scene that may be spawned later.
+    LaterScene,
+    /// Any other asset that may be used later.
+    Later,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Reference {
+    pub(crate) usage: Use,
+    /// From the root.
+    pub(crate) path: String,
+    /// Where a file first names it.
+    pub(crate) position: Option<Position>,
+}
+
+/// An entity in a flat list, in which each comes right before its descendants.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Node {
+    pub(crate) depth: u32,
+    pub(crate) transform: Transform,
+    /// A range of [`SceneData::names`].
+    pub(crate) name: (u32, u32),
+    /// Indices into [`SceneData::references`].
+    pub(crate) model: Option<u32>,
+    pub(crate) material: Option<u32>,
+    pub(crate) prefab: Option<u32>,
+    pub(crate) rare: Option<Box<Rare>>,
+}
+
+/// What most entities lack.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Rare {
+    pub(crate) components: BTreeMap<String, Value>,
+    pub(crate) model_node: Option<usize>,
+    pub(crate) loader: Option<SceneLoaderSettings>,
+    pub(crate) zone: Option<StreamingZone>,
+}
+
+/// Fog.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fog {
+    /// Its linear colour.
+    pub color: [f32; 3],
+    /// How much of the light it takes in each metre.
+    pub density: f32,
+}
+
+/// A scene that is built in code. Its paths start at the asset root.
+#[derive(Clone, Debug, Default)]
+pub struct SceneData {
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) names: String,
+    /// Each once.
+    pub(crate) references: Vec<Reference>,
+    known: HashMap<(Use, String), u32>,
+    pub(crate) sky: Option<u32>,
+    pub(crate) ambient: Option<[f32; 3]>,
+    pub(crate) fog: Option<Fog>,
+}
+
+impl Asset for SceneData {
+    type Settings = hitchless_formats::ModelSettings;
+    const KIND: hitchless_core::BuildKind = hitchless_core::BuildKind::Scene;
+}
+
+impl SceneData {
+    /// An empty scene.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds an entity, with its children, at the top level.
+    #[must_use]
+    pub fn with(mut self, entity: Entity) -> Self {
+        let mut open = vec![(0, entity)];
+        while let Some((depth, mut entity)) = open.pop() {
+            open.extend(entity.children.drain(..).rev().map(|child| (depth + 1, child)));
+            let [model, material, prefab] = [
+                (Use::Model, &entity.model),
+                (Use::Material, &entity.material),
+                (Use::Prefab, &entity.prefab),
+            ]
+            .map(|(usage, path)| path.as_ref().map(|path| self.refer(usage, path.clone(), None)));
+            let mut values: Vec<&Value> =
+                entity.rare.iter().flat_map(|rare| rare.components.values()).collect();
+            while let Some(value) = values.pop() {
+                match (value, value["$asset"].as_str()) {
+                    (_, Some(path)) => self.refer_later(path.to_owned(), None),
+                    (Value::Array(items), _) => values.extend(items),
+                    (Value::Object(members), _) => values.extend(members.values()),
+                    _ => {}
+                }
+            }
+            let name = self.name(&entity.name);
+            self.nodes.push(Node {
+                depth,
+                transform: entity.transform,
+                name,
+                model,
+                material,
+                prefab,
+                rare: entity.rare,
+            });
+        }
+        self
+    }
+
+    /// Names an asset that is loaded with the scene, for later use.
+    #[must_use]
+    pub fn with_preload(mut self, path: &str) -> Self {
+        self.refer_later(path.to_owned(), None);
+        self
+    }
+
+    /// Sets the picture of the sky.
+    #[must_use]
+    pub fn with_sky(mut self, path: &str) -> Self {
+        self.sky = Some(self.refer(Use::Sky, path.to_owned(), None));
+        self
+    }
+
+    /// Sets the linear colour of the ambient light.
+    #[must_use]
+    pub fn with_ambient(self, ambient: [f32; 3]) -> Self {
+        Self { ambient: Some(ambient), ..self }
+    }
+
+    /// Sets the fog.
+    #[must_use]
+    pub fn with_fog(self, fog: Fog) -> Self {
+        Self { fog: Some(fog), ..self }
+    }
+
+    pub(crate) fn name(&mut self, name: &str) -> (u32, u32) {
+        let start = self.names.len();
+        self.names.push_str(name);
+        (start as u32, self.names.len() as u32)
+    }
+
+    pub(crate) fn refer(&mut self, usage: Use, path: String, position: Option<Position>) -> u32 {
+        *self.known.entry((usage, path)).or_insert_with_key(|(_, path)| {
+            self.references.push(Reference { usage, path: path.clone(), position });
+            self.references.len() as u32 - 1
+        })
+    }
+
+    pub(crate) fn refer_later(&mut self, path: String, position: Option<Position>) {
+        self.refer(
+            if crate::is_scene_file(&path) { Use::LaterScene } else { Use::Later },
+            path,
+            position,
+        );
+    }
+}
+
+/// An entity of a scene that is built in code. Its methods are the keys of a scene file.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Entity {
+    name: String,
+    transform: Transform,
+    model: Option<String>,
+    material: Option<String>,
+    prefab: Option<String>,
+    rare: Option<Box<Rare>>,
+    children: Vec<Entity>,
+}
+
+impl Entity {
+    /// An entity with nothing but a name, which may be empty.
+    pub fn new(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    /// Places it relative to its parent.
+    pub fn transform(self, transform: Transform) -> Self {
+        Self { transform, ..self }
+    }
+
+    /// Sets only the position.
+    pub fn position(mut self, position: [f32; 3]) -> Self {
+        self.transform.position = position;
+        self
+    }
+
+    /// Draws a model here.
+    pub fn model(self, path: &str) -> Self {
+        Self { model: Some(path.to_owned()), ..self }
+    }
+
+    /// Draws the model with this material in place of its own.
+    pub fn material(self, path: &str) -> Self {
+        Self { material: Some(path.to_owned()), ..self }
+    }
+
+    /// Makes the entities of a prefab, a scene or a glTF its first children.
+    pub fn prefab(self, path: &str) -> Self {
+        Self { prefab: Some(path.to_owned()), ..self }
+    }
+
+    /// Adds a value for the host to interpret. What an `$asset` in it names is loaded.
+    pub fn component(mut self, name: &str, value: Value) -> Self {
+        self.rare.get_or_insert_default().components.insert(name.to_owned(), value);
+        self
+    }
+
+    /// Adds a `SceneLoader` component.
+    pub fn scene_loader(mut self, settings: SceneLoaderSettings) -> Self {
+        self.rare.get_or_insert_default().loader = Some(settings);
+        self
+    }
+
+    /// Adds a `StreamingZone` component.
+    pub fn streaming_zone(mut self, zone: StreamingZone) -> Self {
+        self.rare.get_or_insert_default().zone = Some(zone);
+        self
+    }
+
+    /// Adds a child.
+    pub fn child(mut self, child: Self) -> Self {
+        self.children.push(child);
+        self
+    }
+}
+
+/// The fields of a `SceneLoader` component.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SceneLoaderSettings {
+    /// A path, or a registered name.
+    pub scene: String,
+    /// Whether the scene is added, rather than changed to. Default: no.
+    pub additive: bool,
+    /// Whether an added scene sets the sky, fog and ambient light. Default: no.
+    pub apply_environment: bool,
+    /// Whether the load begins when the entity is revealed. Default: yes.
+    pub load_on_start: bool,
+    /// Whether the scene is revealed without waiting to be activated. Default: yes.
+    pub activate_when_ready: bool,
+}
+
+impl SceneLoaderSettings {
+    /// The defaults, for this scene.
+    pub fn new(scene: &str) -> Self {
+        let scene = scene.to_owned();
+        Self {
+            scene,
+            additive: false,
+            apply_environment: false,
+            load_on_start: true,
+            activate_when_ready: true,
+        }
+    }
+}
+
+/// A scene that is there while a viewer is near.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StreamingZone {
+    /// A path, or a registered name.
+    pub scene: String,
+    /// The least and the greatest corner of the box that distances are measured to.
+    pub bounds: [[f32; 3]; 2],
+    /// It is loaded when a viewer is this near, or soon will be.
+    pub load_distance: f32,
+    /// It is unloaded when no viewer is this near. At least the load distance.
+    pub unload_distance: f32,
+}
+
+impl StreamingZone {
+    /// A zone whose unload distance is a quarter more than its load distance.
+    pub fn new(scene: &str, bounds: [[f32; 3]; 2], load_distance: f32) -> Self {
+        Self {
+            scene: scene.to_owned(),
+            bounds,
+            load_distance,
+            unload_distance: 1.25 * load_distance,
+        }
+    }
+
+    /// Sets the unload distance.
+    #[must_use]
+    pub fn with_unload_distance(self, unload_distance: f32) -> Self {
+        Self { unload_distance, ..self }
+    }
+}

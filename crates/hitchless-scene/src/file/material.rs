@@ -1,0 +1,103 @@
+//! Loads `*.material.json`.
+
+use hitchless_core::ColorSpace::{Linear, Srgb};
+use hitchless_core::{ErrorKind, LoadContext, Loader, Result};
+use hitchless_formats::ModelSettings;
+use hitchless_formats::model::{AlphaMode, Material, TextureSlot};
+
+use super::json::{Reader, decode};
+
+const KEYS: [&str; 19] = [
+    "name",
+    "version",
+    "base_color",
+    "base_color_texture",
+    "metallic",
+    "roughness",
+    "metallic_roughness_texture",
+    "normal_texture",
+    "normal_scale",
+    "occlusion_texture",
+    "occlusion_strength",
+    "emissive",
+    "emissive_texture",
+    "alpha_mode",
+    "alpha_cutoff",
+    "double_sided",
+    "unlit",
+    "extras",
+    "uv_scale",
+];
+
+pub(crate) struct MaterialLoader;
+
+impl Loader for MaterialLoader {
+    type Asset = Material;
+
+    fn extensions(&self) -> &[&str] {
+        &["material.json"]
+    }
+
+    async fn load(&self, ctx: &LoadContext, settings: &ModelSettings) -> Result<Material> {
+        let bytes = ctx.read().await?;
+        let text = decode(ctx, &bytes).await;
+        let json = &mut Reader::new(ctx, &text);
+        let slot = |json: &mut Reader<'_>, space, placeholder| {
+            let texture = ctx.depend(&json.path()?, settings.textures.with_color_space(space));
+            Ok::<_, hitchless_core::Error>(Some(TextureSlot::new(texture, placeholder)))
+        };
+        let (mut m, mut cutoff, mut uv_scale) = (Material::default(), 0.5, [1.0; 2]);
+        // Unlike in glTF, a material that does not say is no metal.
+        m.metallic = 0.0;
+        json.open(b'{')?;
+        while let Some(key) = json.key(&KEYS)? {
+            match key {
+                "name" => m.name = json.string()?.into_owned(),
+                "version" => json.version()?,
+                "base_color" => m.base_color = json.numbers()?,
+                "base_color_texture" => m.base_color_texture = slot(json, Srgb, [255; 4])?,
+                "metallic" => m.metallic = json.number()?,
+                "roughness" => m.roughness = json.number()?,
+                "metallic_roughness_texture" => {
+                    m.metallic_roughness_texture = slot(json, Linear, [255; 4])?
+                }
+                "normal_texture" => m.normal_texture = slot(json, Linear, [128, 128, 255, 255])?,
+                "normal_scale" => m.normal_scale = json.number()?,
+                "occlusion_texture" => m.occlusion_texture = slot(json, Linear, [255; 4])?,
+                "occlusion_strength" => m.occlusion_strength = json.number()?,
+                "emissive" => m.emissive = json.numbers()?,
+                "emissive_texture" => m.emissive_texture = slot(json, Srgb, [0, 0, 0, 255])?,
+                "alpha_cutoff" => cutoff = json.number()?,
+                "double_sided" => m.double_sided = json.boolean()?,
+                "unlit" => m.unlit = json.boolean()?,
+                "uv_scale" => uv_scale = json.numbers()?,
+                "extras" => m.extras = json.value(&mut |_, path| path)?,
+                _ => {
+                    m.alpha_mode = match &*json.string()?.to_lowercase() {
+                        "opaque" => AlphaMode::Opaque,
+                        "mask" => AlphaMode::Mask(0.5),
+                        "blend" => AlphaMode::Blend,
+                        _ => {
+                            return Err(json.error(
+                                ErrorKind::Malformed,
+                                "expected \"opaque\", \"mask\" or \"blend\"",
+                            ));
+                        }
+                    };
+                }
+            }
+        }
+        if let AlphaMode::Mask(below) = &mut m.alpha_mode {
+            *below = cutoff;
+        }
+        let slots = [
+            &mut m.base_color_texture,
+            &mut m.metallic_roughness_texture,
+            &mut m.normal_texture,
+            &mut m.occlusion_texture,
+            &mut m.emissive_texture,
+        ];
+        slots.into_iter().flatten().for_each(|slot| slot.transform.scale = uv_scale);
+        json.finish().map(|()| m)
+    }
+}

@@ -1,0 +1,223 @@
+//! Joins a scene's files, and refuses cycles, bombs and absurd nesting before anything is built.
+
+use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use hitchless_core::{Asset, BuildKind, Dependency, Error, ErrorKind, LoadContext, Loader, Result};
+use hitchless_formats::ModelSettings;
+
+use crate::data::{Position, SceneData, Use};
+
+/// Makes a scene in code. Two are equal only if they are clones of one.
+#[derive(Clone)]
+pub(crate) struct Recipe(pub(crate) Arc<dyn Fn() -> Arc<SceneData> + Send + Sync>);
+
+impl PartialEq for Recipe {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Recipe {}
+
+impl Hash for Recipe {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).cast::<()>().hash(state);
+    }
+}
+
+/// How a scene is loaded.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct SceneSettings {
+    pub(crate) models: ModelSettings,
+    pub(crate) keep_going: bool,
+    /// In place of a file.
+    pub(crate) recipe: Option<Recipe>,
+}
+
+impl SceneSettings {
+    /// Sets how its models, materials and sky are loaded.
+    #[must_use]
+    pub fn with_models(self, models: ModelSettings) -> Self {
+        Self { models, ..self }
+    }
+
+    /// For a tool that wants every fault, not just the first: a broken prefab is a problem, and
+    /// a cycle is listed in [`Scene::faults`](crate::Scene::faults).
+    #[must_use]
+    pub fn with_keep_going(self, keep_going: bool) -> Self {
+        Self { keep_going, ..self }
+    }
+}
+
+/// All the files of a scene; the first is its own.
+pub(crate) struct Outline {
+    pub(crate) files: Vec<File>,
+    /// With all prefabs expanded.
+    pub(crate) entities: u32,
+    pub(crate) faults: Vec<Error>,
+}
+
+pub(crate) struct File {
+    pub(crate) path: String,
+    pub(crate) data: Arc<SceneData>,
+    /// `None` for a scene that is made in code.
+    pub(crate) dependency: Option<Dependency<SceneData>>,
+    /// For each of its references that is to a scene, that scene's file.
+    pub(crate) targets: Vec<Option<usize>>,
+}
+
+impl Asset for Outline {
+    type Settings = SceneSettings;
+    const KIND: BuildKind = BuildKind::Scene;
+}
+
+pub(crate) struct OutlineLoader;
+
+pub(crate) fn named_at(error: Error, file: &str, position: Option<Position>) -> Error {
+    position.into_iter().fold(error, |error, (line, column)| error.named_at(file, line, column))
+}
+
+impl Loader for OutlineLoader {
+    type Asset = Outline;
+
+    fn extensions(&self) -> &[&str] {
+        &[]
+    }
+
+    async fn load(&self, ctx: &LoadContext, settings: &SceneSettings) -> Result<Outline> {
+        let start = |path: &str| ctx.depend::<SceneData>(path, settings.models.clone());
+        let root = ctx.path().to_string();
+        let dependency = settings.recipe.is_none().then(|| start(&root));
+        let mut known = HashMap::from([(root.clone(), 0)]);
+        // Each with the file that first names it, and where.
+        let mut found = vec![(root, dependency, 0, None)];
+        let mut files: Vec<File> = Vec::new();
+        while let Some((path, dependency, by, position)) = found.get(files.len()).cloned() {
+            let data = match (&dependency, &settings.recipe) {
+                (Some(dependency), _) => match ctx.need(dependency).await {
+                    Err(_) if settings.keep_going && !files.is_empty() => Arc::default(),
+                    read => read.map_err(|error| named_at(error, &found[by].0, position))?,
+                },
+                (None, recipe) => recipe.as_ref().map(|recipe| recipe.0()).unwrap_or_default(),
+            };
+            let mut targets = Vec::with_capacity(data.references.len());
+            for reference in &data.references {
+                targets.push(matches!(reference.usage, Use::Prefab | Use::LaterScene).then(|| {
+                    *known.entry(reference.path.clone()).or_insert_with(|| {
+                        found.push((
+                            reference.path.clone(),
+                            Some(start(&reference.path)),
+                            files.len(),
+                            reference.position,
+                        ));
+                        found.len() - 1
+                    })
+                }));
+                ctx.checkpoint().await;
+            }
+            files.push(File { path, data, dependency, targets });
+        }
+        let (entities, faults) = measure(ctx, &files).await;
+        match faults.first() {
+            Some(fault) if !settings.keep_going => Err(fault.clone()),
+            _ => Ok(Outline { files, entities, faults }),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    entities: u64,
+    levels: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Mark {
+    Unseen,
+    OnTrail,
+    Measured(Size),
+}
+
+/// Counts the entities of each file, prefabs first and each once, so that a bomb costs no more than
+/// its files. Returns the first file's count, and what is wrong with any.
+async fn measure(ctx: &LoadContext, files: &[File]) -> (u32, Vec<Error>) {
+    let (mut marks, mut faults) = (vec![Mark::Unseen; files.len()], Vec::new());
+    let limits = ctx.limits();
+    for start in 0..files.len() {
+        let mut trail = vec![(start, 0)];
+        while let Some(&mut (index, ref mut next)) =
+            trail.last_mut().filter(|(index, _)| !matches!(marks[*index], Mark::Measured(_)))
+        {
+            ctx.checkpoint().await;
+            let (file, place) = (&files[index], *next);
+            (marks[index], *next) = (Mark::OnTrail, place + 1);
+            if let Some(reference) = file.data.references.get(place) {
+                match file.targets[place]
+                    .filter(|_| reference.usage == Use::Prefab)
+                    .map(|to| (to, marks[to]))
+                {
+                    Some((to, Mark::Unseen)) => trail.push((to, 0)),
+                    Some((to, Mark::OnTrail)) if faults.len() < 100 => {
+                        let round = trail
+                            .iter()
+                            .skip_while(|(on, _)| *on != to)
+                            .map(|(on, _)| files[*on].path.as_str());
+                        let round = round
+                            .take(32)
+                            .chain([files[to].path.as_str()])
+                            .collect::<Vec<_>>()
+                            .join(" -> ");
+                        let error = Error::new(
+                            ErrorKind::Cycle,
+                            format_args!("a prefab contains itself: {round}"),
+                        )
+                        .in_file(&file.path);
+                        faults.push(
+                            reference
+                                .position
+                                .into_iter()
+                                .fold(error, |error, (line, column)| error.at(line, column)),
+                        );
+                    }
+                    _ => {}
+                }
+                continue;
+            }
+            let mut size = Size::default();
+            for nodes in file.data.nodes.chunks(8192) {
+                for node in nodes {
+                    let inner = match node
+                        .prefab
+                        .and_then(|prefab| file.targets[prefab as usize])
+                        .map(|to| marks[to])
+                    {
+                        Some(Mark::Measured(inner)) => inner,
+                        _ => Size::default(),
+                    };
+                    size.entities = size.entities.saturating_add(1 + inner.entities);
+                    size.levels = size.levels.max(u64::from(node.depth) + 1 + inner.levels);
+                }
+                ctx.checkpoint().await;
+            }
+            let most = limits.entities.min(u32::MAX.into());
+            let past = [
+                ("entities", size.entities, "entities", most),
+                ("levels", size.levels, "nesting", limits.nesting.into()),
+            ];
+            if let Some((what, count, name, limit)) =
+                past.into_iter().find(|(_, count, _, limit)| count > limit)
+            {
+                let cause = format!(
+                    "with its prefabs it has {count} {what}, past the limit {name} of {limit}"
+                );
+                faults.push(Error::new(ErrorKind::TooLarge, cause).in_file(&file.path));
+                size = Size::default();
+            }
+            marks[index] = Mark::Measured(size);
+            trail.pop();
+        }
+    }
+    (if let Mark::Measured(size) = marks[0] { size.entities as u32 } else { 0 }, faults)
+}

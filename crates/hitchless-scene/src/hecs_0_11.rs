@@ -1,0 +1,183 @@
+//! A ready [`SceneHost`] on hecs 0.11.
+//!
+//! A group is a run of small hecs worlds. Revealing it only moves that run to the list that the game
+//! queries, so it takes constant time and dormant entities cost queries nothing. And no world is
+//! large, so none takes long to grow.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+pub use hecs;
+use hecs::{EntityBuilder, EntityRef, World};
+use hitchless_core::{Assets, Dependency, Result};
+use hitchless_formats::model::{Material, Transform};
+use hitchless_formats::{Model, Value};
+
+use crate::file::scene::Environment;
+use crate::host::{EntityId, EntityView, Group, GroupInfo, SceneHost};
+
+const WORLD_SIZE: usize = 2048;
+
+/// A component: an entity's name, if it has one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Name(pub String);
+
+/// A component: an entity's parent, if it has one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parent(pub EntityId);
+
+/// A component: an entity's place in the world when it was built, as the columns of a matrix.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct WorldTransform(pub [[f32; 4]; 4]);
+
+/// A component: what is drawn at an entity. See [`EntityView`] for the fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Drawable {
+    /// The model.
+    pub model: Dependency<Model>,
+    /// One node of it, or `None` for all of it.
+    pub node: Option<usize>,
+    /// In place of the model's own materials.
+    pub material: Option<Dependency<Material>>,
+}
+
+/// A component: those of an entity's components that no builder is registered for, by name.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unbuilt(pub BTreeMap<String, Value>);
+
+type ComponentBuilder = Box<dyn Fn(&Value, &mut EntityBuilder) -> Result<()>>;
+
+#[derive(Default)]
+struct Worlds {
+    is_cover: bool,
+    /// Each with its entities in the order of their indices.
+    worlds: Vec<(World, Vec<hecs::Entity>)>,
+}
+
+/// Builds scenes into hecs. Every entity has an [`EntityId`], a [`Transform`] and a
+/// [`WorldTransform`], and the other components of this module where they apply.
+pub struct HecsHost {
+    assets: Assets,
+    shown: BTreeMap<Group, Worlds>,
+    dormant: BTreeMap<Group, Worlds>,
+    builders: HashMap<String, ComponentBuilder>,
+    builder: EntityBuilder,
+    environment: Environment,
+}
+
+impl HecsHost {
+    /// An empty host, which has `assets` free what it takes down.
+    pub fn new(assets: &Assets) -> Self {
+        let (shown, dormant, builders, builder, environment) = Default::default();
+        Self { assets: assets.clone(), shown, dormant, builders, builder, environment }
+    }
+
+    /// Has `build` turn each component called `name` into hecs components. An error fails the load.
+    pub fn register(
+        &mut self,
+        name: &str,
+        build: impl Fn(&Value, &mut EntityBuilder) -> Result<()> + 'static,
+    ) {
+        self.builders.insert(name.to_owned(), Box::new(build));
+    }
+
+    /// The worlds of the revealed groups, to query, in the order of drawing: the loading screen last.
+    pub fn worlds(&self) -> impl Iterator<Item = (Group, &World)> {
+        let layer =
+            |is_cover| self.shown.iter().filter(move |(_, group)| group.is_cover == is_cover);
+        layer(false)
+            .chain(layer(true))
+            .flat_map(|(&id, group)| group.worlds.iter().map(move |(world, _)| (id, world)))
+    }
+
+    /// The worlds of the revealed groups, to change. What is spawned in one goes with its group.
+    pub fn worlds_mut(&mut self) -> impl Iterator<Item = (Group, &mut World)> {
+        self.shown
+            .iter_mut()
+            .flat_map(|(&id, group)| group.worlds.iter_mut().map(move |(world, _)| (id, world)))
+    }
+
+    /// A revealed entity, unless the game has despawned it.
+    pub fn entity(&self, id: EntityId) -> Option<EntityRef<'_>> {
+        let (world, entities) =
+            self.shown.get(&id.group)?.worlds.get(id.index as usize / WORLD_SIZE)?;
+        world.entity(*entities.get(id.index as usize % WORLD_SIZE)?).ok()
+    }
+
+    /// How many entities are revealed.
+    pub fn entity_count(&self) -> usize {
+        self.worlds().map(|(_, world)| world.len() as usize).sum()
+    }
+
+    /// The sky, fog and ambient light.
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+}
+
+impl SceneHost for HecsHost {
+    fn begin(&mut self, group: Group, info: &GroupInfo<'_>) {
+        self.dormant.insert(group, Worlds { is_cover: info.is_cover, worlds: Vec::new() });
+    }
+
+    fn spawn(&mut self, entity: &EntityView<'_>) -> Result<()> {
+        let (builder, id) = (&mut self.builder, entity.id);
+        builder.clear();
+        builder.add(id).add::<Transform>(entity.transform).add(WorldTransform(entity.world));
+        if !entity.name.is_empty() {
+            builder.add(Name(entity.name.to_owned()));
+        }
+        if let Some(index) = entity.parent {
+            builder.add(Parent(EntityId { index, ..id }));
+        }
+        if let Some(model) = entity.model.cloned() {
+            builder.add(Drawable {
+                model,
+                node: entity.model_node,
+                material: entity.material.cloned(),
+            });
+        }
+        let mut unbuilt = BTreeMap::new();
+        for (name, value) in entity.components {
+            match self.builders.get(name) {
+                Some(build) => build(value, builder)?,
+                None => drop(unbuilt.insert(name.clone(), value.clone())),
+            }
+        }
+        if !unbuilt.is_empty() {
+            builder.add(Unbuilt(unbuilt));
+        }
+
+        let worlds = &mut self.dormant.entry(id.group).or_default().worlds;
+        worlds.resize_with(id.index as usize / WORLD_SIZE + 1, Default::default);
+        if let Some((world, entities)) = worlds.last_mut() {
+            entities.push(world.spawn(builder.build()));
+        }
+        Ok(())
+    }
+
+    fn reveal(&mut self, group: Group) {
+        self.shown.extend(self.dormant.remove_entry(&group));
+    }
+
+    fn hide(&mut self, group: Group) {
+        self.dormant.extend(self.shown.remove_entry(&group));
+    }
+
+    fn despawn(&mut self, group: Group, indices: Range<u32>) {
+        // A world goes as a whole, once none of its entities is left.
+        if let Some(Worlds { worlds, .. }) = self.dormant.get_mut(&group) {
+            let kept = (indices.start as usize).div_ceil(WORLD_SIZE).min(worlds.len());
+            worlds.drain(kept..).for_each(|world| self.assets.discard(world));
+        }
+    }
+
+    fn end(&mut self, group: Group) {
+        self.dormant.remove(&group);
+    }
+
+    fn set_environment(&mut self, environment: &Environment) {
+        self.environment.clone_from(environment);
+    }
+}

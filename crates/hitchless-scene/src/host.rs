@@ -1,0 +1,96 @@
+//! The engine's side of building, revealing and removing entities.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use hitchless_core::{Dependency, Result};
+use hitchless_formats::model::{Material, Transform};
+use hitchless_formats::{Model, Value};
+
+use crate::file::scene::Environment;
+use crate::run::scenes::Scenes;
+
+/// The entities that one scene load has added. Never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Group(pub(crate) u64);
+
+/// One entity. Its index depends only on the scene's files, not on timing or the number of
+/// threads, so machines that load the same scene agree on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct EntityId {
+    /// The load that added it.
+    pub group: Group,
+    /// Its place in the scene, from 0: parents before children, a prefab's before an entity's own.
+    pub index: u32,
+}
+
+/// What a host is told before a group is built.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct GroupInfo<'a> {
+    /// The scene's path or name.
+    pub scene: &'a str,
+    /// How many entities will come.
+    pub entities: u32,
+    /// Whether it is the loading screen, to be drawn over all other groups.
+    pub is_cover: bool,
+}
+
+/// An entity to build. Its assets have ended loading, unless the load shows entities at once. One
+/// that has failed gives `None`; draw a placeholder for it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct EntityView<'a> {
+    /// Which it is.
+    pub id: EntityId,
+    /// The index of its parent in the same group, which has been built.
+    pub parent: Option<u32>,
+    /// Its name; empty if it has none.
+    pub name: &'a str,
+    /// Relative to its parent, or to where the group is placed.
+    pub transform: Transform,
+    /// Relative to the world, as the columns of a matrix.
+    pub world: [[f32; 4]; 4],
+    /// What is drawn here.
+    pub model: Option<&'a Dependency<Model>>,
+    /// If the scene is a glTF: the one node of `model` that this entity stands for.
+    pub model_node: Option<usize>,
+    /// In place of the model's own materials.
+    pub material: Option<&'a Dependency<Material>>,
+    /// By name. Each `$asset` in them is a path from the root, and is loaded.
+    pub components: &'a BTreeMap<String, Value>,
+}
+
+/// An engine's side of scenes. Every method is called on the engine thread, and all but the last
+/// inside the pump's budget.
+///
+/// A group is begun, built, perhaps revealed and hidden, taken down and ended. While it is not
+/// revealed it is *dormant*: not drawn, simulated, scripted or heard.
+#[allow(unused_variables)]
+pub trait SceneHost: Any {
+    /// Announces a group.
+    fn begin(&mut self, group: Group, info: &GroupInfo<'_>) {}
+
+    /// Builds one dormant entity. An error fails the load, and the entity counts as not built.
+    fn spawn(&mut self, entity: &EntityView<'_>) -> Result<()>;
+
+    /// Wakes a whole group. It cannot be cut, so it should take constant time.
+    fn reveal(&mut self, group: Group);
+
+    /// Makes a revealed group dormant for good. It should take constant time too.
+    fn hide(&mut self, group: Group);
+
+    /// Removes dormant entities. Ranges come from the last entity down, so children go first.
+    fn despawn(&mut self, group: Group, indices: Range<u32>);
+
+    /// Says that a group has no entities left.
+    fn end(&mut self, group: Group) {}
+
+    /// Sets the sky, fog and ambient light, in the step that reveals a scene.
+    fn set_environment(&mut self, environment: &Environment) {}
+
+    /// Called once for each scene change, at the end of the pump that revealed it, while a loading
+    /// screen is still up: the place to put the player and the camera, or to hold the screen.
+    fn on_scene_loaded(&mut self, scenes: &mut Scenes, group: Group) {}
+}

@@ -1,0 +1,43 @@
+//! Scenes for Hitchless: files, scene changes, loading screens, preloading and world streaming,
+//! with no long frame. Games use it as `hitchless::scene`.
+//!
+//! [`Scenes`] reads a scene, loads what it names, builds it dormant in a [`SceneHost`] over as many
+//! frames as that takes, reveals it in one step, and takes the old one down over frames.
+
+mod data;
+mod file;
+#[cfg(feature = "hecs-0_11")]
+pub mod hecs_0_11;
+mod host;
+mod run;
+
+pub use data::{Entity, Fog, SceneData, SceneLoaderSettings, StreamingZone};
+pub use file::scene::{Environment, Scene, SceneSettings};
+use hitchless_core::Builder;
+pub use hitchless_formats::model::Transform;
+pub use host::{EntityId, EntityView, Group, GroupInfo, SceneHost};
+pub use run::component::SceneLoader;
+pub use run::load::{LoadOptions, SceneLoad, Stage};
+pub use run::registry::SceneRef;
+pub use run::scenes::{SceneEvent, Scenes};
+pub use run::zones::{Viewer, ZoneId};
+
+/// The JSON Schema of scene and prefab files, for editors.
+pub const SCENE_SCHEMA: &str = include_str!("../schemas/scene.schema.json");
+/// The JSON Schema of material files, for editors.
+pub const MATERIAL_SCHEMA: &str = include_str!("../schemas/material.schema.json");
+
+/// Adds the loaders of scene, prefab and material files. `hitchless::builder` has them already.
+pub fn add_loaders(builder: Builder) -> Builder {
+    builder
+        .loader(file::parse::FileLoader)
+        .loader(file::outline::OutlineLoader)
+        .loader(file::scene::SceneFileLoader)
+        .loader(file::material::MaterialLoader)
+}
+
+/// Whether `path` names a scene or a prefab file.
+pub fn is_scene_file(path: &str) -> bool {
+    hitchless_core::AssetPath::new(path)
+        .is_ok_and(|path| file::EXTENSIONS.iter().any(|e| path.has_extension(e)))
+}

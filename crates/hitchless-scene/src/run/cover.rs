@@ -1,0 +1,150 @@
+//! The loading screen.
+
+use std::time::Duration;
+
+use hitchless_core::{Budget, Handle, Priority};
+
+use super::advance::Role;
+use super::load::{LoadOptions, SceneLoad};
+use super::registry::SceneRef;
+use super::scenes::Scenes;
+use crate::file::scene::Scene;
+use crate::host::{EntityId, Group, SceneHost};
+
+#[derive(Default)]
+pub(super) struct Cover {
+    /// The loading scene, with its assets kept loaded so that it is up at once.
+    scene: Option<(SceneRef, Option<Handle<Scene>>)>,
+    delay: Duration,
+    pub(super) budget: Option<Budget>,
+    held: bool,
+    /// From `load_scene` until the cover goes.
+    load: Option<SceneLoad>,
+    shown_at: Option<Duration>,
+}
+
+impl Cover {
+    pub(super) fn is_in_use(&self) -> bool {
+        self.load.is_some()
+    }
+}
+
+impl Scenes {
+    /// Sends every [`load_scene`](Self::load_scene) through this scene, and keeps its assets loaded.
+    pub fn set_loading_scene(&mut self, scene: impl Into<SceneRef>) {
+        let scene = scene.into();
+        let handle =
+            self.resolve(&scene).ok().map(|scene| self.request(&scene, Priority::HIGH, false));
+        self.cover.scene = Some((scene, handle));
+    }
+
+    /// Goes back to having no loading scene.
+    pub fn clear_loading_scene(&mut self) {
+        self.cover.scene = None;
+    }
+
+    /// How long the loading screen is up, at least, before the scenes are swapped under it.
+    pub fn loading_delay(&self) -> Duration {
+        self.cover.delay
+    }
+
+    /// Sets the [`loading_delay`](Self::loading_delay). Default: 0.
+    pub fn set_loading_delay(&mut self, delay: Duration) {
+        self.cover.delay = delay;
+    }
+
+    /// Sets a budget for while the loading screen is up, in place of the streamer's.
+    pub fn set_covered_budget(&mut self, budget: Option<Budget>) {
+        self.cover.budget = budget;
+    }
+
+    /// Changes to a scene behind the loading screen. With no loading scene this is
+    /// [`load_async`](Self::load_async), and with async loading off it is [`load`](Self::load).
+    pub fn load_scene(
+        &mut self,
+        host: &mut impl SceneHost,
+        scene: impl Into<SceneRef>,
+    ) -> SceneLoad {
+        if self.assets.async_loading() {
+            self.load_scene_with(scene, LoadOptions::default())
+        } else {
+            self.load(host, scene)
+        }
+    }
+
+    /// Changes to a scene behind the loading screen, with options. It does not wait for the build.
+    pub fn load_scene_with(
+        &mut self,
+        scene: impl Into<SceneRef>,
+        options: LoadOptions,
+    ) -> SceneLoad {
+        if let (Some((cover, _)), None) = (self.cover.scene.clone(), &self.cover.load) {
+            let options = LoadOptions::default().with_priority(Priority::URGENT);
+            (self.cover.load, self.cover.shown_at) =
+                (Some(self.start_at(&cover, Role::Cover, options)), None);
+        }
+        self.load_async_with(scene, options)
+    }
+
+    /// Keeps the loading screen up after the swap, as for a fade, until it is released.
+    pub fn hold_loading(&mut self) {
+        self.cover.held = true;
+    }
+
+    /// Lets the loading screen go once its scene change has ended.
+    pub fn release_loading(&mut self) {
+        self.cover.held = false;
+    }
+
+    /// Whether a scene change is under way, or the loading screen is still up.
+    pub fn is_loading(&self) -> bool {
+        self.cover.is_in_use() || self.change.as_ref().is_some_and(|change| !change.is_done())
+    }
+
+    /// The progress of the latest scene change; 0 before the first.
+    pub fn loading_progress(&self) -> f64 {
+        self.change.as_ref().map_or(0.0, SceneLoad::progress)
+    }
+
+    /// Whether the loading screen is drawn over this group, which goes on under it.
+    pub fn is_covered(&self, group: Group) -> bool {
+        self.is_cover_up() && self.cover.load.as_ref().is_some_and(|cover| cover.group != group)
+    }
+
+    /// Whether a group is to get a UI input. A covered one gets only releases, so that no button
+    /// stays pressed.
+    pub fn gets_input(&self, group: Group, is_release: bool) -> bool {
+        self.shown.contains_key(&group) && (is_release || !self.is_covered(group))
+    }
+
+    pub(super) fn is_cover_up(&self) -> bool {
+        self.cover.load.as_ref().is_some_and(|cover| self.shown.contains_key(&cover.group))
+    }
+
+    pub(super) fn is_cover_coming(&self) -> bool {
+        self.cover.load.as_ref().is_some_and(|cover| !cover.is_done())
+    }
+
+    /// A loading scene that has failed holds nothing up.
+    pub(super) fn cover_lets_swap(&self) -> bool {
+        let waited =
+            self.cover.shown_at.is_none_or(|at| self.assets.now() - at >= self.cover.delay);
+        !self.is_cover_coming() && (waited || !self.is_cover_up())
+    }
+
+    pub(super) fn note_revealed(&mut self, group: Group) {
+        if self.cover.load.as_ref().is_some_and(|cover| cover.group == group) {
+            self.cover.shown_at = Some(self.assets.now());
+        }
+        self.agenda.starting.push_back(EntityId { group, index: 0 });
+    }
+
+    pub(super) fn tend_cover(&mut self) {
+        let over =
+            self.change.as_ref().is_none_or(SceneLoad::is_done) && self.unannounced.is_empty();
+        let held = self.cover.held && self.is_cover_up();
+        if let Some(cover) = self.cover.load.take_if(|_| over && !held) {
+            self.unload(cover.group);
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! `Scenes`: what it holds, and the calls that start and end scenes.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::Mat4;
+use hitchless_core::{
+    Assets, Decoded, Error, ErrorKind, Handle, Mesh, MeshData, Result, Streamer, Topology,
+};
+use hitchless_formats::ModelSettings;
+use hitchless_formats::model::Transform;
+
+use super::advance::{Active, Built, Role};
+use super::component::LoaderState;
+use super::cover::Cover;
+use super::load::{LoadOptions, SceneLoad, Stage};
+use super::registry::SceneRef;
+use super::slices::{Agenda, Slices};
+use super::zones::Zones;
+use crate::file::scene::{Scene, SceneSettings};
+use crate::host::{EntityId, Group, SceneHost};
+
+/// Something that happened to a scene in the last pump, or in a blocking load before it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum SceneEvent {
+    /// A scene change has revealed its scene.
+    Changed(Group),
+    /// A load of any kind has failed.
+    Failed(Group, Error),
+    /// A load has made no progress for the [set time](Scenes::set_stall_time). It goes on waiting
+    /// for the assets that are named, up to ten of them.
+    Stalled(Group, Vec<String>),
+    /// The last entity of a group has been taken down.
+    Unloaded(Group),
+}
+
+/// Loads scenes into a [`SceneHost`]. It belongs to the engine thread, and its
+/// [`pump`](Self::pump) takes the place of the streamer's.
+///
+/// A worker cannot reach it:
+///
+/// ```compile_fail,E0277
+/// let streamer = hitchless_core::Streamer::builder().build();
+/// let mut scenes = hitchless_scene::Scenes::new(streamer.assets());
+/// streamer.assets().tasks().spawn(Default::default(), move |_| scenes.load_async("a.scene.json"));
+/// ```
+pub struct Scenes {
+    pub(super) assets: Assets,
+    pub(super) models: ModelSettings,
+    pub(super) names: HashMap<String, SceneRef>,
+    pub(super) ids: HashMap<u32, String>,
+    pub(super) preloads: HashMap<String, (SceneSettings, Handle<Scene>)>,
+    pub(super) loads: BTreeMap<Group, Active>,
+    /// Groups that are revealed.
+    pub(super) shown: BTreeMap<Group, Built>,
+    /// Groups that are being taken down, oldest first.
+    pub(super) leaving: VecDeque<(Group, Built)>,
+    /// The latest scene change, and the scene that is running.
+    pub(super) change: Option<SceneLoad>,
+    pub(super) current: Option<(Group, Arc<str>)>,
+    pub(super) cover: Cover,
+    pub(super) loaders: BTreeMap<EntityId, LoaderState>,
+    pub(super) zones: Zones,
+    pub(super) agenda: Agenda,
+    pub(super) stall_time: Duration,
+    /// Since the last pump ended.
+    pub(super) happened: Vec<SceneEvent>,
+    /// Scene changes that the host has yet to hear of.
+    pub(super) unannounced: Vec<Group>,
+    events: Vec<SceneEvent>,
+    placeholder: Option<Decoded<Mesh>>,
+    pub(super) last_group: u64,
+    on_this_thread: PhantomData<*const ()>,
+}
+
+impl Scenes {
+    /// Scenes for the streamer that `assets` belongs to.
+    pub fn new(assets: &Assets) -> Self {
+        Self {
+            assets: assets.clone(),
+            models: ModelSettings::default(),
+            names: HashMap::new(),
+            ids: HashMap::new(),
+            preloads: HashMap::new(),
+            loads: BTreeMap::new(),
+            shown: BTreeMap::new(),
+            leaving: VecDeque::new(),
+            change: None,
+            current: None,
+            cover: Cover::default(),
+            loaders: BTreeMap::new(),
+            zones: Zones::default(),
+            agenda: Agenda::default(),
+            stall_time: Duration::from_secs(5),
+            happened: Vec::new(),
+            unannounced: Vec::new(),
+            events: Vec::new(),
+            placeholder: None,
+            last_group: 0,
+            on_this_thread: PhantomData,
+        }
+    }
+
+    /// Sets how the models and materials of scenes are loaded from now on.
+    pub fn set_model_settings(&mut self, settings: ModelSettings) {
+        self.models = settings;
+    }
+
+    /// Sets how long a load may make no progress before it warns. Default: 5 s.
+    pub fn set_stall_time(&mut self, time: Duration) {
+        self.stall_time = time;
+    }
+
+    /// Does one frame's work: all that [`Streamer::pump_with`] does, lending `host` to posts, and
+    /// within the same budget building, revealing and taking down.
+    pub fn pump<H: SceneHost>(&mut self, streamer: &mut Streamer, host: &mut H) {
+        self.plan_frame();
+        let budget = self
+            .cover
+            .budget
+            .filter(|_| self.is_cover_up())
+            .unwrap_or_else(|| self.assets.budget());
+        streamer.pump_sharing(host, &mut Slices(self), budget);
+        self.announce(host);
+        self.events = std::mem::take(&mut self.happened);
+    }
+
+    fn announce(&mut self, host: &mut dyn SceneHost) {
+        for group in std::mem::take(&mut self.unannounced) {
+            host.on_scene_loaded(self, group);
+        }
+    }
+
+    /// What happened in the last pump, in order.
+    pub fn events(&self) -> &[SceneEvent] {
+        &self.events
+    }
+
+    /// Whether nothing is loading, waiting to be activated, or being taken down.
+    pub fn is_idle(&self) -> bool {
+        self.loads.is_empty()
+            && self.leaving.is_empty()
+            && self.agenda.is_clear()
+            && !self.is_loading()
+    }
+
+    /// Starts changing to a scene. The running one goes on until the new one is revealed, and stays
+    /// if that fails. An earlier change that has not ended is cancelled.
+    pub fn load_async(&mut self, scene: impl Into<SceneRef>) -> SceneLoad {
+        self.load_async_with(scene, LoadOptions::default())
+    }
+
+    /// Like [`load_async`](Self::load_async), with options.
+    pub fn load_async_with(
+        &mut self,
+        scene: impl Into<SceneRef>,
+        options: LoadOptions,
+    ) -> SceneLoad {
+        self.start_at(&scene.into(), Role::Change, options)
+    }
+
+    /// Starts adding a scene to what is there. The same one can be added many times.
+    pub fn load_additive_async(&mut self, scene: impl Into<SceneRef>) -> SceneLoad {
+        self.load_additive_async_with(scene, LoadOptions::default())
+    }
+
+    /// Like [`load_additive_async`](Self::load_additive_async), with options.
+    pub fn load_additive_async_with(
+        &mut self,
+        scene: impl Into<SceneRef>,
+        options: LoadOptions,
+    ) -> SceneLoad {
+        self.start_at(&scene.into(), Role::Additive, options)
+    }
+
+    /// Adds a prefab or a model at a transform, as a group.
+    pub fn spawn(
+        &mut self,
+        prefab_or_model: impl Into<SceneRef>,
+        transform: Transform,
+    ) -> SceneLoad {
+        self.load_additive_async_with(
+            prefab_or_model,
+            LoadOptions::default().with_transform(transform),
+        )
+    }
+
+    pub(super) fn start_at(
+        &mut self,
+        scene: &SceneRef,
+        role: Role,
+        options: LoadOptions,
+    ) -> SceneLoad {
+        self.start(scene, role, options, Mat4::from_cols_array_2d(&options.transform.matrix()))
+    }
+
+    /// Changes to a scene, and blocks until it is revealed or has failed. The old one is taken
+    /// down by later pumps.
+    pub fn load(&mut self, host: &mut impl SceneHost, scene: impl Into<SceneRef>) -> SceneLoad {
+        let load = self.load_async(scene);
+        if let Some(active) = self.loads.get_mut(&load.group) {
+            active.skips_cover = true;
+            let refused = active
+                .handle
+                .iter()
+                .find_map(|handle| handle.wait().err().filter(|_| !handle.is_done()));
+            refused.into_iter().for_each(|error| self.abort(load.group, error));
+        }
+        while !load.is_done() {
+            self.advance(load.group, host);
+            self.build(load.group, host, usize::MAX);
+        }
+        self.announce(host);
+        load
+    }
+
+    /// Takes a group out: the next pump hides it, and it is taken down over frames. A load that
+    /// has not ended is cancelled. False if there is no such group, or none any more.
+    pub fn unload(&mut self, group: Group) -> bool {
+        let loading = self.loads.contains_key(&group);
+        self.abort(group, Error::new(ErrorKind::Cancelled, "the load was cancelled"));
+        let built = self.shown.remove(&group);
+        let known = loading || built.is_some();
+        self.leaving.extend(built.map(|built| (group, built)));
+        self.agenda.to_hide.extend(
+            self.leaving.back().filter(|(g, built)| *g == group && built.revealed).map(|_| group),
+        );
+        self.current.take_if(|(current, _)| *current == group);
+        known
+    }
+
+    /// Sets whether a group outlives scene changes, as the player or the music does.
+    pub fn set_persistent(&mut self, group: Group, persistent: bool) {
+        self.loads
+            .get_mut(&group)
+            .into_iter()
+            .for_each(|active| active.options.persistent = persistent);
+        self.shown.get_mut(&group).into_iter().for_each(|built| built.persistent = persistent);
+    }
+
+    /// The group and the name of the scene that the last scene change revealed.
+    pub fn current_scene(&self) -> Option<(Group, &str)> {
+        self.current.as_ref().map(|(group, name)| (*group, &**name))
+    }
+
+    /// The groups that are revealed, oldest first.
+    pub fn groups(&self) -> impl Iterator<Item = Group> {
+        self.shown.keys().copied()
+    }
+
+    /// A small octahedron to draw for a model that is missing. It is made on the first call, and
+    /// uploaded by the next pump.
+    pub fn placeholder_mesh(&mut self) -> Result<Mesh> {
+        if let Some(mesh) = &self.placeholder {
+            return Ok((**mesh).clone());
+        }
+        let corners: Vec<[f32; 3]> = [1.0, -1.0]
+            .iter()
+            .flat_map(|&s| glam::Vec3::AXES.map(|a| (a * s).to_array()))
+            .collect();
+        let data = MeshData::new(
+            Topology::Triangles,
+            corners.iter().map(|c| c.map(|v| v / 2.0)).collect(),
+        )
+        .with(hitchless_core::Attribute::Normal, corners)
+        .with_indices(vec![0, 1, 2, 1, 3, 2, 3, 4, 2, 4, 0, 2, 1, 0, 5, 3, 1, 5, 4, 3, 5, 0, 4, 5]);
+        let mesh =
+            self.assets.scope().create_mesh("placeholder", data, self.models.meshes.clone())?;
+        Ok((**self.placeholder.insert(mesh)).clone())
+    }
+}
+
+impl Drop for Scenes {
+    fn drop(&mut self) {
+        let error =
+            Error::new(ErrorKind::ShutDown, "the scenes were dropped before the load was done");
+        for active in self.loads.values() {
+            active.load.end(Stage::Cancelled, Some(error.clone().in_file(&active.load.name)));
+        }
+    }
+}

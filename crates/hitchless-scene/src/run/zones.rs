@@ -1,0 +1,211 @@
+//! World streaming: loads the zones near the viewers, and unloads those that are left behind.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use glam::{Mat4, Vec3};
+use hitchless_core::Priority;
+
+use super::advance::Role;
+use super::grid::Grid;
+use super::load::{LoadOptions, SceneLoad, Stage};
+use super::scenes::Scenes;
+use crate::data::StreamingZone;
+use crate::host::{EntityId, Group};
+
+/// More zones wait their turn, so that a nearer one never queues behind many.
+const LOADS_AT_ONCE: usize = 8;
+/// The points along a viewer's motion that count as where it is, besides its position.
+const STEPS_AHEAD: u8 = 4;
+
+/// A zone that was added from code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ZoneId(u64);
+
+/// A place that the world is streamed around, such as a camera or a player.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Viewer {
+    /// Where it is.
+    pub position: [f32; 3],
+    /// How it moves, in metres a second.
+    pub velocity: [f32; 3],
+}
+
+struct Zone {
+    settings: StreamingZone,
+    placement: Mat4,
+    /// In the world.
+    bounds: [Vec3; 2],
+    /// The group that it is a component in.
+    owner: Option<Group>,
+}
+
+impl Zone {
+    fn distance(&self, point: Vec3) -> f32 {
+        point.distance(point.max(self.bounds[0]).min(self.bounds[1]))
+    }
+
+    fn reach(&self) -> [Vec3; 2] {
+        let far = self.settings.load_distance.max(0.0);
+        [(self.bounds[0] - far).max(Vec3::MIN), (self.bounds[1] + far).min(Vec3::MAX)]
+    }
+}
+
+pub(super) struct Zones {
+    all: BTreeMap<u64, Zone>,
+    of_entities: BTreeMap<EntityId, u64>,
+    grid: Grid,
+    /// Those that are loading, loaded or have failed.
+    entered: BTreeMap<u64, SceneLoad>,
+    viewers: Vec<Viewer>,
+    look_ahead: f32,
+    last_id: u64,
+}
+
+impl Default for Zones {
+    fn default() -> Self {
+        let (all, of_entities, grid, entered, viewers) = Default::default();
+        Self { all, of_entities, grid, entered, viewers, look_ahead: 1.0, last_id: 0 }
+    }
+}
+
+impl Zones {
+    pub(super) fn is_in_use(&self) -> bool {
+        !self.entered.is_empty() || !(self.viewers.is_empty() || self.all.is_empty())
+    }
+
+    pub(super) fn insert(
+        &mut self,
+        settings: StreamingZone,
+        placement: Mat4,
+        entity: Option<EntityId>,
+    ) -> ZoneId {
+        let corner =
+            |pick: usize| Vec3::from([0, 1, 2].map(|axis| settings.bounds[pick >> axis & 1][axis]));
+        let corners = (0..8).map(|pick| placement.transform_point3(corner(pick)));
+        let bounds =
+            corners.fold([Vec3::MAX, Vec3::MIN], |[min, max], at| [min.min(at), max.max(at)]);
+        let zone = Zone { settings, placement, bounds, owner: entity.map(|entity| entity.group) };
+        self.last_id += 1;
+        self.grid.insert(self.last_id, zone.reach());
+        self.all.insert(self.last_id, zone);
+        self.of_entities.extend(entity.map(|entity| (entity, self.last_id)));
+        ZoneId(self.last_id)
+    }
+
+    /// Where the viewers are and soon will be.
+    fn probes(&self) -> Vec<Vec3> {
+        let along = |viewer: &Viewer| {
+            let (at, way) =
+                (Vec3::from(viewer.position), Vec3::from(viewer.velocity) * self.look_ahead);
+            let steps = if way == Vec3::ZERO || !way.is_finite() { 0 } else { STEPS_AHEAD };
+            let ahead =
+                (1..=steps).map(move |step| at + way * f32::from(step) / f32::from(STEPS_AHEAD));
+            ahead.chain([at])
+        };
+        self.viewers.iter().flat_map(along).filter(|probe| probe.is_finite()).collect()
+    }
+}
+
+impl Scenes {
+    /// Adds a zone whose bounds are in the world. It stays through scene changes, until it is removed.
+    pub fn add_zone(&mut self, zone: StreamingZone) -> ZoneId {
+        self.zones.insert(zone, Mat4::IDENTITY, None)
+    }
+
+    /// Removes a zone, and unloads its scene.
+    pub fn remove_zone(&mut self, zone: ZoneId) {
+        if let Some(removed) = self.zones.all.remove(&zone.0) {
+            self.zones.grid.remove(zone.0, removed.reach());
+        }
+        self.leave_zone(zone.0);
+    }
+
+    /// The zone of an entity's `StreamingZone` component.
+    pub fn zone_of(&self, entity: EntityId) -> Option<ZoneId> {
+        self.zones.of_entities.get(&entity).copied().map(ZoneId)
+    }
+
+    /// The load of a zone that a viewer is near.
+    pub fn zone_load(&self, zone: ZoneId) -> Option<&SceneLoad> {
+        self.zones.entered.get(&zone.0)
+    }
+
+    /// Sets the places that the world is streamed around. Call it whenever they move.
+    pub fn set_viewers(&mut self, viewers: &[Viewer]) {
+        viewers.clone_into(&mut self.zones.viewers);
+    }
+
+    /// Sets how far along each viewer's motion zones are loaded in advance. Default: 1 s.
+    pub fn set_look_ahead(&mut self, time: std::time::Duration) {
+        self.zones.look_ahead = time.as_secs_f32();
+    }
+
+    pub(super) fn remove_zones_of(&mut self, entities: Range<EntityId>) {
+        let zones: Vec<_> = self.zones.of_entities.extract_if(entities, |_, _| true).collect();
+        zones.into_iter().for_each(|(_, id)| self.remove_zone(ZoneId(id)));
+    }
+
+    fn leave_zone(&mut self, id: u64) {
+        if let Some(load) = self.zones.entered.remove(&id) {
+            self.unload(load.group);
+        }
+    }
+
+    pub(super) fn tend_zones(&mut self) {
+        let (zones, probes) = (&self.zones, self.zones.probes());
+        let within = |id: &u64, reach: fn(&StreamingZone) -> f32| {
+            let zone = zones
+                .all
+                .get(id)
+                .filter(|zone| zone.owner.is_none_or(|owner| self.shown.contains_key(&owner)));
+            zone.filter(|zone| {
+                probes.iter().any(|&probe| zone.distance(probe) <= reach(&zone.settings))
+            })
+        };
+        // One that failed is not tried again until it has been left. One that a scene change took
+        // away is.
+        let is_there = |load: &SceneLoad| {
+            load.stage() == Stage::Failed || !load.is_done() || self.shown.contains_key(&load.group)
+        };
+        let stays = |id, load| {
+            within(id, |z| z.unload_distance.max(z.load_distance)).is_some() && is_there(load)
+        };
+        let left: Vec<u64> =
+            zones.entered.iter().filter(|(id, load)| !stays(id, load)).map(|(id, _)| *id).collect();
+
+        let near: BTreeSet<u64> = probes
+            .iter()
+            .flat_map(|&probe| zones.grid.around(probe))
+            .filter(|id| !zones.entered.contains_key(id))
+            .collect();
+        let distance = |zone: &Zone| {
+            zones.viewers.iter().map(|v| zone.distance(v.position.into())).fold(f32::MAX, f32::min)
+        };
+        let mut wanted: Vec<_> = near
+            .iter()
+            .filter_map(|id| within(id, |z| z.load_distance).map(|zone| (distance(zone), *id)))
+            .collect();
+        wanted.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let wanted: Vec<_> = wanted.into_iter().take(LOADS_AT_ONCE).collect();
+
+        left.into_iter().for_each(|id| self.leave_zone(id));
+        let loading = self.zones.entered.values().filter(|load| !load.is_done()).count();
+        for (distance, id) in wanted.into_iter().take(LOADS_AT_ONCE.saturating_sub(loading)) {
+            let zone = &self.zones.all[&id];
+            // From normal priority down toward low, so that nearer zones go first.
+            let share = distance / (distance + zone.settings.load_distance).max(f32::MIN_POSITIVE);
+            let options = LoadOptions::default().with_priority(Priority((-900.0 * share) as i16));
+            let lasts = zone
+                .owner
+                .is_none_or(|owner| self.shown.get(&owner).is_some_and(|built| built.persistent));
+            let load = self.start(
+                &zone.settings.scene.as_str().into(),
+                Role::Additive,
+                options.with_persistent(lasts),
+                zone.placement,
+            );
+            self.zones.entered.insert(id, load);
+        }
+    }
+}
