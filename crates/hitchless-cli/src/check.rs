@@ -123,7 +123,8 @@ fn grow(tree: &mut Vec<Branch>, root: AnyHandle) {
         let embedded = parent.is_some_and(|parent| {
             handle.path().strip_prefix(&tree[parent].path).is_some_and(|rest| rest.starts_with('#'))
         });
-        tree[index].file_bytes += if embedded { 0 } else { handle.file_bytes() };
+        tree[index].file_bytes =
+            tree[index].file_bytes.max(if embedded { 0 } else { handle.file_bytes() });
         tree[index].memory_bytes += handle.memory_bytes();
         open.extend(handle.dependencies().into_iter().rev().map(|child| (Some(index), child)));
     }

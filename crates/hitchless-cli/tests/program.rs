@@ -263,3 +263,65 @@ fn inspect_gives_every_row_of_the_corpus_s_tables() {
     println!("{matched} rows match, {refused} are refused");
     assert!(matched > 590 && refused >= 12);
 }
+
+/// [`content`], with a good scene and one that has a fault of each kind.
+fn scenes() -> tempfile::TempDir {
+    let folder = content();
+    let door = json!({"components": {"SceneLoader": {"scene": "next.scene.json"}}});
+    let files = [
+        ("pair.prefab.json", json!({"entities": [{}, {"material": "a.material.json"}]})),
+        ("a.material.json", json!({"base_color_texture": "good/a.png"})),
+        ("good.scene.json", json!({"entities": vec![json!({"prefab": "pair.prefab.json"}); 2]})),
+        ("loop.prefab.json", json!({"entities": [{"prefab": "loop.prefab.json"}]})),
+        ("next.scene.json", json!({"entities": [{"model": "gone.glb"}]})),
+        (
+            "bad.scene.json",
+            json!({"preload": ["cut.png", "GOOD/a.png"],
+                "entities": [{"prefab": "loop.prefab.json"}, {"prefab": "gone.prefab.json"}, door]}),
+        ),
+    ];
+    for (path, json) in files {
+        std::fs::write(folder.path().join(path), json.to_string()).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn a_scene_is_built_by_load_and_counted_by_inspect() {
+    let folder = scenes();
+    let loaded = run(folder.path(), &["load", "--json", "good.scene.json"]);
+    assert_eq!((loaded.status.code(), &lines(&loaded)[0]["entities"]), (Some(0), &json!(6)));
+    let line = &lines(&run(folder.path(), &["inspect", "--json", "good.scene.json"]))[0];
+    assert_eq!((&line["entities"], &line["assets"]), (&json!(6), &json!(3)));
+}
+
+#[test]
+fn check_finds_every_fault_at_once() {
+    let output = run(scenes().path(), &["check", "--json", "bad.scene.json"]);
+    let report = &lines(&output)[0];
+    let errors = report["errors"].as_array().unwrap().iter();
+    let mut found: Vec<_> =
+        errors.map(|e| format!("{} {}", e["path"], e["kind"]).replace('"', "")).collect();
+    found.sort();
+    let expected = [
+        "GOOD/a.png letter_case",
+        "cut.png cut_off",
+        "gone.glb not_found",
+        "gone.prefab.json not_found",
+        "loop.prefab.json cycle",
+    ];
+    assert_eq!((output.status.code(), found), (Some(1), expected.map(String::from).to_vec()));
+}
+
+#[test]
+fn the_tree_shows_each_file_once_with_its_size() {
+    let folder = scenes();
+    let output = run(folder.path(), &["check", "--json", "--tree", "good.scene.json"]);
+    let report = &lines(&output)[0];
+    let tree = report["tree"].as_array().unwrap();
+    assert_eq!((output.status.code(), tree.len()), (Some(0), 4), "{report}");
+    for branch in tree {
+        let size = folder.path().join(branch["path"].as_str().unwrap()).metadata().unwrap().len();
+        assert_eq!(branch["file_bytes"], size);
+    }
+}

@@ -10,6 +10,7 @@ mod file;
 pub mod hecs_0_11;
 mod host;
 mod run;
+pub mod testkit;
 
 pub use data::{Entity, Fog, SceneData, SceneLoaderSettings, StreamingZone};
 pub use file::scene::{Environment, Scene, SceneSettings};

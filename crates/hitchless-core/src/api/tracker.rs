@@ -25,7 +25,7 @@ pub struct ProgressTracker {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BuildId {
-    /// A load.
+    /// A load, or a job without an id of the game's.
     Asset(AssetId),
     /// A job of the game, with the id that the game gave it.
     Job(u64),
@@ -63,8 +63,8 @@ pub struct OverallProgress {
 
 fn describe(node: &Node) -> Build {
     let id = match node.role {
-        Role::Job(id) => BuildId::Job(id),
-        Role::Asset | Role::Batch => BuildId::Asset(node.asset_id()),
+        Role::Job(Some(id)) => BuildId::Job(id),
+        _ => BuildId::Asset(node.asset_id()),
     };
     Build {
         id,
@@ -77,23 +77,31 @@ fn describe(node: &Node) -> Build {
 impl ProgressTracker {
     /// Starts a job under an id of the game's choice. If one is active under that id, it goes on.
     pub fn start_build(&self, id: u64, kind: BuildKind, name: &str) {
-        drop(self.start(id, kind, name));
+        drop(self.start(Some(id), kind, name));
     }
 
-    fn start(&self, id: u64, kind: BuildKind, name: &str) -> Lease {
+    fn start(&self, id: Option<u64>, kind: BuildKind, name: &str) -> Lease {
         let graph = &self.hub.loads.graph;
         let key = Key { kind, ..Key::unshared(name) };
-        let mut jobs = self.hub.jobs.lock();
-        let job = jobs
-            .entry(id)
-            .or_insert_with(|| graph.unshared(key, Role::Job(id), graph.asker(Priority::NORMAL)));
+        let begin = || graph.unshared(key, Role::Job(id), graph.asker(Priority::NORMAL));
+        let job = match id {
+            Some(id) => self.hub.jobs.lock().entry(id).or_insert_with(begin).clone(),
+            None => begin(),
+        };
         graph.note_current(job.node());
-        job.clone()
+        job
     }
 
     /// Like [`start_build`](Self::start_build), with a guard that fails the build if it is
-    /// dropped unfinished, as by a panic or an early return.
-    pub fn start_guarded(&self, id: u64, kind: BuildKind, name: &str) -> BuildGuard {
+    /// dropped unfinished, as by a panic or an early return. With the id `None`, the job is
+    /// reported on through the guard alone, and meets no other.
+    pub fn start_guarded(
+        &self,
+        id: impl Into<Option<u64>>,
+        kind: BuildKind,
+        name: &str,
+    ) -> BuildGuard {
+        let id = id.into();
         BuildGuard { tracker: self.clone(), id, handle: AnyHandle::of(self.start(id, kind, name)) }
     }
 
@@ -122,14 +130,7 @@ impl ProgressTracker {
             jobs.get(&id).is_some_and(|job| only.is_none_or(|node| node.id == job.node().id));
         let Some(job) = meant.then(|| jobs.remove(&id)).flatten() else { return };
         drop(jobs);
-        let node = job.node();
-        let mut inner = node.inner.lock();
-        inner.blockers = 0;
-        if !node.is_done() {
-            inner.failure = failure.map(|failure| failure.in_file(&node.name));
-        }
-        drop(inner);
-        end(node, None);
+        finish(job.node(), failure);
     }
 
     /// A handle to an active job, to wait on or to [add to a batch](crate::Batch::add).
@@ -162,6 +163,16 @@ impl ProgressTracker {
     }
 }
 
+fn finish(node: &Arc<Node>, failure: Option<Error>) {
+    let mut inner = node.inner.lock();
+    inner.blockers = 0;
+    if !node.is_done() {
+        inner.failure = failure.map(|failure| failure.in_file(&node.name));
+    }
+    drop(inner);
+    end(node, None);
+}
+
 fn report(node: &Node, progress: f64) {
     if !progress.is_nan() {
         node.inner.lock().meter.advance(progress);
@@ -173,7 +184,7 @@ fn report(node: &Node, progress: f64) {
 #[must_use = "dropping the guard fails the build"]
 pub struct BuildGuard {
     tracker: ProgressTracker,
-    id: u64,
+    id: Option<u64>,
     handle: AnyHandle,
 }
 
@@ -193,13 +204,21 @@ impl BuildGuard {
         self.end(Some(Error::new(ErrorKind::Other, cause)));
     }
 
+    /// Ends the job as one that is no longer wanted, which counts as neither done nor failed.
+    pub fn cancel(self) {
+        self.end(Some(Error::new(ErrorKind::Cancelled, "the job was cancelled")));
+    }
+
     /// A handle to the job, to wait on or to [add to a batch](crate::Batch::add).
     pub fn handle(&self) -> AnyHandle {
         self.handle.clone()
     }
 
     fn end(&self, failure: Option<Error>) {
-        self.tracker.end(self.id, Some(self.handle.node()), failure);
+        match self.id {
+            Some(id) => self.tracker.end(id, Some(self.handle.node()), failure),
+            None => finish(self.handle.node(), failure),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use glam::Mat4;
-use hitchless_core::{AnyHandle, Error, ErrorKind, Handle, State};
+use hitchless_core::{AnyHandle, BuildGuard, BuildKind, Error, ErrorKind, Handle, State};
 
 use super::build::Walk;
 use super::load::{LoadOptions, SceneLoad, Stage, Status};
@@ -29,8 +29,9 @@ pub(super) enum Role {
 pub(super) struct Built {
     pub(super) name: Arc<str>,
     pub(super) entities: u32,
-    pub(super) revealed: bool,
     pub(super) persistent: bool,
+    /// The group whose component added it with no call from the game.
+    pub(super) added_by: Option<Group>,
     /// Keeps its assets loaded until its last entity is gone.
     pub(super) scene: Handle<Scene>,
 }
@@ -40,6 +41,7 @@ pub(super) struct Active {
     pub(super) load: SceneLoad,
     pub(super) options: LoadOptions,
     pub(super) skips_cover: bool,
+    added_by: Option<Group>,
     /// `None` while the old scene has to go first.
     pub(super) handle: Option<Handle<Scene>>,
     /// From when the host has been told of the group.
@@ -55,6 +57,8 @@ pub(super) struct Active {
     revealed: bool,
     /// When progress last rose, unless the stall since then has been reported.
     rose_at: Option<Duration>,
+    /// Stands for it in the progress tracker, until it is built.
+    build: Option<BuildGuard>,
 }
 
 fn cancelled(why: &str) -> Error {
@@ -96,11 +100,15 @@ impl Scenes {
                     .then(|| self.request(&scene, options.priority, options.strict));
                 load.status().scene.clone_from(&handle);
                 let (load, rose_at) = (load.clone(), Some(self.assets.now()));
-                let (walk, kept, scale, revealed, skips_cover) = Default::default();
+                let (walk, kept, scale, revealed, skips_cover, added_by) = Default::default();
+                let build =
+                    Some(self.assets.tracker().start_guarded(None, BuildKind::Scene, &load.name));
                 let active = Active {
+                    build,
                     load,
                     options,
                     skips_cover,
+                    added_by,
                     handle,
                     walk,
                     role,
@@ -118,6 +126,27 @@ impl Scenes {
         load
     }
 
+    /// Notes that a component in `by` has started a load by itself, and fails one that adds a scene
+    /// which that component is there because of.
+    pub(super) fn note_added_by(&mut self, group: Group, by: Group) {
+        let unattended = |a: &&mut Active| a.role == Role::Additive && a.options.allow_activation;
+        let Some(active) = self.loads.get_mut(&group).filter(unattended) else {
+            return;
+        };
+        active.added_by = Some(by);
+        let line =
+            std::iter::successors(self.shown.get(&by), |built| self.shown.get(&built.added_by?));
+        let mut names = vec![&*active.load.name];
+        for built in line {
+            names.push(&built.name);
+            if active.handle.as_ref().is_some_and(|scene| scene.path() == built.scene.path()) {
+                names.reverse();
+                let cause = format!("it adds itself without end: {}", names.join(" -> "));
+                return self.abort(group, Error::new(ErrorKind::Cycle, cause));
+            }
+        }
+    }
+
     fn end_badly(&mut self, load: &SceneLoad, error: Error) {
         let error = error.in_file(&load.name);
         let failed = error.kind() != ErrorKind::Cancelled;
@@ -128,6 +157,11 @@ impl Scenes {
     /// Ends a load that has not ended, and has what it has built taken down.
     pub(super) fn abort(&mut self, group: Group, error: Error) {
         let Some(active) = self.loads.remove(&group) else { return };
+        match active.build {
+            Some(build) if error.kind() == ErrorKind::Cancelled => build.cancel(),
+            Some(build) => build.fail(&error),
+            None => {}
+        }
         self.end_badly(&active.load, error);
         self.agenda.building.remove(&(std::cmp::Reverse(active.options.priority), group));
         if active.revealed {
@@ -139,8 +173,8 @@ impl Scenes {
             let built = Built {
                 name: active.load.name,
                 entities: walk.visited,
-                revealed: false,
                 persistent: false,
+                added_by: None,
                 scene,
             };
             self.leaving.push_back((group, built));
@@ -214,6 +248,8 @@ impl Scenes {
             status.stage = if built && assets_done && held { Stage::Ready } else { Stage::Loading };
         }
         drop(status);
+        active.build.iter().for_each(|build| build.update_progress(progress / 0.9));
+        active.build.take_if(|_| built && assets_done).into_iter().for_each(BuildGuard::complete);
         if !waited_on.is_done()
             && active.rose_at.take_if(|at| now - *at >= self.stall_time).is_some()
         {
@@ -271,7 +307,8 @@ impl Scenes {
         let (Some(walk), Some(scene)) = (&active.walk, active.handle.clone()) else { return };
         active.revealed = true;
         let (role, options, name) = (active.role, active.options, active.load.name.clone());
-        let (entities, environment) = (walk.visited, walk.scene.environment.clone());
+        let (entities, environment, added_by) =
+            (walk.visited, walk.scene.environment.clone(), active.added_by);
         if role != Role::Cover {
             self.preloads.remove(&active.scene.key);
         }
@@ -286,7 +323,7 @@ impl Scenes {
         }
         host.reveal(group);
         let persistent = role == Role::Cover || (role == Role::Additive && options.persistent);
-        self.shown.insert(group, Built { name, entities, revealed: true, persistent, scene });
+        self.shown.insert(group, Built { name, entities, persistent, added_by, scene });
         self.note_revealed(group);
     }
 }

@@ -33,6 +33,9 @@ impl Scenes {
         if let Some(mut loader) = self.scene_loader(id) {
             if on_start {
                 loader.begin();
+                if let Some(group) = loader.load().map(SceneLoad::group) {
+                    self.note_added_by(group, id.group);
+                }
             }
             self.agenda.starting.push_front(EntityId { index: id.index + 1, ..id });
         }

@@ -1,10 +1,12 @@
-//! Finds the boxes around a point, at a cost that does not depend on the boxes elsewhere.
+//! Finds the boxes along a way, at a cost that does not depend on the boxes elsewhere.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::Vec3;
 
 type Cell = (i32, [i32; 3]);
+
+const MOST_CELLS: u16 = 64;
 
 /// Each box is filed in a grid whose cells are at least its size, so in at most eight cells.
 #[derive(Default)]
@@ -21,12 +23,12 @@ fn cell(level: i32, point: Vec3) -> [i32; 3] {
 fn cells([min, max]: [Vec3; 2]) -> (i32, impl Iterator<Item = Cell>) {
     let size = (0..3).map(|axis| f64::from(max[axis]) - f64::from(min[axis])).fold(0.0, f64::max);
     let level = (size.log2().ceil() as i32).clamp(0, 140);
-    let corners = [cell(level, min), cell(level, max)];
-    (
-        level,
-        (0..8)
-            .map(move |pick: usize| (level, [0, 1, 2].map(|axis| corners[pick >> axis & 1][axis]))),
-    )
+    (level, between(level, [cell(level, min), cell(level, max)]))
+}
+
+/// The cells of a block that is at most two long on each axis.
+fn between(level: i32, corners: [[i32; 3]; 2]) -> impl Iterator<Item = Cell> {
+    (0..8).map(move |pick: usize| (level, [0, 1, 2].map(|axis| corners[pick >> axis & 1][axis])))
 }
 
 impl Grid {
@@ -43,11 +45,18 @@ impl Grid {
         self.levels.retain(|_, count| *count > 0);
     }
 
-    /// Every box that holds `point`, and some that are near it.
-    pub(super) fn around(&self, point: Vec3) -> impl Iterator<Item = u64> {
+    /// Every box on the way from one point to another, and some that are near it, perhaps more
+    /// than once. A way is followed for at most [`MOST_CELLS`] cells of each grid.
+    pub(super) fn along(&self, [from, to]: [Vec3; 2]) -> impl Iterator<Item = u64> {
         self.levels.keys().flat_map(move |&level| {
-            let cell = (level, cell(level, point));
-            self.entries.range((cell, 0)..=(cell, u64::MAX)).map(|(_, id)| *id)
+            // Pieces no longer than a cell, so that each touches only the cells of its corners.
+            let pieces = ((to - from).abs().max_element() / 2.0_f32.powi(level)).ceil().max(1.0);
+            let at = move |piece: u16| cell(level, from.lerp(to, f32::from(piece) / pieces));
+            let cells: BTreeSet<Cell> = (0..(pieces as u16).min(MOST_CELLS))
+                .flat_map(|n| between(level, [at(n), at(n + 1)]))
+                .collect();
+            let boxes = |cell| self.entries.range((cell, 0)..=(cell, u64::MAX)).map(|(_, id)| *id);
+            cells.into_iter().flat_map(boxes)
         })
     }
 }

@@ -224,10 +224,8 @@ impl Scenes {
         self.abort(group, Error::new(ErrorKind::Cancelled, "the load was cancelled"));
         let built = self.shown.remove(&group);
         let known = loading || built.is_some();
+        self.agenda.to_hide.extend(built.is_some().then_some(group));
         self.leaving.extend(built.map(|built| (group, built)));
-        self.agenda.to_hide.extend(
-            self.leaving.back().filter(|(g, built)| *g == group && built.revealed).map(|_| group),
-        );
         self.current.take_if(|(current, _)| *current == group);
         known
     }

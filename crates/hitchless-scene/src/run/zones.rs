@@ -15,8 +15,6 @@ use crate::host::{EntityId, Group};
 
 /// More zones wait their turn, so that a nearer one never queues behind many.
 const LOADS_AT_ONCE: usize = 8;
-/// The points along a viewer's motion that count as where it is, besides its position.
-const STEPS_AHEAD: u8 = 4;
 
 /// A zone that was added from code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +41,17 @@ struct Zone {
 impl Zone {
     fn distance(&self, point: Vec3) -> f32 {
         point.distance(point.max(self.bounds[0]).min(self.bounds[1]))
+    }
+
+    /// The least distance to any point of a way. It is convex along the way, so thirds find it.
+    fn distance_along(&self, [from, to]: [Vec3; 2]) -> f32 {
+        let at = |share: f32| self.distance(from.lerp(to, share));
+        let (mut near, mut far) = (0.0, 1.0);
+        for _ in 0..if from == to { 0 } else { 16 } {
+            let third = (far - near) / 3.0;
+            if at(near + third) <= at(far - third) { far -= third } else { near += third }
+        }
+        at(near).min(at(far))
     }
 
     fn reach(&self) -> [Vec3; 2] {
@@ -93,17 +102,14 @@ impl Zones {
         ZoneId(self.last_id)
     }
 
-    /// Where the viewers are and soon will be.
-    fn probes(&self) -> Vec<Vec3> {
-        let along = |viewer: &Viewer| {
-            let (at, way) =
-                (Vec3::from(viewer.position), Vec3::from(viewer.velocity) * self.look_ahead);
-            let steps = if way == Vec3::ZERO || !way.is_finite() { 0 } else { STEPS_AHEAD };
-            let ahead =
-                (1..=steps).map(move |step| at + way * f32::from(step) / f32::from(STEPS_AHEAD));
-            ahead.chain([at])
+    /// From where each viewer is to where it soon will be.
+    fn ways(&self) -> Vec<[Vec3; 2]> {
+        let way = |viewer: &Viewer| {
+            let from = Vec3::from(viewer.position);
+            let to = from + Vec3::from(viewer.velocity) * self.look_ahead;
+            from.is_finite().then_some([from, if to.is_finite() { to } else { from }])
         };
-        self.viewers.iter().flat_map(along).filter(|probe| probe.is_finite()).collect()
+        self.viewers.iter().filter_map(way).collect()
     }
 }
 
@@ -153,14 +159,16 @@ impl Scenes {
     }
 
     pub(super) fn tend_zones(&mut self) {
-        let (zones, probes) = (&self.zones, self.zones.probes());
+        let (zones, ways) = (&self.zones, self.zones.ways());
         let within = |id: &u64, reach: fn(&StreamingZone) -> f32| {
             let zone = zones
                 .all
                 .get(id)
                 .filter(|zone| zone.owner.is_none_or(|owner| self.shown.contains_key(&owner)));
             zone.filter(|zone| {
-                probes.iter().any(|&probe| zone.distance(probe) <= reach(&zone.settings))
+                let reach = reach(&zone.settings);
+                ways.iter()
+                    .any(|&way| zone.distance(way[0]) <= reach || zone.distance_along(way) <= reach)
             })
         };
         // One that failed is not tried again until it has been left. One that a scene change took
@@ -174,9 +182,9 @@ impl Scenes {
         let left: Vec<u64> =
             zones.entered.iter().filter(|(id, load)| !stays(id, load)).map(|(id, _)| *id).collect();
 
-        let near: BTreeSet<u64> = probes
+        let near: BTreeSet<u64> = ways
             .iter()
-            .flat_map(|&probe| zones.grid.around(probe))
+            .flat_map(|&way| zones.grid.along(way))
             .filter(|id| !zones.entered.contains_key(id))
             .collect();
         let distance = |zone: &Zone| {
@@ -199,12 +207,14 @@ impl Scenes {
             let lasts = zone
                 .owner
                 .is_none_or(|owner| self.shown.get(&owner).is_some_and(|built| built.persistent));
+            let owner = zone.owner;
             let load = self.start(
                 &zone.settings.scene.as_str().into(),
                 Role::Additive,
                 options.with_persistent(lasts),
                 zone.placement,
             );
+            owner.into_iter().for_each(|owner| self.note_added_by(load.group, owner));
             self.zones.entered.insert(id, load);
         }
     }

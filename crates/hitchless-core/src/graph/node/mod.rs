@@ -56,8 +56,8 @@ pub(crate) enum Role {
     Asset,
     /// Only gathers other nodes. It has no events, and no failure of a member fails it.
     Batch,
-    /// A job of the game, which reports on it under this id.
-    Job(u64),
+    /// A job of the game, which reports on it under this id or else through a guard.
+    Job(Option<u64>),
 }
 
 /// Who is asking for a node.

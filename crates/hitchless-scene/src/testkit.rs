@@ -1,0 +1,143 @@
+//! A host for tests, to go with the core's test kit.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use hitchless_core::testkit::VirtualClock;
+use hitchless_core::{Error, Result};
+
+use crate::file::scene::Environment;
+use crate::host::{EntityView, Group, GroupInfo, SceneHost};
+use crate::run::scenes::Scenes;
+
+/// What a [`RecordingHost`] keeps of an entity.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RecordedEntity {
+    /// Its name.
+    pub name: String,
+    /// The index of its parent.
+    pub parent: Option<u32>,
+    /// Where it is in the world.
+    pub position: [f32; 3],
+    /// The path of its model.
+    pub model: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Phase {
+    Building,
+    Shown,
+    Leaving,
+}
+
+/// A host that keeps what it is given and charges virtual time for each entity.
+///
+/// # Panics
+/// On any call that comes out of the order that [`SceneHost`] promises.
+#[non_exhaustive]
+pub struct RecordingHost {
+    /// What building or removing one entity costs. Default: 1 µs.
+    pub cost: Duration,
+    /// An entity of this name cannot be built.
+    pub refuse: Option<String>,
+    /// The last that was set.
+    pub environment: Environment,
+    /// Each scene change that it was told of, and whether the loading screen was up then.
+    pub loaded: Vec<(Group, bool)>,
+    clock: VirtualClock,
+    groups: BTreeMap<Group, (Phase, Vec<RecordedEntity>)>,
+}
+
+impl RecordingHost {
+    /// An empty host that charges `clock`.
+    pub fn new(clock: &VirtualClock) -> Self {
+        let (refuse, environment, loaded, groups) = Default::default();
+        Self {
+            cost: Duration::from_micros(1),
+            refuse,
+            environment,
+            loaded,
+            clock: clock.clone(),
+            groups,
+        }
+    }
+
+    /// The revealed entities, by group and then by index.
+    pub fn shown(&self) -> impl Iterator<Item = &RecordedEntity> {
+        self.groups.values().filter(|(phase, _)| *phase == Phase::Shown).flat_map(|(_, all)| all)
+    }
+
+    /// How many entities exist, dormant ones included.
+    pub fn alive(&self) -> usize {
+        self.groups.values().map(|(_, entities)| entities.len()).sum()
+    }
+
+    /// How many groups are begun and not ended.
+    pub fn open_groups(&self) -> usize {
+        self.groups.len()
+    }
+
+    fn step(&mut self, group: Group, from: &[Phase], to: Phase) -> &mut Vec<RecordedEntity> {
+        let Some((phase, entities)) = self.groups.get_mut(&group) else {
+            panic!("{group:?} is not open")
+        };
+        assert!(from.contains(phase), "{group:?} went from {phase:?} to {to:?}");
+        *phase = to;
+        entities
+    }
+}
+
+impl SceneHost for RecordingHost {
+    fn begin(&mut self, group: Group, _: &GroupInfo<'_>) {
+        let before = self.groups.insert(group, (Phase::Building, Vec::new()));
+        assert!(before.is_none(), "{group:?} was begun twice");
+    }
+
+    fn spawn(&mut self, entity: &EntityView<'_>) -> Result<()> {
+        self.clock.advance(self.cost);
+        if self.refuse.as_deref() == Some(entity.name) {
+            return Err(Error::malformed(format_args!("the host refuses \"{}\"", entity.name)));
+        }
+        let entities = self.step(entity.id.group, &[Phase::Building], Phase::Building);
+        assert_eq!(entity.id.index as usize, entities.len(), "an entity came out of order");
+        let [x, y, z, _] = entity.world[3];
+        entities.push(RecordedEntity {
+            name: entity.name.to_owned(),
+            parent: entity.parent,
+            position: [x, y, z],
+            model: entity.model.map(|model| model.path().to_owned()),
+        });
+        Ok(())
+    }
+
+    fn reveal(&mut self, group: Group) {
+        self.step(group, &[Phase::Building], Phase::Shown);
+    }
+
+    fn hide(&mut self, group: Group) {
+        self.step(group, &[Phase::Shown], Phase::Leaving);
+    }
+
+    fn despawn(&mut self, group: Group, indices: Range<u32>) {
+        self.clock.advance(self.cost * indices.len() as u32);
+        let entities = self.step(group, &[Phase::Building, Phase::Leaving], Phase::Leaving);
+        assert_eq!(indices.end as usize, entities.len(), "entities went out of order");
+        entities.truncate(indices.start as usize);
+    }
+
+    fn end(&mut self, group: Group) {
+        let left = self.step(group, &[Phase::Building, Phase::Leaving], Phase::Leaving).len();
+        assert_eq!(left, 0, "{group:?} ended with entities in it");
+        self.groups.remove(&group);
+    }
+
+    fn set_environment(&mut self, environment: &Environment) {
+        self.environment.clone_from(environment);
+    }
+
+    fn on_scene_loaded(&mut self, scenes: &mut Scenes, group: Group) {
+        self.loaded.push((group, scenes.is_covered(group)));
+    }
+}

@@ -1,0 +1,11 @@
+//! Scenes, through the public API and in virtual time.
+
+mod changes;
+mod covers;
+mod files;
+mod game;
+mod groups;
+#[cfg(feature = "hecs-0_11")]
+mod hecs;
+mod random;
+mod zones;
