@@ -118,7 +118,7 @@ fn measure(root: &Path, what: &str) -> Value {
             json!({"gap": worst, "falls": progress.windows(2).filter(|pair| pair[1] < pair[0]).count()})
         }
         "fly" => {
-            game.streamer.assets().set_cache_limit(8 << 20);
+            game.streamer.assets().set_cache_limit(2 << 20);
             game.enter("world.scene.json");
             let mut samples = Vec::new();
             for frame in 0..900_u16 {
@@ -131,8 +131,8 @@ fn measure(root: &Path, what: &str) -> Value {
                 samples.push((memory("VmRSS"), game.streamer.stats().cached_bytes));
             }
             assert!(
-                samples[450].1 > 7 << 20 && game.host.entity_count() > 11_000,
-                "the cache is full by half-way"
+                samples[450].1 > 1900 << 10 && game.host.entity_count() > 11_000,
+                "the cache is not full by half-way, or no zone is in: {:?}", samples[450]
             );
             json!({"missed": game.missed, "worst": game.worst_ms(), "growth": samples[899].0 - samples[450].0})
         }
