@@ -132,7 +132,8 @@ fn measure(root: &Path, what: &str) -> Value {
             }
             assert!(
                 samples[450].1 > 1900 << 10 && game.host.entity_count() > 11_000,
-                "the cache is not full by half-way, or no zone is in: {:?}", samples[450]
+                "the cache is not full by half-way, or no zone is in: {:?}",
+                samples[450]
             );
             json!({"missed": game.missed, "worst": game.worst_ms(), "growth": samples[899].0 - samples[450].0})
         }

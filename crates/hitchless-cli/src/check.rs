@@ -32,7 +32,7 @@ struct Branch {
 }
 
 pub(crate) fn run(files: &Files, json: bool, tree: bool) -> io::Result<bool> {
-    let mut streamer = hitchless::from_folder(&files.root).build();
+    let mut streamer = files.builder().build();
     let assets = streamer.assets().clone();
     let (mut report, mut queue, mut seen) = (Report::default(), VecDeque::new(), HashSet::new());
     for file in files.expand(&assets) {

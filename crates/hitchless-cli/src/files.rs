@@ -1,41 +1,57 @@
 //! Turns the paths on the command line into the paths of assets.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use hitchless::{AssetPath, Assets, Error, ErrorKind};
+use hitchless::{AssetPath, Assets, Builder, Error, ErrorKind, ZipSource};
 use walkdir::WalkDir;
+
+use crate::root::Root;
 
 /// The files that a command works on.
 #[derive(clap::Args)]
 pub(crate) struct Files {
-    /// The folder that paths start from. Nothing outside it is read
-    #[arg(long, value_name = "DIR", default_value = ".", value_parser = folder)]
-    pub(crate) root: PathBuf,
+    /// Where paths start: a folder, a zip archive or a URL. Nothing outside it is read. Of several,
+    /// a later one wins
+    #[arg(long = "root", value_name = "ROOT", default_value = ".", value_parser = Root::parse)]
+    pub(crate) roots: Vec<Root>,
     /// Files, relative to the root. A folder means every asset in it
     #[arg(value_name = "PATH", required = true)]
     pub(crate) paths: Vec<String>,
 }
 
-fn folder(text: &str) -> Result<PathBuf, &'static str> {
-    Path::new(text).is_dir().then(|| text.into()).ok_or("there is no such folder")
+fn fold(path: &str) -> Option<AssetPath> {
+    AssetPath::new(&path.to_lowercase()).ok()
 }
 
 impl Files {
+    pub(crate) fn builder(&self) -> Builder {
+        crate::root::builder(&self.roots)
+    }
+
     /// Each file to load, or why a folder gave none.
     pub(crate) fn expand(&self, assets: &Assets) -> Vec<Result<String, Error>> {
         let mut found = Vec::new();
         for given in &self.paths {
-            let given = self.inside_root(given).unwrap_or_else(|| given.clone());
+            let relative = self.roots.iter().find_map(|root| match root {
+                Root::Folder(root) => Folder(root).inside_root(given),
+                _ => None,
+            });
+            let given = relative.unwrap_or_else(|| given.clone());
             match AssetPath::new(&given) {
-                Ok(path) if let Some(folder) = self.folder(&path) => {
-                    let before = found.len();
-                    found.extend(self.walk(&folder, assets));
-                    if found.len() == before {
+                Ok(path) => match self.contents(&path, assets) {
+                    Some(files) if files.is_empty() => {
                         let cause = "the folder has no file of a kind that can be loaded";
                         found.push(Err(Error::new(ErrorKind::NotFound, cause).in_file(&given)));
                     }
-                }
-                Ok(_) => found.push(Ok(given)),
+                    Some(files) => found.extend(files),
+                    None if path.as_str().is_empty() || given.ends_with('/') => {
+                        let cause =
+                            "there is no such folder, or it is on a server, which cannot be listed";
+                        found.push(Err(Error::new(ErrorKind::NotFound, cause).in_file(&given)));
+                    }
+                    None => found.push(Ok(given)),
+                },
                 Err(refusal) => {
                     let cause = format!("{}; --root sets the root", refusal.cause());
                     found.push(Err(Error::new(refusal.kind(), cause).in_file(&given)));
@@ -45,9 +61,50 @@ impl Files {
         found
     }
 
+    /// The assets below `path`, each once, if it is a folder in any root.
+    fn contents(&self, path: &AssetPath, assets: &Assets) -> Option<Vec<Result<String, Error>>> {
+        let of_root = |root: &Root| match root {
+            Root::Folder(root) => {
+                Some(Folder(root).walk(&Folder(root).find(path)?, assets).collect())
+            }
+            Root::Zip(zip) => in_archive(zip, path, assets),
+            Root::Web(_) => None,
+        };
+        let lists: Vec<Vec<_>> = self.roots.iter().filter_map(of_root).collect();
+        let mut seen = HashSet::new();
+        let is_new =
+            |file: &Result<String, Error>| file.clone().map_or(true, |path| seen.insert(path));
+        (!lists.is_empty()).then(|| lists.into_iter().flatten().filter(is_new).collect())
+    }
+}
+
+fn in_archive(
+    zip: &ZipSource,
+    folder: &AssetPath,
+    assets: &Assets,
+) -> Option<Vec<Result<String, Error>>> {
+    let folder = fold(folder.as_str())?;
+    let prefix = if folder.as_str().is_empty() { String::new() } else { format!("{folder}/") };
+    let mut below = zip.paths().filter(|path| path.to_lowercase().starts_with(&prefix)).peekable();
+    below.peek()?;
+    let is_hidden = |path: &str| {
+        path.split('/').skip(prefix.matches('/').count()).any(|name| name.starts_with('.'))
+    };
+    Some(
+        below
+            .filter(|path| !is_hidden(path) && assets.can_load(path))
+            .map(|path| Ok(path.to_owned()))
+            .collect(),
+    )
+}
+
+/// A root on disk.
+#[derive(Clone, Copy)]
+struct Folder<'a>(&'a Path);
+
+impl Folder<'_> {
     /// The folder that `path` names, in whatever letter case or Unicode form, if it names one.
-    fn folder(&self, path: &AssetPath) -> Option<PathBuf> {
-        let fold = |name: &str| AssetPath::new(&name.to_lowercase()).ok();
+    fn find(self, path: &AssetPath) -> Option<PathBuf> {
         let descend = |folder: PathBuf, name: &str| {
             let exact = folder.join(name);
             if exact.exists() {
@@ -59,20 +116,20 @@ impl Files {
                 .find(|entry| entry.file_name().to_str().and_then(fold) == fold(name))
                 .map(|entry| entry.path())
         };
-        path.as_str().split('/').try_fold(self.root.clone(), descend).filter(|found| found.is_dir())
+        path.as_str().split('/').try_fold(self.0.to_owned(), descend).filter(|found| found.is_dir())
     }
 
     /// An absolute path into the root, as a shell completes it, made relative.
-    fn inside_root(&self, given: &str) -> Option<String> {
-        let roots = [std::path::absolute(&self.root), self.root.canonicalize()];
+    fn inside_root(self, given: &str) -> Option<String> {
+        let roots = [std::path::absolute(self.0), self.0.canonicalize()];
         let below =
             roots.iter().flatten().find_map(|root| Path::new(given).strip_prefix(root).ok())?;
         below.to_str().map(|path| if path.is_empty() { "." } else { path }.to_owned())
     }
 
-    fn walk(&self, folder: &Path, assets: &Assets) -> impl Iterator<Item = Result<String, Error>> {
-        let relative = |path: &Path| {
-            path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().into_owned()
+    fn walk(self, folder: &Path, assets: &Assets) -> impl Iterator<Item = Result<String, Error>> {
+        let relative = move |path: &Path| {
+            path.strip_prefix(self.0).unwrap_or(path).to_string_lossy().into_owned()
         };
         let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name();
         // Hidden files are not content: version control, and macOS's `._` companions.
@@ -85,7 +142,7 @@ impl Files {
             // A link back up leads only to files that are found anyway.
             Err(error) if error.loop_ancestor().is_some() => None,
             Err(error) => {
-                let path = relative(error.path().unwrap_or(&self.root));
+                let path = relative(error.path().unwrap_or(self.0));
                 let error = Error::from(error.into_io_error()?).in_file(&path);
                 // A broken link matters only if it stands for an asset.
                 (error.kind() != ErrorKind::NotFound || assets.can_load(&path))

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Write};
 
 use hitchless::scene::Scene;
-use hitchless::{AnyHandle, Error, Model, Texture};
+use hitchless::{AnyHandle, Error, Model, Shader, Sound, Terrain, Texture, TextureFormat};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -34,7 +34,7 @@ enum Description {
     Picture {
         width: u32,
         height: u32,
-        rgba8_sha256: String,
+        rgba8_sha256: Option<String>,
         detail: String,
     },
     Model {
@@ -54,11 +54,24 @@ enum Description {
         entities: usize,
         assets: usize,
     },
+    Sound {
+        sample_rate: u32,
+        channels: usize,
+        frames: usize,
+    },
+    Terrain {
+        width: usize,
+        height: usize,
+        chunks: usize,
+    },
+    Shader {
+        entry_points: Vec<String>,
+    },
     Other {},
 }
 
 pub(crate) fn run(files: &Files, json: bool) -> io::Result<bool> {
-    let mut streamer = hitchless::from_folder(&files.root).cache_limit(64 << 20).build();
+    let mut streamer = files.builder().cache_limit(64 << 20).build();
     let assets = streamer.assets().clone();
     let mut requests = files.expand(&assets).into_iter().map(|file| match file {
         Ok(path) => (Ok(assets.load_any(&path)), path),
@@ -97,9 +110,29 @@ fn describe(path: String, handle: Result<AnyHandle, Error>) -> Line {
         let scene = handle.typed::<Scene>()?.get()?;
         Some(Description::Scene { entities: scene.entities(), assets: scene.named().len() })
     };
+    let sound = || {
+        let sound = handle.typed::<Sound>()?.get()?;
+        Some(Description::Sound {
+            sample_rate: sound.sample_rate,
+            channels: sound.channels,
+            frames: sound.frames(),
+        })
+    };
+    let terrain = || {
+        let terrain = handle.typed::<Terrain>()?.get()?;
+        let [width, height] = terrain.samples();
+        Some(Description::Terrain { width, height, chunks: terrain.chunks.len() })
+    };
+    let shader = || {
+        Some(Description::Shader {
+            entry_points: handle.typed::<Shader>()?.get()?.entry_points.clone(),
+        })
+    };
+    let description =
+        picture().or_else(model).or_else(scene).or_else(sound).or_else(terrain).or_else(shader);
     Line {
         path,
-        description: picture().or_else(model).or_else(scene).unwrap_or(Description::Other {}),
+        description: description.unwrap_or(Description::Other {}),
         problems: handle.problems().iter().map(Finding::from).collect(),
         warnings: handle.warnings().iter().map(Finding::from).collect(),
     }
@@ -111,8 +144,12 @@ fn picture(texture: &Texture) -> Description {
     Description::Picture {
         width: desc.width,
         height: desc.height,
-        rgba8_sha256: Sha256::digest(pixels).iter().map(|byte| format!("{byte:02x}")).collect(),
-        detail: format!("format={:?} levels={}", desc.format, desc.levels),
+        rgba8_sha256: matches!(desc.format, TextureFormat::Rgba8 | TextureFormat::Rgba8Srgb)
+            .then(|| Sha256::digest(pixels).iter().map(|byte| format!("{byte:02x}")).collect()),
+        detail: format!(
+            "format={:?} levels={} kind={:?} layers={}",
+            desc.format, desc.levels, desc.kind, desc.layers
+        ),
     }
 }
 
@@ -163,6 +200,15 @@ fn print(out: &mut impl Write, line: &Line) -> io::Result<()> {
         }
         Description::Scene { entities, assets } => {
             writeln!(out, "{path}: scene, entities {entities}, assets {assets}")?
+        }
+        Description::Sound { sample_rate, channels, frames } => {
+            writeln!(out, "{path}: sound, {sample_rate} Hz, channels {channels}, frames {frames}")?;
+        }
+        Description::Terrain { width, height, chunks } => {
+            writeln!(out, "{path}: terrain, {width} x {height}, chunks {chunks}")?;
+        }
+        Description::Shader { entry_points } => {
+            writeln!(out, "{path}: shader, entry points {}", Plain(entry_points.join(", ")))?;
         }
         Description::Other {} => writeln!(out, "{path}: loaded")?,
     }

@@ -5,6 +5,7 @@ mod files;
 mod glb;
 mod inspect;
 mod load;
+mod root;
 mod sample;
 mod terminal;
 
@@ -16,7 +17,7 @@ use clap::{Parser, Subcommand};
 
 use files::Files;
 
-/// Loads a game's models and textures while the game keeps its frame rate.
+/// Loads a game's models, textures, sounds and scenes while the game keeps its frame rate.
 ///
 /// Exit status: 0 if all is well, 1 after any failure or problem, 2 for wrong usage.
 #[derive(Parser)]
@@ -76,7 +77,7 @@ fn run(command: Command) -> io::Result<bool> {
                 write.or_else(|| Some(scratch.as_ref()?.path().to_owned())).unwrap_or_default();
             eprintln!("Generating sample content...");
             let paths = sample::generate(&root).map_err(terminal::about(&root))?;
-            load::run(&Files { root, paths }, &options)
+            load::run(&Files { roots: vec![root::Root::Folder(root)], paths }, &options)
         }
     }
 }

@@ -227,30 +227,26 @@ fn inspect_gives_every_row_of_the_corpus_s_tables() {
         std::env::var_os("HITCHLESS_CORPUS").expect("HITCHLESS_CORPUS is not set"),
     );
     let (mut matched, mut refused) = (0, 0);
-    for table in ["expected.tsv", "expected-images.tsv"] {
+    for table in ["expected.tsv", "expected-images.tsv", "expected-audio.tsv"] {
         let text = std::fs::read_to_string(root.join(table)).unwrap();
         let mut rows = text.lines().map(|line| line.split('\t').collect::<Vec<_>>());
         let columns = rows.next().unwrap();
-        let rows: Vec<_> = rows
-            .filter(|row| {
-                [".gltf", ".glb", ".png", ".jpg", ".jpeg"].iter().any(|e| row[0].ends_with(e))
-            })
-            .collect();
+        let rows: Vec<_> = rows.collect();
         let args: Vec<_> =
             ["inspect", "--json"].into_iter().chain(rows.iter().map(|row| row[0])).collect();
         let described = lines(&run(&root, &args));
         assert_eq!(described.len(), rows.len());
         for (row, line) in rows.iter().zip(described) {
-            let unread = ["draco", "meshopt", "basisu", "webp", "FAKE"]
-                .iter()
-                .any(|name| row[row.len() - 1].contains(name));
-            if unread || row[1] == "error" || row[0].ends_with("Compatibility_04.gltf") {
+            let to_refuse = ["Compatibility_04.gltf", "Compatibility_05.gltf"];
+            if row[1] == "error" || to_refuse.iter().any(|name| row[0].ends_with(name)) {
                 assert!(line["error"].as_str().unwrap().starts_with(row[0]), "{line}");
                 refused += 1;
                 continue;
             }
             for (column, expected) in columns.iter().zip(row) {
-                if *expected != "-" && !["detail", "extensionsRequired"].contains(column) {
+                if *expected != "-"
+                    && !["detail", "encoding", "extensionsRequired"].contains(column)
+                {
                     let got = line[column]
                         .as_str()
                         .map_or_else(|| line[column].to_string(), String::from);
@@ -261,7 +257,7 @@ fn inspect_gives_every_row_of_the_corpus_s_tables() {
         }
     }
     println!("{matched} rows match, {refused} are refused");
-    assert!(matched > 590 && refused >= 12);
+    assert!(matched > 780 && refused >= 12);
 }
 
 /// [`content`], with a good scene and one that has a fault of each kind.

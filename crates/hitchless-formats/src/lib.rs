@@ -5,16 +5,31 @@
 mod geometry;
 #[cfg(feature = "gltf")]
 mod gltf;
+#[doc(hidden)]
+pub mod identity;
 #[cfg(feature = "gltf")]
 pub mod model;
 mod picture;
-#[cfg(feature = "gltf")]
+#[cfg(feature = "wgsl")]
+mod shader;
+#[cfg(feature = "sound")]
+mod sound;
+#[cfg(feature = "terrain")]
+mod terrain;
 #[doc(hidden)]
 pub mod text;
 #[cfg(feature = "gltf")]
 mod value;
 
 pub use picture::TextureLoader;
+#[cfg(feature = "wgsl")]
+pub use shader::{Shader, ShaderLoader};
+#[cfg(feature = "kira-0_12")]
+pub use sound::kira_0_12;
+#[cfg(feature = "sound")]
+pub use sound::{Music, MusicControl, MusicLoader, MusicStream, Sound, SoundLoader};
+#[cfg(feature = "terrain")]
+pub use terrain::{Terrain, TerrainLoader, TerrainSettings};
 #[cfg(feature = "gltf")]
 pub use {
     gltf::{GltfLoader, PartLoader},
@@ -23,7 +38,6 @@ pub use {
 };
 
 /// The error for a file that ends too early.
-#[cfg(any(feature = "gltf", feature = "jpeg", feature = "png"))]
 fn cut_off(detail: impl std::fmt::Display) -> hitchless_core::Error {
     let cause = format!("the file is cut off: {detail}");
     hitchless_core::Error::new(hitchless_core::ErrorKind::CutOff, cause)

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use hitchless_core::Asset;
-use hitchless_formats::Value;
 use hitchless_formats::model::Transform;
+use hitchless_formats::{TerrainSettings, Value};
 
 /// A line and a column.
 pub(crate) type Position = (u32, u32);
@@ -15,6 +15,8 @@ pub(crate) enum Use {
     Model,
     Material,
     Sky,
+    /// With the index of its settings.
+    Terrain(u32),
     /// Its entities become children.
     Prefab,
     /// A scene that may be spawned later.
@@ -51,6 +53,8 @@ pub(crate) struct Node {
 pub(crate) struct Rare {
     pub(crate) components: BTreeMap<String, Value>,
     pub(crate) model_node: Option<usize>,
+    /// An index into [`SceneData::references`].
+    pub(crate) terrain: Option<u32>,
     pub(crate) loader: Option<SceneLoaderSettings>,
     pub(crate) zone: Option<StreamingZone>,
 }
@@ -72,6 +76,7 @@ pub struct SceneData {
     /// Each once.
     pub(crate) references: Vec<Reference>,
     known: HashMap<(Use, String), u32>,
+    pub(crate) terrains: Vec<TerrainSettings>,
     pub(crate) sky: Option<u32>,
     pub(crate) ambient: Option<[f32; 3]>,
     pub(crate) fog: Option<Fog>,
@@ -109,6 +114,10 @@ impl SceneData {
                     (Value::Object(members), _) => values.extend(members.values()),
                     _ => {}
                 }
+            }
+            if let Some((path, settings)) = entity.terrain {
+                entity.rare.get_or_insert_default().terrain =
+                    Some(self.refer_terrain(path, settings, None));
             }
             let name = self.name(&entity.name);
             self.nodes.push(Node {
@@ -163,6 +172,16 @@ impl SceneData {
         })
     }
 
+    pub(crate) fn refer_terrain(
+        &mut self,
+        path: String,
+        settings: TerrainSettings,
+        position: Option<Position>,
+    ) -> u32 {
+        self.terrains.push(settings);
+        self.refer(Use::Terrain(self.terrains.len() as u32 - 1), path, position)
+    }
+
     pub(crate) fn refer_later(&mut self, path: String, position: Option<Position>) {
         self.refer(
             if crate::is_scene_file(&path) { Use::LaterScene } else { Use::Later },
@@ -181,6 +200,7 @@ pub struct Entity {
     model: Option<String>,
     material: Option<String>,
     prefab: Option<String>,
+    terrain: Option<(String, TerrainSettings)>,
     rare: Option<Box<Rare>>,
     children: Vec<Entity>,
 }
@@ -207,7 +227,12 @@ impl Entity {
         Self { model: Some(path.to_owned()), ..self }
     }
 
-    /// Draws the model with this material in place of its own.
+    /// Draws a terrain here. Its meshes get the form of the scene's models.
+    pub fn terrain(self, heightmap: &str, settings: TerrainSettings) -> Self {
+        Self { terrain: Some((heightmap.to_owned(), settings)), ..self }
+    }
+
+    /// Draws the model or the terrain with this material in place of its own.
     pub fn material(self, path: &str) -> Self {
         Self { material: Some(path.to_owned()), ..self }
     }

@@ -11,7 +11,7 @@ pub use hecs;
 use hecs::{EntityBuilder, EntityRef, World};
 use hitchless_core::{Assets, Dependency, Result};
 use hitchless_formats::model::{Material, Transform};
-use hitchless_formats::{Model, Value};
+use hitchless_formats::{Model, Terrain, Value};
 
 use crate::file::scene::Environment;
 use crate::host::{EntityId, EntityView, Group, GroupInfo, SceneHost};
@@ -39,6 +39,16 @@ pub struct Drawable {
     /// One node of it, or `None` for all of it.
     pub node: Option<usize>,
     /// In place of the model's own materials.
+    pub material: Option<Dependency<Material>>,
+}
+
+/// A component: the terrain at an entity.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ground {
+    /// The terrain.
+    pub terrain: Dependency<Terrain>,
+    /// What it is drawn with.
     pub material: Option<Dependency<Material>>,
 }
 
@@ -137,6 +147,9 @@ impl SceneHost for HecsHost {
                 node: entity.model_node,
                 material: entity.material.cloned(),
             });
+        }
+        if let Some(terrain) = entity.terrain.cloned() {
+            builder.add(Ground { terrain, material: entity.material.cloned() });
         }
         let mut unbuilt = BTreeMap::new();
         for (name, value) in entity.components {

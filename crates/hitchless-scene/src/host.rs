@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use hitchless_core::{Dependency, Result};
 use hitchless_formats::model::{Material, Transform};
-use hitchless_formats::{Model, Value};
+use hitchless_formats::{Model, Terrain, Value};
 
 use crate::file::scene::Environment;
 use crate::run::scenes::Scenes;
@@ -56,7 +56,9 @@ pub struct EntityView<'a> {
     pub model: Option<&'a Dependency<Model>>,
     /// If the scene is a glTF: the one node of `model` that this entity stands for.
     pub model_node: Option<usize>,
-    /// In place of the model's own materials.
+    /// The ground that is drawn here.
+    pub terrain: Option<&'a Dependency<Terrain>>,
+    /// In place of the model's own materials, and for the terrain.
     pub material: Option<&'a Dependency<Material>>,
     /// By name. Each `$asset` in them is a path from the root, and is loaded.
     pub components: &'a BTreeMap<String, Value>,

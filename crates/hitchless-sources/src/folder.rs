@@ -1,10 +1,14 @@
 //! Files in a folder on disk.
 
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
-use hitchless_core::{AssetPath, Bytes, Error, ErrorKind, ReadContext, Result, Source};
+use hitchless_core::{
+    AssetPath, Bytes, ChangeListener, Error, ErrorKind, OpenFile, ReadContext, Result, Source,
+    Watch,
+};
 
 /// Bytes between checkpoints.
 const STRETCH: usize = 256 << 10;
@@ -61,5 +65,40 @@ impl Source for FolderSource {
     fn list(&self, folder: &AssetPath) -> Option<Vec<String>> {
         let entries = fs::read_dir(self.locate(folder).ok()?).ok()?;
         Some(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect())
+    }
+
+    fn open(&self, path: &AssetPath) -> Option<Arc<dyn OpenFile>> {
+        Some(Arc::new(OnDisk { size: self.size(path)?, path: self.locate(path).ok()? }))
+    }
+
+    #[cfg(feature = "watch")]
+    fn watch(&self, listener: ChangeListener) -> Result<Watch> {
+        crate::watch::watch(&self.root, listener)
+    }
+
+    #[cfg(not(feature = "watch"))]
+    fn watch(&self, _: ChangeListener) -> Result<Watch> {
+        Err(Error::new(ErrorKind::Unsupported, "watching a folder needs the feature `watch`"))
+    }
+}
+
+/// Opened for each piece, so that any number of these take no file descriptor.
+struct OnDisk {
+    path: PathBuf,
+    size: u64,
+}
+
+impl OpenFile for OnDisk {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let mut file = File::open(&self.path)?;
+        if file.metadata()?.len() != self.size {
+            return Err(io::Error::other("the file has changed while it was in use"));
+        }
+        file.seek(SeekFrom::Start(offset))?;
+        file.read_exact(buffer)
     }
 }

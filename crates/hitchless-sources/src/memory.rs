@@ -38,7 +38,7 @@ impl MemorySource {
 impl Source for MemorySource {
     async fn read(&self, path: &AssetPath, _: &ReadContext<'_>) -> Result<Bytes> {
         let file = self.files().get(path.as_str()).cloned();
-        Ok(file.ok_or(std::io::Error::from(std::io::ErrorKind::NotFound))?)
+        file.ok_or_else(crate::not_found)
     }
 
     fn size(&self, path: &AssetPath) -> Option<u64> {
@@ -46,22 +46,8 @@ impl Source for MemorySource {
     }
 
     fn list(&self, folder: &AssetPath) -> Option<Vec<String>> {
-        let prefix = if folder.as_str().is_empty() { String::new() } else { format!("{folder}/") };
-        let mut names = Vec::new();
-        // One look-up for each name, so that the lock is never held for long.
-        let mut from = Bound::Included(prefix.clone());
-        loop {
-            let next = self.files().range((from, Bound::Unbounded)).next().map(|(p, _)| p.clone());
-            let Some(below) = next.as_deref().and_then(|path| path.strip_prefix(&prefix)) else {
-                return Some(names);
-            };
-            let (name, rest) = match below.split_once('/') {
-                // '0' follows '/', so this skips all that is in the subfolder.
-                Some((name, _)) => (name, Bound::Included(format!("{prefix}{name}0"))),
-                None => (below, Bound::Excluded(format!("{prefix}{below}"))),
-            };
-            names.push(name.to_owned());
-            from = rest;
-        }
+        Some(crate::listing::names_in(folder, |from| {
+            self.files().range((from, Bound::Unbounded)).next().map(|(path, _)| path.clone())
+        }))
     }
 }

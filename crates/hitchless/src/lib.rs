@@ -1,4 +1,4 @@
-//! Loads a game's models and textures while the game keeps its frame rate.
+//! Loads a game's models, textures, sounds and scenes while the game keeps its frame rate.
 //!
 //! Make a [`Streamer`] with [`from_folder`], start loads through its [`Assets`], and call
 //! [`Streamer::pump`] once a frame. Workers read and decode; what must happen on the engine thread
@@ -14,15 +14,30 @@
 //!
 //! | Feature | Default | Gives |
 //! |---|---|---|
-//! | `png`, `jpeg`, `gltf` | on | That format's loader |
+//! | `formats` | on | All of the next four rows |
+//! | `png`, `jpeg`, `webp`, `tga`, `bmp`, `hdr`, `exr`, `dds`, `ktx2`, `basis` | on | That kind of picture |
+//! | `gltf`, `draco`, `meshopt` | on | Models, and that compression |
+//! | `wav`, `ogg`, `mp3`, `flac` | on | That kind of sound and music |
+//! | `terrain`, `wgsl` | on | Heightmaps; shaders and, with `wgpu-29`, pipelines |
+//! | `zip` | on | Archives as a source |
+//! | `http`, `watch` | off | A web server as a source; hot reload from a folder |
+//! | `kira-0_12` | off | The module `kira_0_12`: sounds in kira's form |
 //! | `scene` | on | The module `scene`: scene files, scene changes, world streaming |
 //! | `hecs-0_11` | off | A ready scene host on hecs 0.11 |
 //! | `wgpu-29` | off | The module `wgpu_29`, whose uploader takes the game's device and queue |
 
 pub use hitchless_core::*;
 pub use hitchless_formats::TextureLoader;
+#[cfg(feature = "kira-0_12")]
+pub use hitchless_formats::kira_0_12;
 #[cfg(feature = "gltf")]
 pub use hitchless_formats::{GltfLoader, Model, ModelSettings, PartLoader, Value, model};
+#[cfg(feature = "sound")]
+pub use hitchless_formats::{Music, MusicControl, MusicLoader, MusicStream, Sound, SoundLoader};
+#[cfg(feature = "wgsl")]
+pub use hitchless_formats::{Shader, ShaderLoader};
+#[cfg(feature = "terrain")]
+pub use hitchless_formats::{Terrain, TerrainLoader, TerrainSettings};
 #[cfg(feature = "scene")]
 pub use hitchless_scene as scene;
 pub use hitchless_sources::*;
@@ -39,6 +54,12 @@ pub fn builder() -> Builder {
         .loader(PartLoader::<model::Material>::new())
         .loader(PartLoader::<model::Animation>::new())
         .loader(PartLoader::<Texture>::new());
+    #[cfg(feature = "sound")]
+    let builder = builder.loader(SoundLoader::new()).loader(MusicLoader::new());
+    #[cfg(feature = "terrain")]
+    let builder = builder.loader(TerrainLoader::new());
+    #[cfg(feature = "wgsl")]
+    let builder = builder.loader(ShaderLoader::new());
     #[cfg(feature = "scene")]
     let builder = scene::add_loaders(builder);
     builder

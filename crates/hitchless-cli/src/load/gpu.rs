@@ -17,8 +17,12 @@ impl Gpu {
         };
         let adapter = pollster::block_on(instance.request_adapter(&options));
         let adapter = adapter.map_err(|_| "no Vulkan, Metal or DirectX 12 driver was found")?;
-        let descriptor =
-            wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+        let descriptor = wgpu::DeviceDescriptor {
+            required_limits: adapter.limits(),
+            required_features: adapter.features()
+                & hitchless::wgpu_29::WgpuUploader::USEFUL_FEATURES,
+            ..Default::default()
+        };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
             .map_err(|error| error.to_string())?;
         Ok(Self { name: adapter.get_info().name, device, queue })

@@ -74,7 +74,7 @@ pub(crate) fn run(files: &Files, options: &Options) -> io::Result<bool> {
         opened.inspect_err(|why| eprintln!("No GPU adapter, so loading into memory. ({why})")).ok()
     });
 
-    let mut builder = hitchless::from_folder(&files.root).budget(options.budget_ms);
+    let mut builder = files.builder().budget(options.budget_ms);
     if let Some(threads) = options.threads {
         builder = builder.workers(threads);
     }

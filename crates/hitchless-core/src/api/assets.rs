@@ -8,6 +8,7 @@ use super::scope::AsyncScope;
 use super::task::TaskPool;
 use super::tracker::ProgressTracker;
 use crate::base::clock::nanos;
+use crate::base::error::Result;
 use crate::base::path::AssetPath;
 use crate::base::priority::Priority;
 use crate::base::sync::SeqCst;
@@ -20,6 +21,7 @@ use crate::graph::node::Lease;
 use crate::load::launch::Origin;
 use crate::load::loader::Asset;
 use crate::load::registry::Wanted;
+use crate::load::source::Watch;
 use crate::work::threads::Duty;
 
 /// Starts loads and steers the streamer. Cheap to clone and usable on any thread.
@@ -98,6 +100,22 @@ impl Assets {
         }
         self.hub.finish_if_synchronous(batch.node());
         batch
+    }
+
+    /// Loads again, in the background, every asset that was made from the file at `path`. Each is
+    /// swapped in behind its handles when it is ready, or stays as it is if that fails;
+    /// [events](crate::EventKind::Reloaded) tell which.
+    pub fn reload(&self, path: &str) {
+        AssetPath::new(path).iter().for_each(|path| self.hub.loads.reload(path));
+    }
+
+    /// Turns hot reload on: [reloads](Self::reload) each file as it is saved, until the result is
+    /// dropped. It blocks while the source's folders are walked.
+    pub fn watch(&self) -> Result<Watch> {
+        let hub = Arc::downgrade(&self.hub);
+        self.hub.loads.source.watch_files(Arc::new(move |path| {
+            hub.upgrade().into_iter().for_each(|hub| Self { hub }.reload(path));
+        }))
     }
 
     /// How many assets are on their way. It is 0 only when nothing is queued, decoding, uploading

@@ -173,6 +173,7 @@ impl Builder {
             timer: self.timer,
             runs: AtomicUsize::new(0),
             recordings: Recordings::default(),
+            changes: Default::default(),
         });
         let limit = AtomicU64::new(self.cache_limit);
         let cache = Arc::new(CacheOrders { limit, clearing: AtomicBool::new(false) });

@@ -8,10 +8,12 @@ use super::error::{Error, ErrorKind, Result};
 pub struct Limits {
     /// The largest file. Default: 2 GiB.
     pub file_bytes: u64,
-    /// The longest side of a picture, in pixels. Default: 32,768.
+    /// The longest side of a picture or heightmap in pixels, and the most layers. Default: 32,768.
     pub picture_side: u32,
     /// The most that one asset may reserve for decoding, in all. Default: 4 GiB.
     pub decoded_bytes: u64,
+    /// The most vertices, indices, keyframes or instances in one list. Default: 134,217,728.
+    pub elements: u64,
     /// The most entities in a scene, with its prefabs expanded. Default: 16,777,216.
     pub entities: u64,
     /// The most levels of entities in a scene, prefabs included. Default: 1,024.
@@ -24,6 +26,7 @@ impl Default for Limits {
             file_bytes: 2 << 30,
             picture_side: 32_768,
             decoded_bytes: 4 << 30,
+            elements: 1 << 27,
             entities: 1 << 24,
             nesting: 1024,
         }
@@ -31,6 +34,17 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// Refuses `count` of `what` if that is past [`elements`](Self#structfield.elements).
+    pub fn check_elements(&self, what: &str, count: u64) -> Result<()> {
+        within(format_args!("the number of {what}"), count, "elements", self.elements)
+    }
+
+    /// Sets [`elements`](Self#structfield.elements).
+    #[must_use]
+    pub fn with_elements(self, elements: u64) -> Self {
+        Self { elements, ..self }
+    }
+
     /// Sets [`entities`](Self#structfield.entities).
     #[must_use]
     pub fn with_entities(self, entities: u64) -> Self {
@@ -63,7 +77,12 @@ impl Limits {
 }
 
 /// Refuses `value` if it is above `limit`, naming both.
-pub(crate) fn within(what: &str, value: u64, limit_name: &str, limit: u64) -> Result<()> {
+pub(crate) fn within(
+    what: impl std::fmt::Display,
+    value: u64,
+    limit_name: &str,
+    limit: u64,
+) -> Result<()> {
     if value <= limit {
         return Ok(());
     }

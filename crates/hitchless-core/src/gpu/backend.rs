@@ -43,20 +43,22 @@ impl Shape {
         loop {
             let (width, height) = desc.level_size(level);
             let row_bytes = desc.row_bytes(level);
-            let (row, rows) = (within / row_bytes, u64::from(height));
-            if row >= rows * u64::from(desc.layers) {
-                within -= row_bytes * rows * u64::from(desc.layers);
+            let (row, rows) = (within / row_bytes, desc.rows(level));
+            let all_rows = rows * u64::from(desc.level_layers(level));
+            if row >= all_rows {
+                within -= row_bytes * all_rows;
                 level += 1;
                 continue;
             }
             let (layer, y) = (row / rows, row % rows);
             let band = (most / row_bytes).clamp(1, rows - y);
+            let tall = desc.format.block_size().1;
             let region = TextureRegion {
                 level,
                 layer: layer as u32,
-                y: y as u32,
+                y: y as u32 * tall,
                 width,
-                height: band as u32,
+                height: (band as u32 * tall).min(height - y as u32 * tall),
                 row_bytes: row_bytes as u32,
             };
             return Slice { offset, len: (band * row_bytes) as usize, region: Some(region) };

@@ -2,6 +2,7 @@
 
 pub(crate) mod backend;
 pub(crate) mod buffer;
+pub(crate) mod format;
 pub(crate) mod memory;
 pub(crate) mod mesh;
 pub(crate) mod mesh_data;

@@ -3,10 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use super::backend::{Object, Shape};
-use super::shape::{BufferDesc, TextureDesc, Usage};
+use super::shape::{BufferDesc, TextureDesc, TextureKind, Usage};
 use super::uploader::{Capabilities, TextureFactory};
 use crate::base::bytes::Bytes;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::limits::within;
 use crate::base::sync::{AtomicU64, Inbox, Mutex, Relaxed, Signal};
 use crate::graph::node::Node;
@@ -59,11 +59,15 @@ impl Port {
 
     pub(crate) fn texture_shape(&self, desc: TextureDesc) -> Result<Shape> {
         desc.check()?;
-        let Capabilities { max_texture_side, max_texture_layers, .. } = self.capabilities;
-        let side = desc.width.max(desc.height);
-        within("the texture's side", side.into(), "of the device", max_texture_side.into())?;
-        let layers = desc.layers.into();
-        within("the number of layers", layers, "of the device", max_texture_layers.into())?;
+        let device = &self.capabilities;
+        let (side, most) = (desc.width.max(desc.height), device.max_side(desc.kind));
+        within("the texture's side", side.into(), "of the device", most.into())?;
+        let most = if desc.kind == TextureKind::Volume { most } else { device.max_texture_layers };
+        within("the number of layers", desc.layers.into(), "of the device", most.into())?;
+        if !device.takes_format_of(&desc) {
+            let cause = format!("the device cannot have this texture as {:?}", desc.format);
+            return Err(Error::new(ErrorKind::Unsupported, cause));
+        }
         Ok(Shape::Texture(desc))
     }
 

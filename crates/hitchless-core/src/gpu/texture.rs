@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::format::ColorSpace;
 use super::resource::Resource;
 use super::shape::{TextureDesc, Usage};
 
@@ -41,24 +42,13 @@ impl fmt::Debug for Texture {
     }
 }
 
-/// What the numbers in a picture mean.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ColorSpace {
-    /// Colour as a screen shows it. Mips average it as light, weighted by alpha.
-    #[default]
-    Srgb,
-    /// Data, such as normals or roughness. Mips average each channel by itself.
-    Linear,
-}
-
 /// How a picture becomes a texture. Loads that differ in this give different assets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct TextureSettings {
     /// Default: sRGB. In a model, the use in its material decides.
     pub color_space: ColorSpace,
-    /// Whether to make a full mip chain. Default: yes.
+    /// Whether it has mips: those in the file, or else a full chain that is made. Default: yes.
     pub mips: bool,
     /// A picture with a longer side is halved until it fits. Default: the device's limit.
     pub max_size: Option<u32>,

@@ -1,6 +1,7 @@
 //! What the library asks of a graphics API.
 
-use super::shape::{BufferDesc, TextureDesc, TextureRegion};
+use super::format::{BlockFormat, TextureFormat};
+use super::shape::{BufferDesc, TextureDesc, TextureKind, TextureRegion, Usage};
 use crate::base::error::Result;
 
 /// What an uploader's device can take. Loaders shape their output to it.
@@ -11,6 +12,14 @@ pub struct Capabilities {
     pub max_texture_side: u32,
     /// The most layers in a texture.
     pub max_texture_layers: u32,
+    /// The longest side of a volume.
+    pub max_volume_side: u32,
+    /// Whether it samples BC1 to BC7.
+    pub bc: bool,
+    /// Whether it samples ETC2.
+    pub etc2: bool,
+    /// Whether it samples ASTC.
+    pub astc: bool,
     /// The largest buffer, in bytes.
     pub max_buffer_bytes: u64,
     /// The data stays in main memory: nothing is written, and every object keeps its bytes.
@@ -18,14 +27,43 @@ pub struct Capabilities {
 }
 
 impl Default for Capabilities {
-    /// A device without limits.
+    /// A device without limits, and without block formats.
     fn default() -> Self {
         Self {
             max_texture_side: u32::MAX,
             max_texture_layers: u32::MAX,
+            max_volume_side: u32::MAX,
+            bc: false,
+            etc2: false,
+            astc: false,
             max_buffer_bytes: u64::MAX,
             in_memory: false,
         }
+    }
+}
+
+impl Capabilities {
+    /// Whether the device can have this texture in its format. A block format is only for sampling,
+    /// not for volumes, and needs whole blocks in level 0.
+    pub fn takes_format_of(&self, desc: &TextureDesc) -> bool {
+        use BlockFormat::{Astc, Etc2Rgb, Etc2RgbA1, Etc2Rgba};
+        let has_family = match desc.format {
+            TextureFormat::Blocks(Astc(..), _) => self.astc,
+            TextureFormat::Blocks(Etc2Rgb | Etc2RgbA1 | Etc2Rgba, _) => self.etc2,
+            TextureFormat::Blocks(..) => self.bc,
+            _ => return true,
+        };
+        let (wide, tall) = desc.format.block_size();
+        has_family
+            && desc.kind != TextureKind::Volume
+            && desc.width.is_multiple_of(wide)
+            && desc.height.is_multiple_of(tall)
+            && Usage::COPY_SRC.contains(desc.usage)
+    }
+
+    /// The longest side of a texture of this kind.
+    pub fn max_side(&self, kind: TextureKind) -> u32 {
+        if kind == TextureKind::Volume { self.max_volume_side } else { self.max_texture_side }
     }
 }
 

@@ -74,7 +74,10 @@ impl Ending {
                 inner.dependencies_failed += 1;
                 // Every asset on a cycle fails, not just the one that happened to close it.
                 let fatal = required || failure.kind() == ErrorKind::Cycle;
-                if fatal && parent.role == Role::Asset && inner.failure.is_none() {
+                if fatal
+                    && matches!(parent.role, Role::Asset | Role::Understudy)
+                    && inner.failure.is_none()
+                {
                     inner.failure = Some(failure.clone().seen_from(&parent.name));
                 }
             }

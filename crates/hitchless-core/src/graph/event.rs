@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::base::error::Error;
+
 /// Names one load of one asset within a streamer. Never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct AssetId(pub(crate) u64);
@@ -40,12 +42,17 @@ impl State {
 pub enum EventKind {
     /// It became ready.
     Ready,
-    /// More of an asset that is still loading can be used. At most one in a pump for each asset.
+    /// More of an asset that is still loading can be used, at most once in a pump; or something that
+    /// it depends on has been reloaded.
     Changed,
     /// It failed or was cancelled.
     Failed,
     /// It left the cache. Drop whatever was built from it, such as bind groups.
     Evicted,
+    /// Its file has changed, and its handles now give the new version.
+    Reloaded,
+    /// Its file has changed and cannot be loaded. Its handles give what they gave before.
+    ReloadFailed,
 }
 
 /// Something that happened to an asset in the last pump.
@@ -60,6 +67,8 @@ pub struct Event {
     pub path: Arc<str>,
     /// The time spent so far on reading, decoding and uploading it, without its dependencies.
     pub work: Duration,
+    /// Why it failed, or why its reload did.
+    pub error: Option<Error>,
 }
 
 /// What a load or a job of the game makes, for a loading screen to show.

@@ -23,6 +23,8 @@ pub(crate) struct Settler {
     pub(crate) cache: Cache,
     /// Since the last [`Self::hand_over_events`].
     events: Vec<Event>,
+    /// What reloads have replaced, held until the game has been told.
+    outdated: Vec<Vec<Lease>>,
     round: u64,
 }
 
@@ -34,6 +36,7 @@ impl Settler {
             dead: Bin::default(),
             cache: Cache::default(),
             events: Vec::new(),
+            outdated: Vec::new(),
             round: 1,
         }
     }
@@ -42,6 +45,7 @@ impl Settler {
     pub(crate) fn hand_over_events(&mut self, events: &mut Vec<Event>) {
         events.clear();
         std::mem::swap(events, &mut self.events);
+        self.outdated.drain(..).for_each(|leases| release(&self.graph, leases));
         self.round += 1;
     }
 
@@ -117,6 +121,25 @@ impl Settler {
                 }
                 None
             }
+            Notice::Swap(node, understudy, done) => {
+                let mut inner = node.inner.lock();
+                self.cache.remove(&mut inner);
+                node.swap_content(&mut inner, &mut understudy.inner.lock());
+                drop(inner);
+                done.keep(Ok(()));
+                Some(node)
+            }
+            Notice::Reloads(mut news, old_values) => {
+                for (kind, node, error) in news.by_ref().take(STRIDE) {
+                    self.record(kind, &node, error);
+                }
+                if news.len() > 0 {
+                    notices.push(Notice::Reloads(news, old_values));
+                } else {
+                    self.outdated.push(old_values);
+                }
+                None
+            }
         }
     }
 
@@ -132,25 +155,27 @@ impl Settler {
         } else if inner.value.is_some() && inner.changed_in != self.round {
             inner.changed_in = self.round;
             drop(inner);
-            self.record(EventKind::Changed, node);
+            self.record(EventKind::Changed, node, None);
         }
     }
 
     fn end(&mut self, node: &Arc<Node>) {
         if end(node, Some(&self.sweeper)) {
+            let failure = node.failure();
             self.record(
-                if node.state() == State::Ready { EventKind::Ready } else { EventKind::Failed },
+                if failure.is_none() { EventKind::Ready } else { EventKind::Failed },
                 node,
+                failure,
             );
         }
     }
 
-    fn record(&mut self, kind: EventKind, node: &Node) {
+    fn record(&mut self, kind: EventKind, node: &Node, error: Option<Error>) {
         // A program that only ever blocks takes no events.
         if node.role == Role::Asset && (self.round > 1 || self.events.len() < EVENTS_BEFORE_A_PUMP)
         {
             let (id, path, work) = (node.asset_id(), node.name.clone(), node.work());
-            self.events.push(Event { kind, id, path, work });
+            self.events.push(Event { kind, id, path, work, error });
         }
     }
 
@@ -188,7 +213,7 @@ impl Settler {
             } else if node.role == Role::Asset {
                 // No request could find it in the cache.
                 inner.evicted = true;
-                self.record(EventKind::Evicted, node);
+                self.record(EventKind::Evicted, node, None);
             }
         }
     }
@@ -200,7 +225,7 @@ impl Settler {
             self.cache.remove(&mut inner);
             inner.evicted = true;
             drop(inner);
-            self.record(EventKind::Evicted, &node);
+            self.record(EventKind::Evicted, &node, None);
         } else {
             self.reconcile(&node);
         }
@@ -215,7 +240,7 @@ impl Settler {
             node.inner.lock().failure.get_or_insert(Error::shut_down().in_file(&node.name));
             end(&node, None);
         }
-        (self.cache, self.dead) = Default::default();
+        (self.cache, self.dead, self.outdated) = Default::default();
     }
 }
 

@@ -65,6 +65,8 @@ pub(crate) struct Meter {
     file_bytes: Option<u64>,
     /// From 0 to 1.
     fraction: f64,
+    /// The fraction when it last finished reading a file.
+    after_reading: f64,
     /// Whether the node only gathers others, and so is no work itself.
     weightless: bool,
     share: Share,
@@ -109,6 +111,23 @@ impl Meter {
     pub(crate) fn add_bytes(&mut self, bytes: u64) {
         self.file_bytes = Some(self.file_bytes.unwrap_or(0).saturating_add(bytes));
         self.report();
+    }
+
+    /// Adds a further file, without counting any of it as done.
+    pub(crate) fn add_unread_bytes(&mut self, bytes: u64) {
+        let before = self.file_bytes().saturating_add(Self::OVERHEAD) as f64;
+        self.fraction *= before / (before + bytes as f64);
+        self.add_bytes(bytes);
+    }
+
+    pub(crate) fn end_reading(&mut self, at_least: f64) {
+        self.advance(at_least);
+        self.after_reading = self.fraction;
+    }
+
+    /// Advances by `share` of the way from the end of reading to `end`.
+    pub(crate) fn advance_towards(&mut self, end: f64, share: f64) {
+        self.advance(self.after_reading + (end - self.after_reading) * share);
     }
 
     pub(crate) fn advance(&mut self, fraction: f64) {

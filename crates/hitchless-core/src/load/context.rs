@@ -12,7 +12,6 @@ use super::dependency::Dependency;
 use super::inline::Inline;
 use super::launch::{Loads, Origin, Running};
 use super::loader::Asset;
-use super::read::READ_SHARE;
 use super::registry::Wanted;
 use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, Warning, WarningKind};
@@ -183,6 +182,7 @@ impl LoadContext {
         doomed.map_or(Ok(()), Err)?;
         let value = std::future::poll_fn(|cx| node.poll_decoded(cx.waker())).await?;
         link(&self.node, Lease::new(node), true)?;
+        self.node.inner.lock().origins.needed.push(node.id);
         value.downcast().map_err(|_| Error::new(ErrorKind::Other, "the asset is of another type"))
     }
 
@@ -225,8 +225,7 @@ impl LoadContext {
 
     /// Says how much of the decoding is done, from 0 to 1.
     pub fn progress(&self, fraction: f64) {
-        let fraction = READ_SHARE + (DECODE_SHARE - READ_SHARE) * fraction.clamp(0.0, 1.0);
-        self.node.inner.lock().meter.advance(fraction);
+        self.node.inner.lock().meter.advance_towards(DECODE_SHARE, fraction.clamp(0.0, 1.0));
     }
 
     /// Notes something that the author should know.

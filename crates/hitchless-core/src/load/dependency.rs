@@ -34,6 +34,15 @@ impl<T: Asset> Dependency<T> {
 }
 
 impl<T: ?Sized> Dependency<T> {
+    /// A typed reference, if the asset is a `U`.
+    pub fn typed<U: Asset>(&self) -> Option<Dependency<U>> {
+        (self.node.key.asset_type == std::any::TypeId::of::<U>()).then(|| Dependency {
+            node: self.node.clone(),
+            named_by: self.named_by,
+            asset_type: PhantomData,
+        })
+    }
+
     /// The same reference, without its type.
     pub fn untyped(&self) -> Dependency<dyn Any> {
         Dependency { node: self.node.clone(), named_by: self.named_by, asset_type: PhantomData }

@@ -8,6 +8,7 @@ use super::inline::{Inline, Recordings};
 use super::loader::Asset;
 use super::lookup::Lookup;
 use super::registry::{AnyLoader, Registry, Wanted};
+use super::reload::Changes;
 use super::source::AnySource;
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -41,6 +42,7 @@ pub(crate) struct Loads {
     /// Loaders that have not returned or been dropped, cancelled ones included.
     pub(crate) runs: AtomicUsize,
     pub(crate) recordings: Recordings,
+    pub(crate) changes: Changes,
 }
 
 /// Where a request comes from.
@@ -115,6 +117,16 @@ impl Loads {
             let ctx = LoadContext::new(self, node, order, inline, Arc::new(Run::new(embedded)));
             launch(ctx, |ctx| async move { decode(&ctx, loader).await });
         }
+        lease
+    }
+
+    /// Starts loading the asset of `key` again, into a node that no request finds.
+    pub(super) fn start_understudy(self: &Arc<Self>, key: &Key) -> Lease {
+        let asker = self.graph.asker(Priority::NORMAL);
+        let lease = self.graph.unshared(key.clone(), Role::Understudy, asker);
+        let loader = self.registry.loader_of(key, "asset of this type");
+        let ctx = LoadContext::new(self, lease.node(), lease.node().id, None, Arc::default());
+        launch(ctx, |ctx| async move { decode(&ctx, loader).await });
         lease
     }
 

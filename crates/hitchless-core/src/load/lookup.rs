@@ -27,7 +27,7 @@ pub(crate) struct Listing {
     suggested: AtomicUsize,
 }
 
-fn fold(name: &str) -> String {
+pub(super) fn fold(name: &str) -> String {
     name.to_lowercase().nfc().collect()
 }
 

@@ -10,4 +10,5 @@ pub(crate) mod pack;
 pub(crate) mod picture;
 pub(crate) mod read;
 pub(crate) mod registry;
+pub(crate) mod reload;
 pub(crate) mod source;

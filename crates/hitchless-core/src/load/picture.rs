@@ -10,10 +10,11 @@ use super::context::LoadContext;
 use crate::base::bytes::BytesMut;
 use crate::base::error::{Error, Result};
 use crate::base::limits::within;
+use crate::gpu::format::TextureFormat;
 use crate::gpu::mips::{MipChain, widen_rgb};
 use crate::gpu::resource::Resource;
-use crate::gpu::shape::{TextureDesc, TextureFormat};
-use crate::gpu::texture::{ColorSpace, Texture, TextureSettings};
+use crate::gpu::shape::{TextureDesc, TextureKind};
+use crate::gpu::texture::{Texture, TextureSettings};
 
 /// About how many bytes are worked on between checkpoints.
 const STRETCH: usize = 64 << 10;
@@ -44,6 +45,31 @@ struct Bands {
 }
 
 impl LoadContext {
+    /// Refuses a texture that is impossible or past the limits. Otherwise says how often it must be
+    /// halved to fit `settings` and the device, with a warning if the device is the reason.
+    pub fn halvings_to_fit(&self, desc: &TextureDesc, settings: &TextureSettings) -> Result<u32> {
+        let TextureDesc { width, height, layers, kind, .. } = *desc;
+        if width == 0 || height == 0 {
+            return Err(Error::malformed(format_args!("the picture is {width} x {height}")));
+        }
+        let limits = self.limits();
+        let side = width.max(height).max(if kind == TextureKind::Volume { layers } else { 1 });
+        within("the picture's side", side.into(), "picture_side", limits.picture_side.into())?;
+        within("the number of layers", layers.into(), "picture_side", limits.picture_side.into())?;
+        desc.check()?;
+        within("the decoded size", desc.byte_len(), "decoded_bytes", limits.decoded_bytes)?;
+        let halvings = |limit: u32| (0..32).find(|n| side >> n <= limit.max(1)).unwrap_or(0);
+        let asked = halvings(settings.max_size.unwrap_or(u32::MAX));
+        let needed = halvings(self.capabilities().max_side(kind));
+        if needed > asked {
+            let (w, h) = desc.level_size(needed);
+            self.warn(format_args!(
+                "{width} x {height} is too large for the device; using {w} x {h}"
+            ));
+        }
+        Ok(asked.max(needed))
+    }
+
     /// Begins a picture, refusing one that is past the limits.
     pub async fn picture(
         &self,
@@ -51,33 +77,11 @@ impl LoadContext {
         height: u32,
         settings: &TextureSettings,
     ) -> Result<Picture<'_>> {
-        if width == 0 || height == 0 {
-            return Err(Error::malformed(format_args!("the picture is {width} x {height}")));
-        }
-        let side = width.max(height);
-        within(
-            "the picture's side",
-            side.into(),
-            "picture_side",
-            self.limits().picture_side.into(),
-        )?;
-        let halvings = |limit: u32| (0..32).find(|n| side >> n <= limit.max(1)).unwrap_or(0);
-        let asked = halvings(settings.max_size.unwrap_or(u32::MAX));
-        let dropped = asked.max(halvings(self.capabilities().max_texture_side));
-
-        let format = match settings.color_space {
-            ColorSpace::Srgb => TextureFormat::Rgba8Srgb,
-            ColorSpace::Linear => TextureFormat::Rgba8,
-        };
+        let format = TextureFormat::rgba8(settings.color_space);
         let full = TextureDesc::new(width, height, format).with_usage(settings.usage);
+        let dropped = self.halvings_to_fit(&full, settings)?;
         let chain = full.with_levels(if settings.mips { full.full_levels() } else { dropped + 1 });
         within("the decoded size", chain.byte_len(), "decoded_bytes", self.limits().decoded_bytes)?;
-        if dropped > asked {
-            let (w, h) = chain.level_size(dropped);
-            self.warn(format_args!(
-                "{width} x {height} is too large for the device; using {w} x {h}"
-            ));
-        }
 
         let needed_whole = settings.keep_data || self.capabilities().in_memory || dropped > 0;
         let mut bands = None;
@@ -203,9 +207,7 @@ impl Picture<'_> {
             ctx.send(&resource, rows.end * row_bytes, self.bytes.freeze())?;
             return Ok(Texture { resource, desc: self.chain });
         }
-        let (width, height) = self.chain.level_size(self.dropped);
-        let desc =
-            TextureDesc { width, height, levels: self.chain.levels - self.dropped, ..self.chain };
+        let desc = self.chain.from_level(self.dropped);
         if self.dropped > 0 {
             // A copy, so that the large levels need not wait for the upload or stay with it.
             let mut kept = ctx.buffer(desc.byte_len()).await?;

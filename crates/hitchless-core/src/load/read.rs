@@ -1,15 +1,22 @@
 //! Reads a file for a loader: takes turns at the source, counts the bytes, spots impostors.
 
+use std::sync::Arc;
+
 use super::context::LoadContext;
+use super::source::OpenFile;
 use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, WarningKind};
-use crate::base::limits::within;
+use crate::base::limits::{Limits, within};
 use crate::base::path::AssetPath;
 use crate::base::sync::{AtomicU64, Relaxed};
 use crate::graph::event::State;
 
 /// The share of a node's progress that reading its own file stands for.
-pub(super) const READ_SHARE: f64 = 0.05;
+const READ_SHARE: f64 = 0.05;
+/// The same for a source that is slow enough to report its progress.
+const DOWNLOAD_SHARE: f64 = 0.7;
+/// A download of unknown size counts as half done after this many bytes.
+const LIKELY_SIZE: f64 = 1e6;
 
 /// What a [`Source`](crate::Source) can ask for while it reads one file.
 pub struct ReadContext<'a> {
@@ -17,6 +24,8 @@ pub struct ReadContext<'a> {
     /// Whether this is the asset's own file, which may have been weighed already.
     own: bool,
     counted: AtomicU64,
+    /// What it holds of the memory allowance.
+    reserved: AtomicU64,
 }
 
 impl ReadContext<'_> {
@@ -24,7 +33,23 @@ impl ReadContext<'_> {
     /// waits while too many decoded bytes are on their way to the GPU.
     pub async fn buffer(&self, len: u64) -> Result<BytesMut> {
         self.count(len)?;
+        self.reserved.fetch_add(len, Relaxed);
         self.load.buffer(len).await
+    }
+
+    /// For a slow source: says how many bytes have come, and of how many if that is known. It
+    /// refuses a file that is past the limit.
+    pub fn progress(&self, received: u64, size: Option<u64>) -> Result<()> {
+        self.count(size.unwrap_or(received))?;
+        let whole = size.map_or(received as f64 + LIKELY_SIZE, |size| size.max(1) as f64);
+        let share = (received as f64 / whole).min(1.0);
+        self.load.node.inner.lock().meter.advance(DOWNLOAD_SHARE * share);
+        Ok(())
+    }
+
+    /// The sizes past which input is refused.
+    pub fn limits(&self) -> &Limits {
+        self.load.limits()
     }
 
     /// See [`LoadContext::checkpoint`]. Call it between the pieces of a large file.
@@ -32,16 +57,18 @@ impl ReadContext<'_> {
         self.load.checkpoint().await;
     }
 
-    /// Counts the file as `len` bytes long, and returns by how much that is more than before.
-    fn count(&self, len: u64) -> Result<u64> {
+    /// Counts the file as at least `len` bytes long.
+    fn count(&self, len: u64) -> Result<()> {
         within("the file's size", len, "file_bytes", self.load.limits().file_bytes)?;
         let more = len.saturating_sub(self.counted.fetch_max(len, Relaxed));
         self.load.run.bytes_read.fetch_add(more, Relaxed);
         let meter = &mut self.load.node.inner.lock().meter;
-        if !(self.own && meter.is_weighed()) {
-            meter.add_bytes(more);
+        if !self.own {
+            meter.add_unread_bytes(more);
+        } else if len > meter.file_bytes() || !meter.is_weighed() {
+            meter.add_bytes(len - meter.file_bytes());
         }
-        Ok(more)
+        Ok(())
     }
 }
 
@@ -54,10 +81,22 @@ impl LoadContext {
         }
         self.node.set_state(&mut self.node.inner.lock(), State::Reading);
         let bytes = self.fetch(self.path(), true).await;
-        let mut inner = self.node.inner.lock();
-        self.node.set_state(&mut inner, State::Decoding);
-        inner.meter.advance(READ_SHARE);
+        self.node.set_state(&mut self.node.inner.lock(), State::Decoding);
         bytes
+    }
+
+    /// The asset's own file, to be read in pieces for as long as the asset lives. It is read whole
+    /// now if the source cannot do that.
+    pub async fn open(&self) -> Result<Arc<dyn OpenFile>> {
+        let open = self.run.embedded.is_none().then(|| self.loads.source.open_file(self.path()));
+        // A small file may be an impostor, which only reading it shows.
+        match open.flatten().filter(|file| file.size() > 64 << 10) {
+            Some(file) => {
+                self.node.inner.lock().origins.own_file = true;
+                Ok(file)
+            }
+            None => Ok(Arc::new(self.read().await?)),
+        }
     }
 
     /// The bytes of another file that is no asset by itself, such as a glTF's buffer. The path is
@@ -72,7 +111,17 @@ impl LoadContext {
     }
 
     async fn fetch(&self, path: &AssetPath, own: bool) -> Result<Bytes> {
-        let ctx = ReadContext { load: self, own, counted: AtomicU64::new(0) };
+        let ctx = ReadContext {
+            load: self,
+            own,
+            counted: AtomicU64::new(0),
+            reserved: AtomicU64::new(0),
+        };
+        if own {
+            self.node.inner.lock().origins.own_file = true;
+        } else {
+            self.node.inner.lock().origins.other_files.push(path.clone());
+        }
         let fetch = async {
             let _turn = self.gate(&self.loads.reads).acquire(&self.job, 1, || 0).await;
             let source = &*self.loads.source;
@@ -88,7 +137,10 @@ impl LoadContext {
                 }
                 other => other?,
             };
-            self.hold(self.gate(&self.loads.memory).charge(ctx.count(bytes.len() as u64)?));
+            ctx.count(bytes.len() as u64)?;
+            let unreserved = (bytes.len() as u64).saturating_sub(ctx.reserved.load(Relaxed));
+            self.hold(self.gate(&self.loads.memory).charge(unreserved));
+            self.node.inner.lock().meter.end_reading(READ_SHARE);
             self.suspect(path.as_str(), &bytes)?;
             Ok(bytes)
         };

@@ -124,14 +124,21 @@ impl Registry {
                 Ok(loader.clone()),
             );
         };
-        let named = matches!(part, Part::Named(_));
-        let best = self.best(&path, |l| l.asset_type() == id && l.serves_parts() == named);
-        let loader = best.map(|(loader, _)| loader.clone()).ok_or_else(|| {
+        let mut key = Key { path, part, asset_type: id, settings, kind: BuildKind::Other };
+        let loader = self.loader_of(&key, name);
+        key.kind = loader.as_ref().map_or(key.kind, |loader| loader.kind());
+        (key, loader)
+    }
+
+    /// `name` is that of the key's type.
+    pub(crate) fn loader_of(&self, key: &Key, name: &str) -> Result<Arc<dyn AnyLoader>> {
+        let named = matches!(key.part, Part::Named(_));
+        let best =
+            self.best(&key.path, |l| l.asset_type() == key.asset_type && l.serves_parts() == named);
+        best.map(|(loader, _)| loader.clone()).ok_or_else(|| {
             let from = if named { "a part of a file" } else { "a whole file" };
             Error::new(ErrorKind::Unsupported, format_args!("no loader makes a {name} from {from}"))
-        });
-        let kind = loader.as_ref().map_or(BuildKind::Other, |loader| loader.kind());
-        (Key { path, part, asset_type: id, settings, kind }, loader)
+        })
     }
 
     fn unknown_extension(&self) -> Error {

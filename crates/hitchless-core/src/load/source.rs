@@ -1,8 +1,10 @@
 //! The trait for where bytes come from.
 
+use std::sync::Arc;
+
 use super::read::ReadContext;
 use crate::base::bytes::Bytes;
-use crate::base::error::Result;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::AssetPath;
 use crate::work::job::BoxFuture;
 
@@ -34,6 +36,54 @@ pub trait Source: Send + Sync + 'static {
     fn concurrency(&self) -> usize {
         16
     }
+
+    /// The file for reading in pieces, if it exists and that is quick here. Music from a source
+    /// that cannot do this keeps its whole file in memory.
+    fn open(&self, path: &AssetPath) -> Option<Arc<dyn OpenFile>> {
+        None
+    }
+
+    /// Has `listener` called, on any thread, for each file that is saved from now on, until the
+    /// result is dropped. A source whose files never change need not do anything.
+    fn watch(&self, listener: ChangeListener) -> Result<Watch> {
+        Ok(Watch::new(()))
+    }
+}
+
+/// A file that can be read in pieces, on any thread.
+pub trait OpenFile: Send + Sync + 'static {
+    /// Its size in bytes.
+    fn size(&self) -> u64;
+
+    /// Fills `buffer` from `offset` on. It may block for as long as a local disk does.
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> std::io::Result<()>;
+}
+
+impl OpenFile for Bytes {
+    fn size(&self) -> u64 {
+        self.len() as u64
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> std::io::Result<()> {
+        let rest = usize::try_from(offset).ok().and_then(|offset| self.get(offset..));
+        std::io::Read::read_exact(&mut rest.unwrap_or_default(), buffer)
+    }
+}
+
+/// Is told the path, from the root, of a file that has changed.
+pub type ChangeListener = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// Keeps a source's files watched until it is dropped.
+#[must_use = "watching stops when this is dropped"]
+pub struct Watch {
+    _guard: Box<dyn Send>,
+}
+
+impl Watch {
+    /// Wraps whatever stops the watching when it is dropped.
+    pub fn new(guard: impl Send + 'static) -> Self {
+        Self { _guard: Box::new(guard) }
+    }
 }
 
 /// A source with its future's type erased.
@@ -46,6 +96,8 @@ pub(crate) trait AnySource: Send + Sync {
     fn size_of(&self, path: &AssetPath) -> Option<u64>;
     fn names_in(&self, folder: &AssetPath) -> Option<Vec<String>>;
     fn reads_at_once(&self) -> usize;
+    fn open_file(&self, path: &AssetPath) -> Option<Arc<dyn OpenFile>>;
+    fn watch_files(&self, listener: ChangeListener) -> Result<Watch>;
 }
 
 impl<S: Source> AnySource for S {
@@ -68,6 +120,14 @@ impl<S: Source> AnySource for S {
     fn reads_at_once(&self) -> usize {
         self.concurrency()
     }
+
+    fn open_file(&self, path: &AssetPath) -> Option<Arc<dyn OpenFile>> {
+        self.open(path)
+    }
+
+    fn watch_files(&self, listener: ChangeListener) -> Result<Watch> {
+        self.watch(listener)
+    }
 }
 
 /// The source of a streamer that was given none.
@@ -76,6 +136,6 @@ pub(crate) struct NoSource;
 impl Source for NoSource {
     async fn read(&self, _: &AssetPath, _: &ReadContext<'_>) -> Result<Bytes> {
         let cause = "the streamer has no source; give it one with `Builder::source`";
-        Err(crate::base::error::Error::new(crate::base::error::ErrorKind::Io, cause))
+        Err(Error::new(ErrorKind::Io, cause))
     }
 }

@@ -86,7 +86,12 @@ impl Loader for ScriptLoader {
                         TextureDesc::new(number(1) as u32, number(2) as u32, TextureFormat::Rgba8);
                     let layers = words.get(3).map_or(1, |layers| layers.parse().unwrap());
                     let levels = if layers > 1 { desc.full_levels() } else { 1 };
-                    let desc = desc.with_layers(layers).with_levels(levels);
+                    let desc = desc
+                        .with_layers(
+                            if layers > 1 { TextureKind::Array } else { TextureKind::Flat },
+                            layers,
+                        )
+                        .with_levels(levels);
                     ctx.reserve(desc.byte_len()).await?;
                     script.textures.push(ctx.upload_texture(
                         desc,

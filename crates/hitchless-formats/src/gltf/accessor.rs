@@ -50,7 +50,8 @@ impl Component {
 }
 
 /// Elements in a buffer view, all of which are known to lie inside it.
-struct Elements {
+#[derive(Clone)]
+pub(super) struct Elements {
     bytes: Bytes,
     stride: usize,
     component: Component,
@@ -65,6 +66,12 @@ trait Scalar: Copy + Default + Send {
 }
 
 impl Elements {
+    #[cfg(feature = "draco")]
+    pub(super) fn of_floats(values: impl Iterator<Item = f32>, width: usize) -> Self {
+        let bytes = values.map(f32::to_le_bytes).collect::<Vec<_>>().into_flattened().into();
+        Self { bytes, stride: 4 * width, component: Component::F32, width, normalized: false }
+    }
+
     fn convert<const SIZE: usize, T>(
         &self,
         (first, out, out_width): (usize, &mut [T], usize),
@@ -137,34 +144,47 @@ impl Document {
         widths: RangeInclusive<usize>,
         pad: f32,
     ) -> Result<Vec<f32>> {
+        self.floats_from(ctx, (index, None), widths, pad).await
+    }
+
+    /// Like [`Self::floats`], perhaps with elements that stand in for the accessor's buffer view.
+    pub(super) async fn floats_from(
+        &self,
+        ctx: &LoadContext,
+        (index, unpacked): (Int, Option<&Elements>),
+        widths: RangeInclusive<usize>,
+        pad: f32,
+    ) -> Result<Vec<f32>> {
         let accessor = index.of(&self.root.accessors, "accessors")?;
-        self.read(ctx, accessor, widths, pad).await.map_err(at("accessors", index.0))
+        self.read(ctx, (accessor, unpacked), widths, pad).await.map_err(at("accessors", index.0))
     }
 
     pub(super) async fn indices(&self, ctx: &LoadContext, index: Int) -> Result<Vec<u32>> {
         let accessor = index.of(&self.root.accessors, "accessors")?;
         let located = at("accessors", index.0);
         Component::new(accessor.component_type).and_then(Component::for_index).map_err(&located)?;
-        self.read(ctx, accessor, 1..=1, 0).await.map_err(located)
+        self.read(ctx, (accessor, None), 1..=1, 0).await.map_err(located)
     }
 
     async fn read<T: Scalar>(
         &self,
         ctx: &LoadContext,
-        accessor: &Accessor,
+        (accessor, unpacked): (&Accessor, Option<&Elements>),
         widths: RangeInclusive<usize>,
         pad: T,
     ) -> Result<Vec<T>> {
-        let (width, out_width, count) = (accessor.width()?, *widths.end(), accessor.count.0);
+        let (width, out_width) = (accessor.width()?, *widths.end());
+        let count = unpacked.map_or(accessor.count.0, |all| all.bytes.len() / all.stride);
+        ctx.limits().check_elements("elements", count as u64)?;
         if !widths.contains(&width) {
             let cause =
                 format!("it is a {}, and this use needs {out_width} values", accessor.r#type);
             return Err(Error::malformed(cause));
         }
         let shape = (Component::new(accessor.component_type)?, width, accessor.normalized);
-        let dense = match accessor.buffer_view {
+        let dense = match accessor.buffer_view.filter(|_| unpacked.is_none()) {
             Some(view) => Some(self.elements(ctx, view, accessor.byte_offset, count, shape).await?),
-            None => None,
+            None => unpacked.cloned(),
         };
         ctx.reserve(4 * count as u64 * out_width as u64).await?;
         let mut values = Vec::with_capacity(count * out_width);

@@ -8,8 +8,27 @@ use super::schema::{About, Head, Root};
 use crate::{cut_off, text};
 
 /// Besides these, a file may require any `KHR_materials_` extension: those are kept as data.
-const UNDERSTOOD: [&str; 3] =
-    ["KHR_lights_punctual", "KHR_mesh_quantization", "KHR_texture_transform"];
+const UNDERSTOOD: &[&str] = &[
+    "EXT_mesh_gpu_instancing",
+    "KHR_lights_punctual",
+    "KHR_mesh_quantization",
+    "KHR_texture_transform",
+    #[cfg(feature = "draco")]
+    "KHR_draco_mesh_compression",
+    #[cfg(feature = "meshopt")]
+    "EXT_meshopt_compression",
+    #[cfg(feature = "meshopt")]
+    "KHR_meshopt_compression",
+];
+/// The extensions that give a texture another picture, best first.
+pub(super) const PICTURE_EXTENSIONS: &[&str] = &[
+    #[cfg(feature = "basis")]
+    "KHR_texture_basisu",
+    #[cfg(feature = "dds")]
+    "MSFT_texture_dds",
+    #[cfg(feature = "webp")]
+    "EXT_texture_webp",
+];
 const NANOS_PER_JSON_BYTE: u64 = 5;
 
 /// The parsed JSON with its size, and a GLB's binary chunk.
@@ -21,8 +40,10 @@ pub(super) async fn open(ctx: &LoadContext) -> Result<(Root, u64, Option<Bytes>)
     ctx.indivisible(Duration::from_nanos(NANOS_PER_JSON_BYTE * len)).await;
     let root = parse(text::decode(&json).trim_end_matches('\0'))?;
     check_version(&root.asset)?;
-    let known =
-        |name: &&String| UNDERSTOOD.contains(&name.as_str()) || name.starts_with("KHR_materials_");
+    let known = |name: &&String| {
+        UNDERSTOOD.iter().chain(PICTURE_EXTENSIONS).any(|known| known == name)
+            || name.starts_with("KHR_materials_")
+    };
     if let Some(name) = root.extensions_required.iter().find(|name| !known(name)) {
         let cause = format!("it requires the extension {name}, which this build cannot read");
         return Err(Error::new(ErrorKind::Unsupported, cause));

@@ -20,6 +20,9 @@ pub(super) struct Document {
     pub(super) root: Root,
     binary: Option<Bytes>,
     buffers: Vec<OnceLock<Bytes>>,
+    /// For each buffer view, what it has been decompressed to.
+    #[cfg(feature = "meshopt")]
+    pub(super) unpacked: Vec<OnceLock<Bytes>>,
 }
 
 pub(super) enum Target {
@@ -30,7 +33,13 @@ pub(super) enum Target {
 
 impl Document {
     pub(super) fn new(root: Root, binary: Option<Bytes>) -> Self {
-        Self { buffers: root.buffers.iter().map(|_| OnceLock::new()).collect(), root, binary }
+        Self {
+            buffers: vec![OnceLock::new(); root.buffers.len()],
+            #[cfg(feature = "meshopt")]
+            unpacked: vec![OnceLock::new(); root.buffer_views.len()],
+            root,
+            binary,
+        }
     }
 
     /// Reads a buffer if that has not been done, so that buffers nothing uses are never read.
@@ -76,11 +85,30 @@ impl Document {
         index: Int,
     ) -> Result<(Bytes, Option<usize>)> {
         let view = index.of(&self.root.buffer_views, "bufferViews")?;
-        let range = view.byte_offset.0..view.byte_offset.0.saturating_add(view.byte_length.0);
+        let stride = view.byte_stride.map(|stride| stride.0).filter(|&stride| stride > 0);
+        #[cfg(feature = "meshopt")]
+        if let Some(packed) = &view.extensions.meshopt {
+            return Ok((Box::pin(self.unpack_view(ctx, index, packed)).await?, stride));
+        }
+        Ok((
+            self.range(ctx, index, [view.buffer, view.byte_offset, view.byte_length]).await?,
+            stride,
+        ))
+    }
+
+    /// The part of a buffer that the view `index` names.
+    pub(super) async fn range(
+        &self,
+        ctx: &LoadContext,
+        index: Int,
+        [buffer, offset, len]: [Int; 3],
+    ) -> Result<Bytes> {
         let outside =
             || Error::malformed(format_args!("bufferViews[{}] lies outside its buffer", index.0));
-        let bytes = self.buffer(ctx, view.buffer).await?.slice(range).ok_or_else(outside)?;
-        Ok((bytes, view.byte_stride.map(|stride| stride.0).filter(|&stride| stride > 0)))
+        self.buffer(ctx, buffer)
+            .await?
+            .slice(offset.0..offset.0.saturating_add(len.0))
+            .ok_or_else(outside)
     }
 }
 

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use hitchless_core::ColorSpace::{self, Linear, Srgb};
 use hitchless_core::{Dependency, Error, LoadContext, Result, Texture, TextureSettings};
 
+use super::container::PICTURE_EXTENSIONS;
 use super::document::{Document, Target, resolve};
 use super::schema::{self, Int, TextureUse, at, from_json};
-use crate::Value;
 use crate::model::{AlphaMode, Filter, Image, Material, Sampler, TextureSlot, UvTransform, Wrap};
+use crate::{ModelSettings, Value};
 
 /// How a slot reads its picture, and what stands in for it.
 type Role = (ColorSpace, [u8; 4]);
@@ -38,17 +39,21 @@ struct Reader<'a> {
 pub(super) async fn read(
     ctx: &LoadContext,
     document: &Document,
-    settings: TextureSettings,
+    models: &ModelSettings,
 ) -> Result<(Vec<Material>, Vec<Image>)> {
     let image = |image: &schema::Image| Image {
         name: image.name.clone().unwrap_or_default(),
         texture: None,
     };
     let images = document.root.images.iter().map(image).collect();
-    let mut reader = Reader { ctx, document, settings, images, started: HashMap::new() };
+    let mut reader =
+        Reader { ctx, document, settings: models.textures, images, started: HashMap::new() };
     let mut materials = Vec::with_capacity(document.root.materials.len());
     for (index, material) in document.root.materials.iter().enumerate() {
-        materials.push(Box::pin(reader.material(material)).await.map_err(at("materials", index))?);
+        let mut material =
+            Box::pin(reader.material(material)).await.map_err(at("materials", index))?;
+        models.add_pipelines(ctx, &mut material);
+        materials.push(material);
         ctx.checkpoint().await;
     }
     Ok((materials, reader.images))
@@ -115,7 +120,10 @@ impl Reader<'_> {
         let root = &self.document.root;
         let index = raw.index.ok_or_else(|| Error::malformed("a texture has no index"))?;
         let texture = index.of(&root.textures, "textures")?;
-        let Some(image) = texture.source else {
+        let offered = |name: &&str| texture.extensions[name].get("source");
+        let better = PICTURE_EXTENSIONS.iter().find_map(offered);
+        let better = better.map(|source| from_json(source, "a texture's source")).transpose()?;
+        let Some(image) = better.or(texture.source) else {
             self.ctx.warn(format_args!(
                 "textures[{}] has no picture that this build can read",
                 index.0

@@ -1,11 +1,13 @@
 //! Reads meshes, the large primitives in parallel.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hitchless_core::{Attribute, Error, LoadContext, MeshData, MeshSettings, Result, Topology};
 
+use super::accessor::Elements;
 use super::document::Document;
-use super::schema::{self, Int, at};
+use super::schema::{self, Int, at, from_json};
 use crate::Value;
 use crate::geometry::Geometry;
 use crate::model::{Material, MeshGroup, MorphTarget, Primitive};
@@ -13,7 +15,18 @@ use crate::model::{Material, MeshGroup, MorphTarget, Primitive};
 /// A primitive with this many vertices is worth a worker of its own.
 const LARGE: usize = 8192;
 
-/// What a primitive's material needs of its geometry.
+pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
+const VARIANTS: &str = "KHR_materials_variants";
+
+/// A primitive's geometry where it is compressed as a whole.
+#[derive(Default)]
+pub(super) struct Unpacked {
+    pub(super) vertices: usize,
+    pub(super) attributes: BTreeMap<String, Elements>,
+    pub(super) indices: Vec<u32>,
+}
+
+/// What a primitive's materials need of its geometry.
 #[derive(Clone, Copy)]
 struct Needs {
     lit: bool,
@@ -22,6 +35,10 @@ struct Needs {
 }
 
 impl Needs {
+    fn and(self, other: Self) -> Self {
+        Self { lit: self.lit || other.lit, tangent_set: self.tangent_set.or(other.tangent_set) }
+    }
+
     fn of(material: Option<&Material>) -> Self {
         let tangent_set = material.and_then(|material| {
             let in_tangent_space =
@@ -48,7 +65,10 @@ pub(super) async fn read(
     for (mesh, raw) in root.meshes.iter().enumerate() {
         for (index, primitive) in raw.primitives.iter().enumerate() {
             let material = primitive.material.map(|i| i.of(materials, "materials")).transpose();
-            let needs = Needs::of(material.map_err(at("meshes", mesh))?);
+            let mut needs = Needs::of(material.map_err(at("meshes", mesh))?);
+            for (_, material) in variants(root, primitive).map_err(at("meshes", mesh))? {
+                needs = needs.and(Needs::of(materials.get(material)));
+            }
             let vertices = document.vertex_count(primitive);
             let mut child = None;
             if vertices >= LARGE {
@@ -90,12 +110,34 @@ pub(super) async fn read(
     Ok(groups)
 }
 
+/// The names of the model's material variants.
+pub(super) fn variant_names(root: &schema::Root) -> Result<Vec<String>> {
+    let all: Option<Vec<schema::Variant>> =
+        from_json(&root.extensions[VARIANTS]["variants"], VARIANTS)?;
+    Ok(all.into_iter().flatten().map(|variant| variant.name).collect())
+}
+
+/// The primitive's material in each variant that changes it.
+fn variants(root: &schema::Root, raw: &schema::Primitive) -> Result<BTreeMap<usize, usize>> {
+    let all = root.extensions[VARIANTS]["variants"].as_array().map_or(&[][..], Vec::as_slice);
+    let mappings: Option<Vec<schema::Mapping>> =
+        from_json(&raw.extensions[VARIANTS]["mappings"], VARIANTS)?;
+    let mut materials = BTreeMap::new();
+    for mapping in mappings.into_iter().flatten() {
+        let material = mapping.material.within(&root.materials, "materials")?;
+        for variant in mapping.variants {
+            materials.insert(variant.within(all, "variants")?, material);
+        }
+    }
+    Ok(materials)
+}
+
 impl Document {
     fn accessor(&self, index: Int) -> Option<&schema::Accessor> {
         self.root.accessors.get(index.0)
     }
 
-    fn vertex_count(&self, primitive: &schema::Primitive) -> usize {
+    pub(super) fn vertex_count(&self, primitive: &schema::Primitive) -> usize {
         let positions =
             primitive.attributes.get("POSITION").and_then(|&index| self.accessor(index));
         positions.map_or(0, |accessor| accessor.count.0)
@@ -107,7 +149,8 @@ impl Document {
         let accessors = primitive.attributes.values().chain(&primitive.indices).chain(of_targets);
         let views: Vec<Int> =
             accessors.filter_map(|&index| self.accessor(index)?.buffer_view).collect();
-        for view in views {
+        let draco: Option<Int> = from_json(&primitive.extensions[DRACO]["bufferView"], DRACO)?;
+        for view in views.into_iter().chain(draco) {
             self.view(ctx, view).await?;
         }
         Ok(())
@@ -135,7 +178,8 @@ impl Document {
     async fn attributes(
         &self,
         ctx: &LoadContext,
-        named: &std::collections::BTreeMap<String, Int>,
+        named: &BTreeMap<String, Int>,
+        unpacked: &BTreeMap<String, Elements>,
         vertices: usize,
         is_target: bool,
     ) -> Result<Vec<(Attribute, Vec<f32>)>> {
@@ -149,8 +193,14 @@ impl Document {
             let short = matches!(attribute, Attribute::Color(_))
                 || (is_target && attribute == Attribute::Tangent);
             let widths = width - usize::from(short)..=width;
-            let values =
-                self.floats(ctx, accessor, widths, if is_target { 0.0 } else { 1.0 }).await?;
+            let values = self
+                .floats_from(
+                    ctx,
+                    (accessor, unpacked.get(name)),
+                    widths,
+                    if is_target { 0.0 } else { 1.0 },
+                )
+                .await?;
             if values.len() != vertices * width {
                 let count = values.len() / width;
                 return Err(Error::malformed(format_args!(
@@ -175,24 +225,36 @@ async fn read_primitive(
         .get("POSITION")
         .map(|i| i.of(&document.root.accessors, "accessors"))
         .transpose()?;
-    let vertices = document.vertex_count(raw);
+    #[cfg(feature = "draco")]
+    let unpacked = Box::pin(document.unpack_draco(ctx, raw)).await?;
+    #[cfg(not(feature = "draco"))]
+    let unpacked = None;
+    let is_unpacked = unpacked.is_some();
+    let Unpacked { vertices, attributes, indices } = unpacked
+        .unwrap_or(Unpacked { vertices: document.vertex_count(raw), ..Unpacked::default() });
     if vertices == 0 {
         return Ok(None);
     }
     let mut mesh = MeshData::default();
-    mesh.attributes = document.attributes(ctx, &raw.attributes, vertices, false).await?;
-    if let Some(indices) = raw.indices {
+    mesh.attributes =
+        document.attributes(ctx, &raw.attributes, &attributes, vertices, false).await?;
+    drop(attributes);
+    if is_unpacked {
+        mesh.indices = Some(indices);
+    } else if let Some(indices) = raw.indices {
         mesh.indices = Some(document.indices(ctx, indices).await?);
     }
     let stored_indices = mesh.indices.as_ref().map_or(0, Vec::len) as u32;
     let mut targets = Vec::with_capacity(raw.targets.len());
     for target in &raw.targets {
-        targets
-            .push(MorphTarget { offsets: document.attributes(ctx, target, vertices, true).await? });
+        targets.push(MorphTarget {
+            offsets: document.attributes(ctx, target, &BTreeMap::new(), vertices, true).await?,
+        });
     }
 
     let mut geometry = Geometry::new(ctx, mesh, targets).await?;
-    match raw.mode.map_or(4, |mode| mode.0) {
+    // Draco gives a list of triangles, also for a strip.
+    match raw.mode.filter(|_| !is_unpacked).map_or(4, |mode| mode.0) {
         0 => geometry.mesh.topology = Topology::Points,
         1 => geometry.mesh.topology = Topology::Lines,
         2 => geometry.close_loop().await?,
@@ -215,6 +277,7 @@ async fn read_primitive(
     Ok(Some(Primitive {
         mesh: ctx.upload_mesh(mesh, settings).await?,
         material: raw.material.map(|index| index.0),
+        variants: variants(&document.root, raw)?,
         targets: targets.into(),
         stored_vertices: vertices as u32,
         stored_indices,

@@ -4,8 +4,13 @@ mod accessor;
 mod animation;
 mod container;
 mod document;
+#[cfg(feature = "draco")]
+mod draco;
+mod instances;
 mod material;
 mod mesh;
+#[cfg(feature = "meshopt")]
+mod meshopt;
 mod part;
 mod scene;
 mod schema;
@@ -43,6 +48,7 @@ impl Loader for GltfLoader {
         let document = Arc::new(Document::new(root, binary));
         let root = &document.root;
         let mut model = Model {
+            variants: mesh::variant_names(root)?,
             extensions_required: root.extensions_required.clone(),
             extensions: Value::from_json(&root.extensions),
             extras: Value::from_json(&root.extras),
@@ -51,8 +57,9 @@ impl Loader for GltfLoader {
             ..Model::default()
         };
         // Pictures first: they are most of the work, and other workers can start on them.
-        (model.materials, model.images) = material::read(ctx, &document, settings.textures).await?;
+        (model.materials, model.images) = material::read(ctx, &document, settings).await?;
         scene::read(ctx, root, &mut model).await?;
+        instances::read(ctx, &document, &mut model).await?;
         animation::read(ctx, &document, &mut model).await?;
         model.meshes = mesh::read(ctx, &document, &model.materials, &settings.meshes).await?;
 

@@ -63,6 +63,7 @@ fn node(root: &Root, lights: &[schema::Light], raw: &schema::Node) -> Result<Nod
         skin: raw.skin.map(|index| index.within(&root.skins, "skins")).transpose()?,
         camera: raw.camera.map(|index| index.within(&root.cameras, "cameras")).transpose()?,
         light: light.map(|index| index.within(lights, "lights")).transpose()?,
+        instances: Vec::new(),
         weights: raw.weights.clone(),
         extensions: Value::from_json(&raw.extensions),
         extras: Value::from_json(&raw.extras),

@@ -59,6 +59,7 @@ impl Int {
 /// Declares structs whose keys are in camel case and may all be left out.
 macro_rules! objects {
     ($($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* })*) => {$(
+        #[allow(dead_code, reason = "an extension's feature may be off")]
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase", expecting = "an object")]
         pub(super) struct $name {
@@ -167,6 +168,7 @@ objects! {
     }
     Texture {
         source: Option<Int>,
+        extensions: Json,
         sampler: Option<Int>,
     }
     Image {
@@ -204,6 +206,31 @@ objects! {
         byte_offset: Int,
         byte_length: Int,
         byte_stride: Option<Int>,
+        extensions: ViewExtensions,
+    }
+    ViewExtensions {
+        #[serde(rename = "EXT_meshopt_compression", alias = "KHR_meshopt_compression")]
+        meshopt: Option<Box<Meshopt>>,
+    }
+    Meshopt {
+        buffer: Int,
+        byte_offset: Int,
+        byte_length: Int,
+        byte_stride: Int,
+        count: Int,
+        mode: String,
+        filter: Option<String>,
+    }
+    Draco {
+        buffer_view: Int,
+        attributes: BTreeMap<String, Int>,
+    }
+    Mapping {
+        material: Int,
+        variants: Vec<Int>,
+    }
+    Variant {
+        name: String,
     }
     Buffer {
         uri: Option<String>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hitchless_core::{Dependency, Result, Streamer, Texture};
+use hitchless_core::{Dependency, Result, Streamer, Texture, TextureKind};
 
 use crate::Value;
 
@@ -40,6 +40,10 @@ pub struct Material {
     pub double_sided: bool,
     /// Whether it shows its base colour as it is, with no lighting.
     pub unlit: bool,
+    /// The shader that a material file names, as a path from the root.
+    pub shader: Option<String>,
+    /// What [`ModelSettings::with_pipelines`](super::ModelSettings::with_pipelines) has named for it.
+    pub pipelines: Vec<Dependency<dyn std::any::Any>>,
     /// Its extensions, by name.
     pub extensions: Value,
     /// The textures that those name, by keys such as `KHR_materials_sheen.sheenColorTexture`.
@@ -67,6 +71,8 @@ impl Default for Material {
             alpha_mode: AlphaMode::Opaque,
             double_sided: false,
             unlit: false,
+            shader: None,
+            pipelines: Vec::new(),
             extensions: Value::Null,
             extension_textures: BTreeMap::new(),
             extras: Value::Null,
@@ -129,10 +135,11 @@ impl TextureSlot {
         Self { texture, sampler, tex_coord: 0, transform: UvTransform::default(), placeholder }
     }
 
-    /// The texture if it is ready, else its placeholder. Engine thread.
+    /// The texture if it is ready and flat, else its placeholder. Engine thread.
     pub fn texture_or_placeholder(&self, streamer: &mut Streamer) -> Result<Texture> {
         self.texture
             .get()
+            .filter(|texture| texture.desc().kind == TextureKind::Flat)
             .map_or_else(|| streamer.placeholder(self.placeholder), |t| Ok((*t).clone()))
     }
 }

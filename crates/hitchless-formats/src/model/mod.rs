@@ -5,16 +5,22 @@ mod animation;
 mod material;
 mod scene;
 
+use std::any::Any;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use animation::{Animation, Channel, Interpolation, Property, Skin};
 use hitchless_core::{
-    Asset, Attribute, BuildKind, Dependency, Mesh, MeshSettings, Texture, TextureSettings,
+    Asset, Attribute, BuildKind, Dependency, LoadContext, Mesh, MeshSettings, Texture,
+    TextureSettings,
 };
 pub use material::{AlphaMode, Filter, Material, Sampler, TextureSlot, UvTransform, Wrap};
 pub use scene::{Camera, Light, LightKind, Node, Projection, Scene, Transform};
 
 use crate::Value;
+use crate::identity::Identity;
+
+type NamePipelines = dyn Fn(&LoadContext, &Material) -> Vec<Dependency<dyn Any>> + Send + Sync;
 
 /// All that a model file holds.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +36,8 @@ pub struct Model {
     pub meshes: Vec<MeshGroup>,
     /// Its materials.
     pub materials: Vec<Material>,
+    /// The names of its material variants.
+    pub variants: Vec<String>,
     /// Its pictures.
     pub images: Vec<Image>,
     /// Its skins.
@@ -67,6 +75,7 @@ pub struct ModelSettings {
     pub textures: TextureSettings,
     /// For its geometry.
     pub meshes: MeshSettings,
+    pipelines: Option<Identity<NamePipelines>>,
 }
 
 impl ModelSettings {
@@ -74,6 +83,24 @@ impl ModelSettings {
     #[must_use]
     pub fn with_textures(self, textures: TextureSettings) -> Self {
         Self { textures: textures.with_color_space(Default::default()), ..self }
+    }
+
+    /// Has `name` called on a worker for each material, to [depend](LoadContext::depend) on what
+    /// drawing it needs. The material is then ready only when those are, and keeps them in
+    /// [`Material::pipelines`]. Settings are equal only if they share one such function.
+    #[must_use]
+    pub fn with_pipelines(
+        self,
+        name: impl Fn(&LoadContext, &Material) -> Vec<Dependency<dyn Any>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { pipelines: Some(Identity(Arc::new(name))), ..self }
+    }
+
+    /// For a loader of materials: calls the function of [`with_pipelines`](Self::with_pipelines).
+    pub fn add_pipelines(&self, ctx: &LoadContext, material: &mut Material) {
+        if let Some(Identity(name)) = &self.pipelines {
+            material.pipelines = name(ctx, material);
+        }
     }
 
     /// Sets the form of its geometry.
@@ -105,6 +132,8 @@ pub struct Primitive {
     pub mesh: Mesh,
     /// An index into [`Model::materials`]; `None` means [`Material::default`].
     pub material: Option<usize>,
+    /// The material that takes its place, by index into [`Model::variants`].
+    pub variants: BTreeMap<usize, usize>,
     /// Its morph targets.
     pub targets: Arc<[MorphTarget]>,
     /// The number of vertices in the file, before normals or tangents split any.

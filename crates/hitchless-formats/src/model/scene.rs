@@ -28,6 +28,8 @@ pub struct Node {
     pub transform: Transform,
     /// What is drawn here.
     pub mesh: Option<usize>,
+    /// If there are any, the mesh is drawn at each of these, relative to the node, and not at the node.
+    pub instances: Vec<Transform>,
     /// What deforms the mesh.
     pub skin: Option<usize>,
     /// What looks from here, along -Z.

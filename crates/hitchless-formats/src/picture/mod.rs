@@ -1,17 +1,52 @@
 //! Loads a picture as a texture. The content decides the format, not the file's name.
 
+#[cfg(feature = "basis")]
+mod basis;
+#[cfg(feature = "bmp")]
+mod bmp;
+#[cfg(feature = "dds")]
+mod dds;
+#[cfg(any(feature = "dds", feature = "ktx2"))]
+mod encoding;
+#[cfg(feature = "exr")]
+mod exr;
+#[cfg(feature = "hdr")]
+mod hdr;
 #[cfg(feature = "jpeg")]
 mod jpeg;
+#[cfg(feature = "ktx2")]
+mod ktx2;
 #[cfg(feature = "png")]
-mod png;
+pub(crate) mod png;
+#[cfg(any(feature = "dds", feature = "exr", feature = "hdr", feature = "ktx2"))]
+mod shrink;
+#[cfg(any(feature = "dds", feature = "exr", feature = "hdr", feature = "ktx2"))]
+mod surfaces;
+#[cfg(feature = "tga")]
+mod tga;
+#[cfg(feature = "webp")]
+mod webp;
 
 use hitchless_core::{Error, ErrorKind, LoadContext, Loader, Result, Texture, TextureSettings};
 
-const PNG: &[u8] = b"\x89PNG\r\n\x1a\n";
-const JPEG: &[u8] = b"\xff\xd8\xff";
+/// Each format's signature, in which `?` is any byte, and its name.
+const SIGNATURES: [(&[u8], &str); 12] = [
+    (b"\x89PNG\r\n\x1a\n", "PNG"),
+    (b"\xff\xd8\xff", "JPEG"),
+    (b"RIFF????WEBP", "WebP"),
+    (b"\xabKTX 20\xbb\r\n\x1a\n", "KTX2"),
+    (b"\xabKTX 11\xbb", "KTX 1"),
+    (b"DDS ", "DDS"),
+    (b"v/1\x01", "EXR"),
+    (b"#?RADIANCE", "HDR"),
+    (b"#?RGBE", "HDR"),
+    (b"GIF8", "GIF"),
+    (b"8BPS", "Photoshop"),
+    (b"BM", "BMP"),
+];
 
-/// Loads PNG and JPEG pictures as RGBA8 textures. Gamma, colour profiles and EXIF orientation are
-/// ignored, as glTF says.
+/// Loads pictures of every format whose feature is on. Gamma, colour profiles and EXIF orientation
+/// are ignored, as glTF says.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct TextureLoader;
@@ -34,44 +69,58 @@ impl Loader for TextureLoader {
             "jpg",
             #[cfg(feature = "jpeg")]
             "jpeg",
+            #[cfg(feature = "webp")]
+            "webp",
+            #[cfg(feature = "ktx2")]
+            "ktx2",
+            #[cfg(feature = "dds")]
+            "dds",
+            #[cfg(feature = "tga")]
+            "tga",
+            #[cfg(feature = "bmp")]
+            "bmp",
+            #[cfg(feature = "hdr")]
+            "hdr",
+            #[cfg(feature = "exr")]
+            "exr",
         ]
     }
 
-    #[cfg_attr(not(any(feature = "png", feature = "jpeg")), allow(unused_variables))]
+    #[allow(unused_variables, reason = "with no format's feature on")]
     async fn load(&self, ctx: &LoadContext, settings: &TextureSettings) -> Result<Texture> {
         let bytes = ctx.read().await?;
-        #[cfg(feature = "png")]
-        if bytes.starts_with(PNG) {
-            return Box::pin(png::load(ctx, &bytes, settings)).await;
+        let fits = |magic: &[u8]| magic.iter().zip(&*bytes).all(|(m, b)| m == b || *m == b'?');
+        match SIGNATURES.iter().find(|(magic, _)| fits(magic)) {
+            Some((magic, _)) if bytes.len() < magic.len() => {
+                Err(crate::cut_off("it ends inside its signature"))
+            }
+            #[cfg(feature = "png")]
+            Some((_, "PNG")) => Box::pin(png::load(ctx, &bytes, settings)).await,
+            #[cfg(feature = "jpeg")]
+            Some((_, "JPEG")) => Box::pin(jpeg::load(ctx, &bytes, settings)).await,
+            #[cfg(feature = "webp")]
+            Some((_, "WebP")) => Box::pin(webp::load(ctx, &bytes, settings)).await,
+            #[cfg(feature = "ktx2")]
+            Some((_, "KTX2")) => Box::pin(ktx2::load(ctx, &bytes, settings)).await,
+            #[cfg(feature = "dds")]
+            Some((_, "DDS")) => Box::pin(dds::load(ctx, &bytes, settings)).await,
+            #[cfg(feature = "bmp")]
+            Some((_, "BMP")) => Box::pin(bmp::load(ctx, &bytes, settings)).await,
+            #[cfg(feature = "hdr")]
+            Some((_, "HDR")) => Box::pin(hdr::load(ctx, &bytes, settings)).await,
+            #[cfg(feature = "exr")]
+            Some((_, "EXR")) => Box::pin(exr::load(ctx, &bytes, settings)).await,
+            Some((_, name)) => {
+                let cause = format!("this is a {name} picture, which this build cannot read");
+                Err(Error::new(ErrorKind::Unsupported, cause))
+            }
+            // It has no signature.
+            #[cfg(feature = "tga")]
+            None if tga::is_plausible(&bytes) => Box::pin(tga::load(ctx, &bytes, settings)).await,
+            None if bytes.get(1..4) == Some(b"PNG") => {
+                Err(Error::malformed("the PNG signature is damaged, as by a transfer in text mode"))
+            }
+            None => Err(Error::malformed("this is not a picture of any known format")),
         }
-        #[cfg(feature = "jpeg")]
-        if bytes.starts_with(JPEG) {
-            return Box::pin(jpeg::load(ctx, &bytes, settings)).await;
-        }
-        Err(refusal(&bytes))
-    }
-}
-
-/// Says what a file is instead of a picture that can be read.
-fn refusal(bytes: &[u8]) -> Error {
-    let known: [(usize, &[u8], &str); 7] = [
-        (0, PNG, "PNG"),
-        (0, JPEG, "JPEG"),
-        (8, b"WEBP", "WebP"),
-        (0, b"\xabKTX", "KTX"),
-        (0, b"DDS ", "DDS"),
-        (0, b"GIF8", "GIF"),
-        (0, b"BM", "BMP"),
-    ];
-    let has = |at: usize, magic: &[u8]| bytes.get(at..).is_some_and(|rest| rest.starts_with(magic));
-    if let Some((_, _, name)) = known.iter().find(|(at, magic, _)| has(*at, magic)) {
-        let cause = format!("this is a {name} picture, which this build cannot read");
-        Error::new(ErrorKind::Unsupported, cause)
-    } else if PNG.starts_with(bytes) || JPEG.starts_with(bytes) {
-        Error::new(ErrorKind::CutOff, "the file is cut off: it ends inside its signature")
-    } else if has(1, b"PNG") {
-        Error::malformed("the PNG signature is damaged, as by a transfer in text mode")
-    } else {
-        Error::malformed("this is not a PNG or JPEG picture")
     }
 }

@@ -10,15 +10,20 @@ use crate::cut_off;
 /// No deflate stream expands by more than this.
 const MOST_EXPANSION: u64 = 1032;
 
+pub(crate) fn decoder(bytes: &[u8], transformations: Transformations) -> Decoder<Sips<'_>> {
+    let mut decoder = Decoder::new(Sips(Cursor::new(bytes)));
+    decoder.set_transformations(transformations);
+    decoder.set_ignore_text_chunk(true);
+    decoder.set_ignore_iccp_chunk(true);
+    decoder
+}
+
 pub(super) async fn load(
     ctx: &LoadContext,
     bytes: &[u8],
     settings: &TextureSettings,
 ) -> Result<Texture> {
-    let mut decoder = Decoder::new(Sips(Cursor::new(bytes)));
-    decoder.set_transformations(Transformations::EXPAND | Transformations::STRIP_16);
-    decoder.set_ignore_text_chunk(true);
-    decoder.set_ignore_iccp_chunk(true);
+    let mut decoder = decoder(bytes, Transformations::EXPAND | Transformations::STRIP_16);
     let info = decoder.read_header_info().map_err(explain)?;
     let (width, height, interlaced) = (info.width, info.height, info.interlaced);
     let stored =
@@ -77,7 +82,7 @@ async fn read_passes(
     Ok(())
 }
 
-fn explain(error: DecodingError) -> Error {
+pub(crate) fn explain(error: DecodingError) -> Error {
     match error {
         // The bytes are in memory, so reading fails only at their end.
         DecodingError::IoError(_) => cut_off("the PNG ends before its last row"),
@@ -92,7 +97,7 @@ fn explain(error: DecodingError) -> Error {
 }
 
 /// Offers the decoder a little input at a time, which bounds the work that one row can set off.
-struct Sips<'a>(Cursor<&'a [u8]>);
+pub(crate) struct Sips<'a>(Cursor<&'a [u8]>);
 
 impl BufRead for Sips<'_> {
     fn fill_buf(&mut self) -> std::io::Result<&[u8]> {

@@ -7,7 +7,7 @@ use hitchless_formats::model::{AlphaMode, Material, TextureSlot};
 
 use super::json::{Reader, decode};
 
-const KEYS: [&str; 19] = [
+const KEYS: [&str; 20] = [
     "name",
     "version",
     "base_color",
@@ -27,6 +27,7 @@ const KEYS: [&str; 19] = [
     "unlit",
     "extras",
     "uv_scale",
+    "shader",
 ];
 
 pub(crate) struct MaterialLoader;
@@ -70,6 +71,7 @@ impl Loader for MaterialLoader {
                 "alpha_cutoff" => cutoff = json.number()?,
                 "double_sided" => m.double_sided = json.boolean()?,
                 "unlit" => m.unlit = json.boolean()?,
+                "shader" => drop(ctx.depend_any(m.shader.insert(json.path()?))),
                 "uv_scale" => uv_scale = json.numbers()?,
                 "extras" => m.extras = json.value(&mut |_, path| path)?,
                 _ => {
@@ -98,6 +100,8 @@ impl Loader for MaterialLoader {
             &mut m.emissive_texture,
         ];
         slots.into_iter().flatten().for_each(|slot| slot.transform.scale = uv_scale);
-        json.finish().map(|()| m)
+        json.finish()?;
+        settings.add_pipelines(ctx, &mut m);
+        Ok(m)
     }
 }

@@ -1,31 +1,16 @@
 //! Joins a scene's files, and refuses cycles, bombs and absurd nesting before anything is built.
 
 use std::collections::HashMap;
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use hitchless_core::{Asset, BuildKind, Dependency, Error, ErrorKind, LoadContext, Loader, Result};
 use hitchless_formats::ModelSettings;
+use hitchless_formats::identity::Identity;
 
 use crate::data::{Position, SceneData, Use};
 
-/// Makes a scene in code. Two are equal only if they are clones of one.
-#[derive(Clone)]
-pub(crate) struct Recipe(pub(crate) Arc<dyn Fn() -> Arc<SceneData> + Send + Sync>);
-
-impl PartialEq for Recipe {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl Eq for Recipe {}
-
-impl Hash for Recipe {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        Arc::as_ptr(&self.0).cast::<()>().hash(state);
-    }
-}
+/// Makes a scene in code.
+pub(crate) type Recipe = Identity<dyn Fn() -> Arc<SceneData> + Send + Sync>;
 
 /// How a scene is loaded.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]

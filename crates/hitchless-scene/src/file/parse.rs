@@ -1,13 +1,13 @@
 //! Turns one scene file, prefab file or glTF into data, without following what it names.
 
 use hitchless_core::{ErrorKind, LoadContext, Loader, Result};
-use hitchless_formats::{Model, ModelSettings};
+use hitchless_formats::{Model, ModelSettings, TerrainSettings};
 
 use super::component;
 use super::json::{Reader, decode};
 use crate::data::{Fog, Node, Rare, SceneData, Use};
 
-const ENTITY_KEYS: [&str; 9] = [
+const ENTITY_KEYS: [&str; 10] = [
     "name",
     "position",
     "rotation",
@@ -17,6 +17,7 @@ const ENTITY_KEYS: [&str; 9] = [
     "prefab",
     "components",
     "children",
+    "terrain",
 ];
 /// Entities between checkpoints.
 const STRETCH: usize = 128;
@@ -123,7 +124,15 @@ async fn entities(json: &mut Reader<'_>, data: &mut SceneData) -> Result<()> {
                 "model" => data.nodes[index].model = reference(json, data, Use::Model)?,
                 "material" => data.nodes[index].material = reference(json, data, Use::Material)?,
                 "prefab" => data.nodes[index].prefab = reference(json, data, Use::Prefab)?,
-                "components" => data.nodes[index].rare = Some(components(json, data)?),
+                "components" | "terrain" => {
+                    let mut rare = data.nodes[index].rare.take().unwrap_or_default();
+                    if key == "terrain" {
+                        rare.terrain = Some(terrain(json, data)?);
+                    } else {
+                        components(json, data, &mut rare)?;
+                    }
+                    data.nodes[index].rare = Some(rare);
+                }
                 _ => {
                     json.open(b'[')?;
                     parents.push(index);
@@ -134,8 +143,23 @@ async fn entities(json: &mut Reader<'_>, data: &mut SceneData) -> Result<()> {
     }
 }
 
-fn components(json: &mut Reader<'_>, data: &mut SceneData) -> Result<Box<Rare>> {
-    let mut rare = Box::<Rare>::default();
+fn terrain(json: &mut Reader<'_>, data: &mut SceneData) -> Result<u32> {
+    let (mut heightmap, mut settings) = (None, TerrainSettings::default());
+    json.open(b'{')?;
+    while let Some(key) = json.key(&["heightmap", "size", "chunk_cells", "columns"])? {
+        match key {
+            "heightmap" => heightmap = Some((json.path()?, json.position())),
+            "size" => settings = settings.with_size(json.numbers()?),
+            "chunk_cells" => settings = settings.with_chunk_cells(json.number()? as u32),
+            _ => settings = settings.with_columns(json.number()? as u32),
+        }
+    }
+    let (path, position) = heightmap
+        .ok_or_else(|| json.error(ErrorKind::Malformed, "this terrain names no heightmap"))?;
+    Ok(data.refer_terrain(path, settings, Some(position)))
+}
+
+fn components(json: &mut Reader<'_>, data: &mut SceneData, rare: &mut Rare) -> Result<()> {
     json.open(b'{')?;
     while let Some(name) = json.member()? {
         match name.as_str() {
@@ -150,7 +174,7 @@ fn components(json: &mut Reader<'_>, data: &mut SceneData) -> Result<Box<Rare>> 
             }
         }
     }
-    Ok(rare)
+    Ok(())
 }
 
 /// One entity for each node of the glTF's default scene, or else its first, or else all its roots.

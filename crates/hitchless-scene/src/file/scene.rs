@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use hitchless_core::{Asset, BuildKind, Dependency, Error, LoadContext, Loader, Result, Texture};
-use hitchless_formats::Model;
 use hitchless_formats::model::Material;
+use hitchless_formats::{Model, Terrain};
 
 pub use super::outline::SceneSettings;
 use super::outline::{Outline, named_at};
@@ -40,6 +40,7 @@ pub struct Scene {
 pub(crate) enum Link {
     Model(Dependency<Model>),
     Material(Dependency<Material>),
+    Terrain(Dependency<Terrain>),
     Other,
 }
 
@@ -125,6 +126,10 @@ impl Loader for SceneFileLoader {
                 let link = match reference.usage {
                     Use::Model => Link::Model(ctx.depend(path, models())),
                     Use::Material => Link::Material(ctx.depend(path, models())),
+                    Use::Terrain(index) => {
+                        let own = file.data.terrains[index as usize].clone();
+                        Link::Terrain(ctx.depend(path, own.with_meshes(models().meshes)))
+                    }
                     Use::Later if has_extension("glb") || has_extension("gltf") => {
                         Link::Model(ctx.depend(path, models()))
                     }
@@ -136,6 +141,7 @@ impl Loader for SceneFileLoader {
                 named.extend(match (&link, reference.usage) {
                     (Link::Model(model), _) => Some(model.untyped()),
                     (Link::Material(material), _) => Some(material.untyped()),
+                    (Link::Terrain(terrain), _) => Some(terrain.untyped()),
                     (_, Use::Later) => Some(ctx.depend_any(path)),
                     (_, Use::Sky) => {
                         let sky = ctx.depend::<Texture>(path, settings.models.textures);

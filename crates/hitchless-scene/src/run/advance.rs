@@ -221,7 +221,7 @@ impl Scenes {
                 Link::Model(model) => {
                     !matches!(model.state(), State::Queued | State::Reading | State::Decoding)
                 }
-                Link::Material(_) | Link::Other => true,
+                _ => true,
             };
             if active.kept.take_if(|_| scene.links.iter().flatten().all(claimed)).is_some() {
                 self.assets.clear_cache();

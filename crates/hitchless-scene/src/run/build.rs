@@ -62,6 +62,10 @@ impl Walk {
             transform: node.transform,
             world: world.to_cols_array_2d(),
             model: if let Some(Link::Model(model)) = link(node.model) { Some(model) } else { None },
+            terrain: match link(rare.and_then(|rare| rare.terrain)) {
+                Some(Link::Terrain(terrain)) => Some(terrain),
+                _ => None,
+            },
             model_node: rare.and_then(|rare| rare.model_node),
             material: if let Some(Link::Material(material)) = link(node.material) {
                 Some(material)

@@ -6,6 +6,8 @@ use hitchless_core::{AssetPath, Error, ErrorKind, Handle, Priority, Result};
 
 use super::scenes::Scenes;
 use crate::data::SceneData;
+use hitchless_formats::identity::Identity;
+
 use crate::file::outline::Recipe;
 use crate::file::scene::{Scene, SceneSettings};
 
@@ -44,7 +46,7 @@ impl From<u32> for SceneRef {
 impl From<SceneData> for SceneRef {
     fn from(data: SceneData) -> Self {
         let data = Arc::new(data);
-        Self(Kind::Built(Recipe(Arc::new(move || data.clone()))))
+        Self(Kind::Built(Identity(Arc::new(move || data.clone()))))
     }
 }
 
@@ -85,7 +87,7 @@ impl Scenes {
             Kind::Built(recipe) => (in_code(Arc::as_ptr(&recipe.0).cast()), Some(recipe.clone())),
             Kind::Function(make) => {
                 let (address, make) = (Arc::as_ptr(make).cast(), make.clone());
-                (in_code(address), Some(Recipe(Arc::new(move || Arc::new(make())))))
+                (in_code(address), Some(Identity(Arc::new(move || Arc::new(make())) as _)))
             }
         };
         // A preloaded function scene is not made again.

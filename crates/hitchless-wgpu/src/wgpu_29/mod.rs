@@ -2,7 +2,11 @@
 
 mod buffer;
 mod device;
+#[cfg(feature = "wgsl")]
+mod pipeline;
 mod texture;
+#[cfg(feature = "wgsl")]
+mod warm_up;
 
 use hitchless_core::{
     BufferDesc, Capabilities, Result, TextureDesc, TextureFactory, TextureRegion, Uploader,
@@ -10,6 +14,12 @@ use hitchless_core::{
 
 pub use self::buffer::{BufferExt, WgpuBuffer};
 pub use self::texture::{TextureExt, WgpuTexture};
+
+#[cfg(feature = "wgsl")]
+pub use self::{
+    pipeline::{Pipeline, PipelineDesc, attach},
+    warm_up::StandIn,
+};
 
 mod sealed {
     pub trait Sealed {}
@@ -30,6 +40,12 @@ pub struct WgpuUploader {
 }
 
 impl WgpuUploader {
+    /// Ask the device for those of these that its adapter has. Without them compressed textures are
+    /// unpacked, and take four to eight times the memory.
+    pub const USEFUL_FEATURES: wgpu::Features = wgpu::Features::TEXTURE_COMPRESSION_BC
+        .union(wgpu::Features::TEXTURE_COMPRESSION_ETC2)
+        .union(wgpu::Features::TEXTURE_COMPRESSION_ASTC);
+
     /// An uploader on this device and queue.
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
         Self { device: device.clone(), queue: queue.clone(), slabs: buffer::Slabs::default() }
@@ -45,6 +61,11 @@ impl Uploader for WgpuUploader {
         let mut capabilities = Capabilities::default();
         capabilities.max_texture_side = limits.max_texture_dimension_2d;
         capabilities.max_texture_layers = limits.max_texture_array_layers;
+        capabilities.max_volume_side = limits.max_texture_dimension_3d;
+        let has = |feature| self.device.features().contains(feature);
+        capabilities.bc = has(wgpu::Features::TEXTURE_COMPRESSION_BC);
+        capabilities.etc2 = has(wgpu::Features::TEXTURE_COMPRESSION_ETC2);
+        capabilities.astc = has(wgpu::Features::TEXTURE_COMPRESSION_ASTC);
         capabilities.max_buffer_bytes = limits.max_buffer_size;
         capabilities
     }

@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 
 use hitchless_core::{
-    Error, ErrorKind, Result, Texture, TextureDesc, TextureFactory, TextureFormat, TextureRegion,
-    Usage,
+    BlockFormat, ColorSpace, Error, ErrorKind, Result, Texture, TextureDesc, TextureFactory,
+    TextureFormat, TextureKind, TextureRegion, Usage,
 };
 use wgpu::TextureUsages;
 
@@ -21,7 +21,7 @@ pub struct WgpuTexture {
 pub trait TextureExt: super::sealed::Sealed {
     /// The wgpu texture.
     fn wgpu(&self) -> Option<&wgpu::Texture>;
-    /// A view of all its levels and layers.
+    /// A view of all its levels and layers, of the dimension that its kind says.
     fn view(&self) -> Option<&wgpu::TextureView>;
 }
 
@@ -35,16 +35,47 @@ impl TextureExt for Texture {
     }
 }
 
-fn format(format: TextureFormat) -> Result<wgpu::TextureFormat> {
-    Ok(match format {
-        TextureFormat::Rgba8 => wgpu::TextureFormat::Rgba8Unorm,
-        TextureFormat::Rgba8Srgb => wgpu::TextureFormat::Rgba8UnormSrgb,
-        TextureFormat::R8 => wgpu::TextureFormat::R8Unorm,
-        TextureFormat::Rgba16Float => wgpu::TextureFormat::Rgba16Float,
-        TextureFormat::R32Float => wgpu::TextureFormat::R32Float,
-        other => {
-            return Err(Error::new(ErrorKind::Unsupported, format_args!("wgpu has no {other:?}")));
-        }
+fn format(format: TextureFormat) -> Option<wgpu::TextureFormat> {
+    use wgpu::TextureFormat as Wgpu;
+    Some(match format {
+        TextureFormat::Rgba8 => Wgpu::Rgba8Unorm,
+        TextureFormat::Rgba8Srgb => Wgpu::Rgba8UnormSrgb,
+        TextureFormat::R8 => Wgpu::R8Unorm,
+        TextureFormat::Rg8 => Wgpu::Rg8Unorm,
+        TextureFormat::R16Float => Wgpu::R16Float,
+        TextureFormat::Rgba16Float => Wgpu::Rgba16Float,
+        TextureFormat::R32Float => Wgpu::R32Float,
+        TextureFormat::Blocks(blocks, ColorSpace::Srgb) => linear(blocks)?.add_srgb_suffix(),
+        TextureFormat::Blocks(blocks, _) => linear(blocks)?,
+        _ => return None,
+    })
+}
+
+fn linear(blocks: BlockFormat) -> Option<wgpu::TextureFormat> {
+    use wgpu::AstcBlock::*;
+    use wgpu::TextureFormat as Wgpu;
+    Some(match blocks {
+        BlockFormat::Bc1 => Wgpu::Bc1RgbaUnorm,
+        BlockFormat::Bc2 => Wgpu::Bc2RgbaUnorm,
+        BlockFormat::Bc3 => Wgpu::Bc3RgbaUnorm,
+        BlockFormat::Bc4 => Wgpu::Bc4RUnorm,
+        BlockFormat::Bc4Signed => Wgpu::Bc4RSnorm,
+        BlockFormat::Bc5 => Wgpu::Bc5RgUnorm,
+        BlockFormat::Bc5Signed => Wgpu::Bc5RgSnorm,
+        BlockFormat::Bc6h => Wgpu::Bc6hRgbUfloat,
+        BlockFormat::Bc6hSigned => Wgpu::Bc6hRgbFloat,
+        BlockFormat::Bc7 => Wgpu::Bc7RgbaUnorm,
+        BlockFormat::Etc2Rgb => Wgpu::Etc2Rgb8Unorm,
+        BlockFormat::Etc2RgbA1 => Wgpu::Etc2Rgb8A1Unorm,
+        BlockFormat::Etc2Rgba => Wgpu::Etc2Rgba8Unorm,
+        BlockFormat::Astc(wide, tall) => [
+            B4x4, B5x4, B5x5, B6x5, B6x6, B8x5, B8x6, B8x8, B10x5, B10x6, B10x8, B10x10, B12x10,
+            B12x12,
+        ]
+        .into_iter()
+        .map(|block| Wgpu::Astc { block, channel: wgpu::AstcChannel::Unorm })
+        .find(|format| format.block_dimensions() == (wide.into(), tall.into()))?,
+        _ => return None,
     })
 }
 
@@ -56,13 +87,22 @@ impl WgpuTexture {
             (Usage::RENDER_TARGET, TextureUsages::RENDER_ATTACHMENT),
         ];
         let (width, height) = (desc.width, desc.height);
+        let view_dimension = match desc.kind {
+            TextureKind::Array => wgpu::TextureViewDimension::D2Array,
+            TextureKind::Cube => wgpu::TextureViewDimension::Cube,
+            TextureKind::CubeArray => wgpu::TextureViewDimension::CubeArray,
+            TextureKind::Volume => wgpu::TextureViewDimension::D3,
+            _ => wgpu::TextureViewDimension::D2,
+        };
+        let unknown =
+            || Error::new(ErrorKind::Unsupported, format_args!("wgpu has no {:?}", desc.format));
         let descriptor = wgpu::TextureDescriptor {
             label: Some(label),
             size: wgpu::Extent3d { width, height, depth_or_array_layers: desc.layers },
             mip_level_count: desc.levels,
             sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format: format(desc.format)?,
+            dimension: view_dimension.compatible_texture_dimension(),
+            format: format(desc.format).ok_or_else(unknown)?,
             usage: flags(
                 desc.usage,
                 TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST,
@@ -71,7 +111,9 @@ impl WgpuTexture {
             view_formats: &[],
         };
         let texture = scoped(device, || device.create_texture(&descriptor))?;
-        let view = scoped(device, || texture.create_view(&Default::default()))?;
+        let whole =
+            wgpu::TextureViewDescriptor { dimension: Some(view_dimension), ..Default::default() };
+        let view = scoped(device, || texture.create_view(&whole))?;
         Ok(Self { texture, view })
     }
 
@@ -85,7 +127,7 @@ impl WgpuTexture {
         let layout =
             wgpu::TexelCopyBufferLayout { bytes_per_row: Some(at.row_bytes), ..Default::default() };
         let size = wgpu::Extent3d { width: at.width, height: at.height, depth_or_array_layers: 1 };
-        queue.write_texture(target, data, layout, size);
+        queue.write_texture(target, data, layout, size.physical_size(self.texture.format()));
     }
 }
 

@@ -1,46 +1,105 @@
 //! Real content on a real device. The program's tests compare it with the expected tables.
 
-use std::path::PathBuf;
-
 use hitchless::*;
 use sha2::{Digest, Sha256};
 
-use crate::fixtures::vectors;
+use crate::fixtures::{Device, corpus, load, rows, vectors};
 use crate::geometry::agreement_with_mikktspace;
 use crate::gpu::{Gpu, readable};
 
-fn root() -> PathBuf {
-    std::env::var_os("HITCHLESS_CORPUS").expect("HITCHLESS_CORPUS is not set").into()
-}
-
-fn rows(table: &str) -> Vec<Vec<String>> {
-    let text = std::fs::read_to_string(root().join(table)).unwrap();
-    text.lines().skip(1).map(|line| line.split('\t').map(String::from).collect()).collect()
+#[test]
+#[ignore = "needs HITCHLESS_CORPUS"]
+fn every_picture_reads_back_from_the_device_as_decoded_and_with_its_expected_hash() {
+    let Some(gpu) = Gpu::open() else { return };
+    let streamer = gpu.streamer(from_folder(corpus()).cache_limit(0));
+    let (mut hashed, mut packed) = (0, 0);
+    for row in rows("expected-images.tsv").iter().filter(|row| row[1] != "error") {
+        let settings = readable().textures.with_keep_data(true);
+        let texture =
+            streamer.assets().request::<Texture>(&row[0]).settings(settings).load().wait().unwrap();
+        let (desc, bytes) = (texture.desc(), gpu.read_texture(&texture));
+        assert_eq!([desc.width, desc.height].map(|side| side.to_string()), row[1..3], "{}", row[0]);
+        assert!(bytes == texture.data().unwrap(), "{}", row[0]);
+        if row[3].len() == 64 {
+            let digest = Sha256::digest(&bytes[desc.level_range(0)]);
+            assert_eq!(
+                digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>(),
+                row[3],
+                "{}",
+                row[0]
+            );
+            hashed += 1;
+        }
+        packed += usize::from(matches!(desc.format, TextureFormat::Blocks(..)));
+    }
+    assert!(hashed > 190 && packed > 30, "{hashed} {packed}");
 }
 
 #[test]
 #[ignore = "needs HITCHLESS_CORPUS"]
-fn every_png_reads_back_from_the_device_with_its_expected_hash() {
-    let Some(gpu) = Gpu::open() else { return };
-    let streamer = gpu.streamer(from_folder(root()).cache_limit(0));
-    let hashed = rows("expected-images.tsv")
-        .into_iter()
-        .filter(|row| row[0].ends_with(".png") && row[3].len() == 64);
-    let checked = hashed.map(|row| {
-        let texture = streamer
-            .assets()
-            .request::<Texture>(&row[0])
-            .settings(readable().textures.with_mips(false))
-            .load();
-        let digest = Sha256::digest(gpu.read_texture(&texture.wait().unwrap()));
-        assert_eq!(
-            digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>(),
-            row[3],
-            "{}",
-            row[0]
-        );
-    });
-    assert!(checked.count() > 150);
+fn a_small_file_of_any_kind_that_is_cut_off_says_so_or_has_lost_nothing() {
+    let mut refused = 0;
+    for row in ["expected-images.tsv", "expected-audio.tsv"].map(rows).concat() {
+        let (path, bytes) = (&row[0], std::fs::read(corpus().join(&row[0])).unwrap());
+        if bytes.len() > 300_000
+            || row[1] == "error"
+            || path.ends_with(".png")
+            || path.ends_with(".jpg")
+        {
+            continue;
+        }
+        let content =
+            |bytes: &[u8]| match row[4].contains(['=', 'g']) {
+                true => load::<Texture>(path, bytes, Default::default())
+                    .map(|t| t.data().unwrap().to_vec()),
+                false => load::<Sound>(path, bytes, ())
+                    .map(|s| bytemuck::cast_slice(&s.samples).to_vec()),
+            };
+        let whole = content(&bytes).unwrap();
+        for len in [3, 20, bytes.len() / 3, bytes.len() * 3 / 4]
+            .into_iter()
+            .filter(|&len| len < bytes.len())
+        {
+            match content(&bytes[..len]) {
+                Ok(same) => assert!(same == whole, "{path} at {len}"),
+                Err(error) => {
+                    assert_eq!(error.kind(), ErrorKind::CutOff, "at {len}: {error}");
+                    refused += 1;
+                }
+            }
+        }
+    }
+    assert!(refused > 500, "{refused}");
+}
+
+#[test]
+#[ignore = "needs HITCHLESS_CORPUS"]
+fn no_damaged_byte_makes_a_loader_panic() {
+    let (mut rng, mut panics, mut tried) = (fastrand::Rng::with_seed(7), Vec::new(), 0);
+    let source = MemorySource::new();
+    let limits = Limits::default().with_decoded_bytes(16 << 20);
+    let streamer = builder().source(source.clone()).limits(limits).cache_limit(0).build();
+    for row in ["expected.tsv", "expected-images.tsv", "expected-audio.tsv"].map(rows).concat() {
+        let bytes = std::fs::read(corpus().join(&row[0])).unwrap();
+        let is_binary = !row[0].ends_with(".gltf") && !row[0].ends_with(".png");
+        for _ in 0..if bytes.len() < 40_000 && is_binary { 12 } else { 0 } {
+            let (mut damaged, reach) = (bytes.clone(), if rng.bool() { 200 } else { usize::MAX });
+            damaged[rng.usize(..bytes.len().min(reach))] = rng.u8(..);
+            let path = format!("{tried}/{}", row[0]);
+            source.insert(&path, damaged).unwrap();
+            panics.extend(
+                streamer
+                    .assets()
+                    .load_any(&path)
+                    .wait()
+                    .err()
+                    .filter(|e| e.kind() == ErrorKind::Panicked),
+            );
+            source.remove(&path);
+            tried += 1;
+        }
+    }
+    assert!(tried > 1500 && panics.is_empty(), "{panics:#?}");
 }
 
 #[test]
@@ -48,8 +107,11 @@ fn every_png_reads_back_from_the_device_with_its_expected_hash() {
 fn every_model_that_loads_reads_back_from_the_device_as_decoded() {
     let Some(gpu) = Gpu::open() else { return };
     let [streamer, reference] = [
-        gpu.streamer(from_folder(root()).cache_limit(1 << 26)),
-        from_folder(root()).cache_limit(1 << 26).build(),
+        gpu.streamer(from_folder(corpus()).cache_limit(1 << 26)),
+        from_folder(corpus())
+            .uploader(Device(|device| device.bc = true))
+            .cache_limit(1 << 26)
+            .build(),
     ];
     let mut checked = 0;
     for row in rows("expected.tsv") {
@@ -62,11 +124,11 @@ fn every_model_that_loads_reads_back_from_the_device_as_decoded() {
             (in_memory, on_device) => assert_eq!(in_memory.err(), on_device.err()),
         }
     }
-    assert!(checked > 350);
+    assert!(checked + 2 == rows("expected.tsv").len());
 }
 
 fn geometry(path: &str, edit: impl Fn(String) -> String) -> Vec<std::sync::Arc<MeshData>> {
-    let (source, file) = (MemorySource::new(), root().join(path));
+    let (source, file) = (MemorySource::new(), corpus().join(path));
     source.insert("a.gltf", edit(std::fs::read_to_string(&file).unwrap())).unwrap();
     let bin = file.with_extension("bin");
     source

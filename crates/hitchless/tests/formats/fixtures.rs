@@ -163,3 +163,59 @@ pub(crate) fn data(model: &Model) -> &MeshData {
 pub(crate) fn vectors<const N: usize>(data: &MeshData, attribute: Attribute) -> &[[f32; N]] {
     data.get(&attribute).unwrap().as_chunks().0
 }
+
+pub(crate) fn corpus() -> std::path::PathBuf {
+    std::env::var_os("HITCHLESS_CORPUS").expect("HITCHLESS_CORPUS is not set").into()
+}
+
+pub(crate) fn rows(table: &str) -> Vec<Vec<String>> {
+    let text = std::fs::read_to_string(corpus().join(table)).unwrap();
+    text.lines().skip(1).map(|line| line.split('\t').map(String::from).collect()).collect()
+}
+
+/// Loads a file of this name and content.
+pub(crate) fn load<T: Asset>(path: &str, bytes: &[u8], settings: T::Settings) -> Result<Arc<T>> {
+    in_memory(&[(path, bytes)]).assets().request(path).settings(settings).load().wait()
+}
+
+/// Pumps until `done`, for what other threads or the system bring about.
+pub(crate) fn pump_until(streamer: &mut Streamer, mut done: impl FnMut(&Streamer) -> bool) {
+    for _ in 0..60_000 {
+        streamer.pump();
+        if done(streamer) {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    panic!("it never came about");
+}
+
+/// A device that has only the block formats which it is told, and keeps its data in memory.
+pub(crate) struct Device(pub(crate) fn(&mut Capabilities));
+
+impl Uploader for Device {
+    type Texture = ();
+    type Buffer = ();
+
+    fn capabilities(&self) -> Capabilities {
+        let mut capabilities = MemoryUploader::new().capabilities();
+        self.0(&mut capabilities);
+        capabilities
+    }
+
+    fn create_texture(&mut self, _: &str, _: &TextureDesc) -> Result<()> {
+        Ok(())
+    }
+
+    fn write_texture(&mut self, (): &mut (), _: &TextureRegion, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    fn create_buffer(&mut self, _: &str, _: &BufferDesc) -> Result<()> {
+        Ok(())
+    }
+
+    fn write_buffer(&mut self, (): &mut (), _: u64, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+}

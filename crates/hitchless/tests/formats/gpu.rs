@@ -8,8 +8,8 @@ use hitchless::*;
 use crate::fixtures::{Gltf, png};
 
 pub(crate) struct Gpu {
-    device: wgpu::Device,
-    queue: wgpu::Queue,
+    pub(crate) device: wgpu::Device,
+    pub(crate) queue: wgpu::Queue,
 }
 
 impl Gpu {
@@ -35,13 +35,17 @@ impl Gpu {
             .ok()?;
             return None;
         };
-        let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
+        let descriptor = wgpu::DeviceDescriptor {
+            required_limits,
+            required_features: adapter.features() & WgpuUploader::USEFUL_FEATURES,
+            ..Default::default()
+        };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
         Some(Self { device, queue })
     }
 
     pub(crate) fn streamer(&self, builder: Builder) -> Streamer {
-        builder.uploader(WgpuUploader::new(&self.device, &self.queue)).build()
+        wgpu_29::attach(builder, &self.device, &self.queue).build()
     }
 
     pub(crate) fn finish(&self) {
@@ -49,7 +53,7 @@ impl Gpu {
         self.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
     }
 
-    fn read(
+    pub(crate) fn read(
         &self,
         size: u64,
         copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
@@ -76,32 +80,90 @@ impl Gpu {
         })
     }
 
-    /// All levels of an RGBA8 texture.
+    /// All its bytes.
     pub(crate) fn read_texture(&self, texture: &Texture) -> Vec<u8> {
-        let mut all = Vec::new();
-        for mip_level in 0..texture.desc().levels {
-            let (width, height) = texture.desc().level_size(mip_level);
-            let padded = (4 * width).next_multiple_of(256);
-            let rows = self.read(u64::from(padded * height), |encoder, buffer| {
-                let from = wgpu::TexelCopyTextureInfo {
-                    mip_level,
-                    ..texture.wgpu().unwrap().as_image_copy()
-                };
-                let layout = wgpu::TexelCopyBufferLayout {
-                    bytes_per_row: Some(padded),
-                    ..Default::default()
-                };
-                let size = wgpu::Extent3d { width, height, depth_or_array_layers: 1 };
-                encoder.copy_texture_to_buffer(
-                    from,
-                    wgpu::TexelCopyBufferInfo { buffer, layout },
-                    size,
-                );
-            });
+        let (desc, object, mut all) = (texture.desc(), texture.wgpu().unwrap(), Vec::new());
+        for mip_level in 0..desc.levels {
+            let size = object
+                .size()
+                .mip_level_size(mip_level, object.dimension())
+                .physical_size(object.format());
+            let (wide, tall) = desc.format.block_size();
+            let (row_bytes, rows) =
+                (size.width / wide * desc.format.block_bytes(), size.height / tall);
+            let padded = row_bytes.next_multiple_of(256);
+            let rows = self.read(
+                u64::from(padded * rows * size.depth_or_array_layers),
+                |encoder, buffer| {
+                    let from = wgpu::TexelCopyTextureInfo { mip_level, ..object.as_image_copy() };
+                    let layout = wgpu::TexelCopyBufferLayout {
+                        offset: 0,
+                        bytes_per_row: Some(padded),
+                        rows_per_image: Some(rows),
+                    };
+                    encoder.copy_texture_to_buffer(
+                        from,
+                        wgpu::TexelCopyBufferInfo { buffer, layout },
+                        size,
+                    );
+                },
+            );
             rows.chunks(padded as usize)
-                .for_each(|row| all.extend_from_slice(&row[..4 * width as usize]));
+                .for_each(|row| all.extend_from_slice(&row[..row_bytes as usize]));
         }
         all
+    }
+
+    /// Level 0 of a flat texture as a shader sees it.
+    pub(crate) fn texels(&self, texture: &Texture) -> Vec<f32> {
+        let source = "@group(0) @binding(0) var picture: texture_2d<f32>;
+            @group(0) @binding(1) var<storage, read_write> seen: array<vec4f>;
+            @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) at: vec3u) {
+                seen[at.y * textureDimensions(picture).x + at.x] = textureLoad(picture, at.xy, 0);
+            }";
+        let (device, desc) = (&self.device, texture.desc());
+        let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: None,
+            source: wgpu::ShaderSource::Wgsl(source.into()),
+        });
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module,
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        let (size, usage) = (
+            u64::from(16 * desc.width * desc.height),
+            wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC,
+        );
+        let seen = device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: false,
+        });
+        let entries = &[
+            wgpu::BindGroupEntry {
+                binding: 0,
+                resource: wgpu::BindingResource::TextureView(texture.view().unwrap()),
+            },
+            wgpu::BindGroupEntry { binding: 1, resource: seen.as_entire_binding() },
+        ];
+        let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.get_bind_group_layout(0),
+            entries,
+        });
+        bytemuck::pod_collect_to_vec(&self.read(size, |encoder, to| {
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, &group, &[]);
+            pass.dispatch_workgroups(desc.width, desc.height, 1);
+            drop(pass);
+            encoder.copy_buffer_to_buffer(&seen, 0, to, 0, size);
+        }))
     }
 
     /// Asserts that the device holds what a streamer without one decodes from the same file.

@@ -1,11 +1,22 @@
 //! The formats, the sources and the wgpu uploader, through the public API.
-#![cfg(all(feature = "gltf", feature = "jpeg", feature = "png", feature = "wgpu-29"))]
+#![cfg(all(feature = "formats", feature = "hecs-0_11", feature = "zip", feature = "wgpu-29"))]
 
+mod archives;
 mod bad_models;
+mod compressed_models;
 mod corpus;
 mod files;
 mod fixtures;
 mod geometry;
 mod gpu;
+#[cfg(feature = "http")]
+mod http;
 mod models;
 mod pictures;
+mod reload;
+#[cfg(feature = "http")]
+mod server;
+mod shaders;
+mod sounds;
+mod terrain;
+mod textures;

@@ -7,7 +7,8 @@ mod x86;
 
 use std::ops::Range;
 
-use super::shape::{TextureDesc, TextureFormat};
+use super::format::TextureFormat;
+use super::shape::TextureDesc;
 
 /// Tracks which rows of an RGBA8 chain are made. The caller writes level 0, top row first.
 pub(crate) struct MipChain {

@@ -10,14 +10,16 @@ use std::time::Duration;
 use std::vec::IntoIter;
 
 pub(crate) use self::table::Graph;
-use super::event::{AssetId, State};
+use super::event::{AssetId, EventKind, State};
 use super::key::Key;
 use super::tally::{Meter, Tally};
 use crate::base::clock::nanos;
 use crate::base::error::{Error, Result, Warning};
+use crate::base::path::AssetPath;
 use crate::base::priority::Priority;
 use crate::base::sync::{AtomicU8, AtomicU64, AtomicUsize, Mutex, Relaxed, SeqCst, remember};
 use crate::work::job::Job;
+use crate::work::promise::Promise;
 
 pub(crate) type Value = Arc<dyn Any + Send + Sync>;
 pub(crate) type Callback = Box<dyn FnOnce(&Arc<Node>) + Send>;
@@ -48,12 +50,18 @@ pub(crate) enum Notice {
     Raised(Arc<Node>, usize),
     /// Leases to give up.
     Release(IntoIter<Lease>),
+    /// The first takes over what its understudy has loaded.
+    Swap(Arc<Node>, Arc<Node>, Promise<()>),
+    /// The game is to hear of these reloads; the leases keep the old values alive until it has.
+    Reloads(IntoIter<(EventKind, Arc<Node>, Option<Error>)>, Vec<Lease>),
 }
 
 /// What a node stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
     Asset,
+    /// Loads an asset again, to take its place. It has no events.
+    Understudy,
     /// Only gathers other nodes. It has no events, and no failure of a member fails it.
     Batch,
     /// A job of the game, which reports on it under this id or else through a guard.
@@ -105,6 +113,7 @@ pub(crate) struct Inner {
     pub(crate) meter: Meter,
     /// The progress of this node with all below it, once somebody has asked.
     pub(crate) tally: Option<Arc<Tally>>,
+    pub(crate) origins: Origins,
     pub(crate) warnings: Vec<Warning>,
     /// Whether something below has failed, or has a warning.
     pub(crate) has_findings: bool,
@@ -123,6 +132,15 @@ pub(crate) struct Inner {
     pub(crate) uses_when_cached: u64,
     /// The last pump that has a `Changed` event for this node.
     pub(crate) changed_in: u64,
+}
+
+/// What a node's value was made from.
+#[derive(Clone, Default)]
+pub(crate) struct Origins {
+    pub(crate) own_file: bool,
+    pub(crate) other_files: Vec<AssetPath>,
+    /// The ids of the dependencies whose values its loader saw.
+    pub(crate) needed: Vec<u64>,
 }
 
 #[derive(Clone)]
@@ -213,6 +231,21 @@ impl Node {
 
     pub(crate) fn dependency(&self, index: usize) -> Option<Arc<Node>> {
         self.inner.lock().dependencies.get(index).cloned()
+    }
+
+    /// Exchanges what the two have loaded, and makes this one ready. Both have ended.
+    pub(super) fn swap_content(&self, own: &mut Inner, other: &mut Inner) {
+        use std::mem::swap;
+        swap(&mut own.value, &mut other.value);
+        swap(&mut own.dependencies, &mut other.dependencies);
+        swap(&mut own.leases, &mut other.leases);
+        swap(&mut own.origins, &mut other.origins);
+        swap(&mut own.warnings, &mut other.warnings);
+        swap(&mut own.first_problem, &mut other.first_problem);
+        swap(&mut own.footprint, &mut other.footprint);
+        own.has_findings |= other.has_findings;
+        (own.failure, own.failed_at) = (None, None);
+        self.state.store(State::Ready as u8, SeqCst);
     }
 
     /// Ties `job` to this node, so that it is raised and cancelled with it.

@@ -173,6 +173,18 @@ impl Graph {
         }
     }
 
+    /// The shared node that follows `after` in the table.
+    pub(crate) fn next_shared(&self, after: Option<&Node>) -> Option<Arc<Node>> {
+        let from = after.and_then(|node| Some((node.digest?, node.id + 1))).unwrap_or_default();
+        self.table.lock().shared.range(from..).next().map(|(_, node)| node.clone())
+    }
+
+    /// Keeps later requests from finding `node`.
+    pub(crate) fn unshare(&self, node: &Node) {
+        let removed = node.digest.map(|digest| self.table.lock().shared.remove(&(digest, node.id)));
+        drop(removed);
+    }
+
     pub(crate) fn note_current(&self, node: &Node) {
         self.current.store(node.id, Relaxed);
     }

@@ -1,0 +1,97 @@
+//! Makes a texture of a file's levels and layers: as they are if the device can, else unpacked.
+
+use hitchless_core::{
+    LoadContext, Result, Texture, TextureDesc, TextureFormat, TextureKind, TextureSettings,
+};
+
+use super::shrink::shrink;
+
+/// One layer of one level, to be filled.
+#[allow(dead_code, reason = "formats with one surface need little of it")]
+pub(super) struct Surface<'a> {
+    pub(super) level: u32,
+    pub(super) layer: u32,
+    pub(super) width: u32,
+    pub(super) height: u32,
+    pub(super) format: TextureFormat,
+    pub(super) bytes: &'a mut [u8],
+}
+
+/// A file's surfaces. They are asked for in the order of a texture's bytes, from any level on.
+pub(super) trait Surfaces: Send {
+    fn fill(
+        &mut self,
+        ctx: &LoadContext,
+        surface: Surface<'_>,
+    ) -> impl Future<Output = Result<()>> + Send;
+}
+
+/// `stored` is the file's shape, in the uncompressed format that `surfaces` can give. `packed` are
+/// the block formats that it can give too, best first.
+pub(super) async fn assemble(
+    ctx: &LoadContext,
+    stored: TextureDesc,
+    packed: &[TextureFormat],
+    settings: &TextureSettings,
+    surfaces: &mut impl Surfaces,
+) -> Result<Texture> {
+    let stored = stored.with_usage(settings.usage);
+    let dropped = ctx.halvings_to_fit(&stored, settings)?;
+    let first = dropped.min(stored.levels - 1);
+    let mut chain = stored.from_level(first);
+    let usable = |&format: &TextureFormat| {
+        let mut desc = chain;
+        desc.format = format;
+        first == dropped && ctx.capabilities().takes_format_of(&desc)
+    };
+    let packed = packed.iter().copied().find(usable);
+    chain.format = packed.unwrap_or(chain.format);
+    let in_file = chain.levels;
+    if !settings.mips {
+        chain.levels = dropped - first + 1;
+    } else if packed.is_none() && (stored.levels == 1 || first < dropped) {
+        chain.levels = chain.full_levels();
+    }
+
+    let (width, height, format) = (chain.width, chain.height, chain.format);
+    let is_picture = format == TextureFormat::rgba8(settings.color_space);
+    if is_picture && chain.kind == TextureKind::Flat && stored.levels == 1 {
+        let mut picture = ctx.picture(width, height, settings).await?;
+        let bytes = picture.rows_mut(height).await?;
+        surfaces.fill(ctx, Surface { level: 0, layer: 0, width, height, format, bytes }).await?;
+        picture.rows_done(height).await;
+        return picture.finish().await;
+    }
+
+    let mut all = ctx.buffer(chain.byte_len()).await?;
+    for level in 0..chain.levels {
+        let (range, (width, height)) = (chain.level_range(level), chain.level_size(level));
+        let (above, below) = all.split_at_mut(range.start);
+        let own = &mut below[..range.len()];
+        if level >= in_file {
+            let source = &above[chain.level_range(level - 1)];
+            shrink(ctx, &chain.from_level(level - 1), source, own).await;
+            continue;
+        }
+        let layer_bytes = range.len() / chain.level_layers(level) as usize;
+        for (layer, bytes) in (0..).zip(own.chunks_mut(layer_bytes)) {
+            let level = first + level;
+            surfaces.fill(ctx, Surface { level, layer, width, height, format, bytes }).await?;
+            let done = range.start + (layer as usize + 1) * layer_bytes;
+            ctx.progress(done as f64 / chain.byte_len() as f64);
+            ctx.checkpoint().await;
+        }
+    }
+    let (all, top) = (all.freeze(), dropped - first);
+    let kept = match top {
+        0 => all,
+        _ => all[chain.level_range(top).start..].into(),
+    };
+    ctx.upload_texture(chain.from_level(top), kept, settings.keep_data)
+}
+
+/// Light that is too bright for a half float is clamped, and what is no number is dark.
+pub(super) fn to_half(value: f32) -> [u8; 2] {
+    let finite = if value.is_nan() { 0.0 } else { value.clamp(-65504.0, 65504.0) };
+    half::f16::from_f32(finite).to_le_bytes()
+}

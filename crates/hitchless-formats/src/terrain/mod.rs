@@ -1,0 +1,174 @@
+//! Turns a heightmap or a height function into chunks of mesh.
+
+mod chunk;
+mod heightmap;
+
+use std::sync::Arc;
+
+use hitchless_core::{Asset, BuildKind, Error, LoadContext, Loader, Mesh, MeshSettings, Result};
+
+use crate::identity::Identity;
+use heightmap::Heights;
+
+type HeightFunction = dyn Fn(f32, f32) -> f32 + Send + Sync;
+
+/// Ground, centred on the origin in X and Z, with a heightmap's top row at -Z.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Terrain {
+    /// Row after row, all in the terrain's own space, with normals, tangents, and texture
+    /// coordinates that go from 0 to 1 across the whole. Neighbours have equal vertices along
+    /// their common edge.
+    pub chunks: Vec<Mesh>,
+    heights: Arc<Heights>,
+}
+
+impl Asset for Terrain {
+    type Settings = TerrainSettings;
+    const KIND: BuildKind = BuildKind::Terrain;
+
+    fn cpu_bytes(&self) -> Option<u64> {
+        Some(size_of_val(&*self.heights.values) as u64)
+    }
+}
+
+impl Terrain {
+    /// The number of samples along X and along Z.
+    pub fn samples(&self) -> [usize; 2] {
+        [self.heights.columns, self.heights.rows]
+    }
+
+    /// The height of the meshes at a point; beyond the edge, that of the edge.
+    pub fn height_at(&self, x: f32, z: f32) -> f32 {
+        let heights = &*self.heights;
+        let cell = |at: f32, size: f32, samples: usize| {
+            let place = (at / size + 0.5).clamp(0.0, 1.0) * (samples - 1) as f32;
+            let index = (place as usize).min(samples - 2);
+            (index, place - index as f32)
+        };
+        let (column, u) = cell(x, heights.size[0], heights.columns);
+        let (row, v) = cell(z, heights.size[2], heights.rows);
+        let (right, below) = (heights.at(column + 1, row), heights.at(column, row + 1));
+        if u + v <= 1.0 {
+            (1.0 - u - v) * heights.at(column, row) + u * right + v * below
+        } else {
+            (u + v - 1.0) * heights.at(column + 1, row + 1) + (1.0 - v) * right + (1.0 - u) * below
+        }
+    }
+}
+
+impl std::fmt::Debug for Terrain {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Terrain").field(&self.samples()).finish()
+    }
+}
+
+/// How a terrain is made. Loads that differ in this give different assets.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TerrainSettings {
+    /// As bits, so that it can be compared.
+    size: Option<[u32; 3]>,
+    chunk_cells: u32,
+    columns: Option<u32>,
+    function: Option<(Identity<HeightFunction>, [u32; 2])>,
+    meshes: MeshSettings,
+}
+
+impl Default for TerrainSettings {
+    fn default() -> Self {
+        Self {
+            size: None,
+            chunk_cells: 64,
+            columns: None,
+            function: None,
+            meshes: MeshSettings::default(),
+        }
+    }
+}
+
+impl TerrainSettings {
+    /// Sets the extent along X and Z, and the height of white. Default: a metre between samples,
+    /// and 100 m high.
+    #[must_use]
+    pub fn with_size(self, size: [f32; 3]) -> Self {
+        Self { size: Some(size.map(f32::to_bits)), ..self }
+    }
+
+    /// Sets the cells along a chunk's side, from 8 to 254. Default: 64.
+    #[must_use]
+    pub fn with_chunk_cells(self, chunk_cells: u32) -> Self {
+        Self { chunk_cells, ..self }
+    }
+
+    /// Sets the samples in a row of a raw file. Default: the file is square.
+    #[must_use]
+    pub fn with_columns(self, columns: u32) -> Self {
+        Self { columns: Some(columns), ..self }
+    }
+
+    /// Takes heights in metres from `height(x, z)`, at this many samples along X and Z. It is
+    /// called on several workers. No file is read, and the load's path is only a name.
+    #[must_use]
+    pub fn with_function(
+        self,
+        samples: [u32; 2],
+        height: impl Fn(f32, f32) -> f32 + Send + Sync + 'static,
+    ) -> Self {
+        Self { function: Some((Identity(Arc::new(height)), samples)), ..self }
+    }
+
+    /// Sets the form of its geometry.
+    #[must_use]
+    pub fn with_meshes(self, meshes: MeshSettings) -> Self {
+        Self { meshes, ..self }
+    }
+}
+
+/// Loads a [`Terrain`] from a PNG, or from raw little-endian 16-bit samples.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct TerrainLoader;
+
+impl TerrainLoader {
+    /// A new one.
+    pub fn new() -> Self {
+        Self
+    }
+}
+
+impl Loader for TerrainLoader {
+    type Asset = Terrain;
+
+    fn extensions(&self) -> &[&str] {
+        &["r16"]
+    }
+
+    async fn load(&self, ctx: &LoadContext, settings: &TerrainSettings) -> Result<Terrain> {
+        let cells = settings.chunk_cells as usize;
+        if !(8..=254).contains(&cells) {
+            return Err(Error::malformed(format_args!(
+                "a chunk has 8 to 254 cells a side, not {cells}"
+            )));
+        }
+        let heights = Arc::new(Heights::load(ctx, settings).await?);
+        let mut strips = Vec::new();
+        for top in (0..heights.rows - 1).step_by(cells) {
+            let (heights, meshes) = (heights.clone(), settings.meshes.clone());
+            strips.push(ctx.child(move |ctx| async move {
+                let mut strip = Vec::new();
+                for left in (0..heights.columns - 1).step_by(cells) {
+                    let data = chunk::build(&ctx, &heights, [left, top], cells).await;
+                    strip.push(ctx.upload_mesh(data, &meshes).await?);
+                }
+                Ok(strip)
+            }));
+            ctx.checkpoint().await;
+        }
+        let (mut chunks, count) = (Vec::new(), strips.len());
+        for (index, strip) in strips.into_iter().enumerate() {
+            chunks.extend(strip.await?);
+            ctx.progress((index + 1) as f64 / count as f64);
+        }
+        Ok(Terrain { chunks, heights })
+    }
+}

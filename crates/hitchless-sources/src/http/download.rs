@@ -1,0 +1,249 @@
+//! Gets one file, on a thread that may block: tries again, resumes, and asks the cache.
+
+use std::io::Read;
+use std::time::{Duration, SystemTime};
+
+use hitchless_core::{Error, ErrorKind, Result};
+use ureq::Body;
+use ureq::http::Response;
+
+use super::{Client, Link};
+
+/// A server that asks for a longer wait than this is taken to have refused.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// A try that has added to the file does not count as a retry, up to this many.
+const MOST_RESUMPTIONS: u32 = 64;
+
+/// Why a try has failed.
+enum Setback {
+    Final(Error),
+    /// With the wait that the server asks for.
+    Passing(Error, Duration),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Final(error)
+    }
+}
+
+impl From<ureq::Error> for Setback {
+    fn from(error: ureq::Error) -> Self {
+        use std::io::ErrorKind::{InvalidData, UnexpectedEof};
+        use ureq::Error::{BodyStalled, ConnectionFailed, HostNotFound, Io, Protocol, Timeout};
+        let (passing, cause) = match error {
+            Timeout(_) => (true, "the server did not answer in time".to_owned()),
+            Io(error) if error.kind() == UnexpectedEof => {
+                (true, "the download was cut off".to_owned())
+            }
+            // Invalid data is how a refused certificate comes.
+            Io(error) => (error.kind() != InvalidData, format!("the connection failed: {error}")),
+            other => {
+                let passing =
+                    matches!(other, BodyStalled | ConnectionFailed | HostNotFound | Protocol(_));
+                (passing, format!("the request failed: {other}"))
+            }
+        };
+        let error = Error::new(ErrorKind::Io, cause);
+        if passing { Self::Passing(error, Duration::ZERO) } else { Self::Final(error) }
+    }
+}
+
+/// What the server has said of the bytes that are coming.
+#[derive(Default)]
+struct Version {
+    etag: Option<String>,
+    /// With which the rest of the same bytes can be asked for.
+    validator: Option<String>,
+    size: Option<u64>,
+    is_gzip: bool,
+    may_store: bool,
+}
+
+pub(super) struct Download<'a> {
+    client: &'a Client,
+    link: &'a Link,
+    /// Without the query, which may be a secret and may change.
+    url: String,
+    limit: u64,
+    body: Vec<u8>,
+    version: Version,
+    /// The ETag of the copy in the cache.
+    cached: Option<String>,
+}
+
+fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+impl<'a> Download<'a> {
+    pub(super) fn new(client: &'a Client, link: &'a Link, url: String, limit: u64) -> Self {
+        let cached = client.cache.as_ref().and_then(|cache| cache.etag(&url));
+        Self { client, link, url, limit, body: Vec::new(), version: Version::default(), cached }
+    }
+
+    pub(super) fn run(mut self) -> Result<Vec<u8>> {
+        let options = &self.client.options;
+        let (mut retries, mut resumptions) = (0, 0);
+        loop {
+            let had = self.body.len();
+            let (error, asked) = match self.attempt() {
+                Ok(bytes) => return Ok(bytes),
+                Err(Setback::Final(error)) => return Err(error),
+                Err(Setback::Passing(error, asked)) => (error, asked),
+            };
+            if self.version.validator.is_none() {
+                self.body.clear();
+            }
+            if self.body.len() > had && resumptions < MOST_RESUMPTIONS {
+                (retries, resumptions) = (0, resumptions + 1);
+                continue;
+            }
+            let note = match (asked > LONGEST_WAIT, retries == options.retries) {
+                (true, _) => format!("it asks to be left alone for {} s", asked.as_secs()),
+                (_, true) => format!("tries: {}", retries + 1),
+                _ => {
+                    // Up to half again, so that many downloads do not all come back at once.
+                    let factor = 2_f64.powi(retries.min(16) as i32) * (1.0 + fastrand::f64() / 2.0);
+                    let delay = options.first_delay.min(LONGEST_WAIT).mul_f64(factor);
+                    self.link.pause(delay.min(LONGEST_WAIT).max(asked))?;
+                    retries += 1;
+                    continue;
+                }
+            };
+            return Err(Error::new(error.kind(), format_args!("{} ({note})", error.cause())));
+        }
+    }
+
+    fn attempt(&mut self) -> Result<Vec<u8>, Setback> {
+        let mut request = self.client.agent.get(format!("{}{}", self.url, self.client.url.1));
+        for (name, value) in &self.client.headers {
+            request = request.header(name, value);
+        }
+        request = request.header("accept-encoding", "gzip");
+        let resuming = self.version.validator.as_ref().filter(|_| !self.body.is_empty());
+        if let Some(validator) = resuming {
+            request = request
+                .header("range", format!("bytes={}-", self.body.len()))
+                .header("if-range", validator);
+        } else if let Some(etag) = &self.cached {
+            request = request.header("if-none-match", etag);
+        }
+        let response = request.call()?;
+        match response.status().as_u16() {
+            200 | 203 => self.begin(&response)?,
+            206 if resuming.is_some() && self.continues(&response) => {}
+            206 | 416 if resuming.is_some() => {
+                self.version.validator = None;
+                return Err(Setback::Passing(refusal(&response), Duration::ZERO));
+            }
+            304 if let (Some(cache), Some(etag)) = (&self.client.cache, self.cached.take()) => {
+                return cache.read(&self.url, &etag).map_or_else(|| self.attempt(), Ok);
+            }
+            408 | 425 | 429 | 500 | 502..=504 => {
+                return Err(Setback::Passing(
+                    refusal(&response),
+                    retry_after(&response).unwrap_or_default(),
+                ));
+            }
+            _ => return Err(refusal(&response).into()),
+        }
+        self.receive(response.into_body())?;
+        let mut bytes = std::mem::take(&mut self.body);
+        if self.version.is_gzip {
+            let (packed, mut plain) = (flate2::bufread::MultiGzDecoder::new(&*bytes), Vec::new());
+            let bad =
+                |error| Error::malformed(format_args!("the server's gzip is damaged: {error}"));
+            packed.take(self.limit.saturating_add(1)).read_to_end(&mut plain).map_err(bad)?;
+            self.check_size(plain.len() as u64)?;
+            bytes = plain;
+        }
+        if let (Some(cache), Some(etag), true) =
+            (&self.client.cache, &self.version.etag, self.version.may_store)
+        {
+            cache.write(&self.url, etag, &bytes);
+        }
+        Ok(bytes)
+    }
+
+    fn check_size(&self, size: u64) -> Result<()> {
+        let cause = || format!("the file's size is past the limit file_bytes of {}", self.limit);
+        if size > self.limit { Err(Error::new(ErrorKind::TooLarge, cause())) } else { Ok(()) }
+    }
+
+    fn begin(&mut self, response: &Response<Body>) -> Result<()> {
+        let (etag, size) = (header(response, "etag"), response.body().content_length());
+        let is_gzip =
+            match header(response, "content-encoding").map(str::to_ascii_lowercase).as_deref() {
+                None | Some("identity") => false,
+                Some("gzip" | "x-gzip") => true,
+                Some(other) => {
+                    return Err(Error::new(
+                        ErrorKind::Unsupported,
+                        format_args!("the server sends the encoding {other}"),
+                    ));
+                }
+            };
+        // Only a strong tag promises the same bytes.
+        let validator = etag
+            .or(header(response, "last-modified"))
+            .filter(|tag| !tag.starts_with("W/") && size.is_some());
+        let may_store =
+            !header(response, "cache-control").is_some_and(|rules| rules.contains("no-store"));
+        self.version = Version {
+            etag: etag.map(String::from),
+            validator: validator.map(String::from),
+            size,
+            is_gzip,
+            may_store,
+        };
+        self.check_size(size.unwrap_or(0))?;
+        self.body.clear();
+        // If the claim is absurd, the bytes that really come will tell.
+        drop(self.body.try_reserve_exact(size.unwrap_or(0) as usize));
+        Ok(())
+    }
+
+    fn continues(&self, response: &Response<Body>) -> bool {
+        let (from, size) = (self.body.len(), self.version.size.unwrap_or(0));
+        let range = header(response, "content-range")
+            .and_then(|range| range.strip_prefix(&format!("bytes {from}-")));
+        range.is_some_and(|rest| rest.ends_with(&format!("/{size}")))
+            && header(response, "etag")
+                .is_none_or(|etag| Some(etag) == self.version.etag.as_deref())
+    }
+
+    fn receive(&mut self, body: Body) -> Result<(), Setback> {
+        let (mut reader, mut piece) = (body.into_reader(), vec![0; 64 << 10]);
+        loop {
+            let len = reader.read(&mut piece).map_err(ureq::Error::from)?;
+            let received = (self.body.len() + len) as u64;
+            self.check_size(received)?;
+            self.body.extend_from_slice(&piece[..len]);
+            self.link.tell(|state| state.progress = Some((received, self.version.size)))?;
+            if len == 0 && self.version.size.is_some_and(|size| size != received) {
+                return Err(ureq::Error::Io(std::io::ErrorKind::UnexpectedEof.into()).into());
+            } else if len == 0 {
+                return Ok(());
+            }
+        }
+    }
+}
+
+fn refusal(response: &Response<Body>) -> Error {
+    let answer = format!("the server answered {}", response.status());
+    match response.status().as_u16() {
+        404 | 410 => Error::new(ErrorKind::NotFound, format_args!("no such file: {answer}")),
+        403 => Error::new(
+            ErrorKind::Io,
+            format_args!("{answer}, which some hosts also say of a missing file"),
+        ),
+        _ => Error::new(ErrorKind::Io, answer),
+    }
+}
+
+fn retry_after(response: &Response<Body>) -> Option<Duration> {
+    let text = header(response, "retry-after")?;
+    let until = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    text.parse().ok().map(Duration::from_secs).or_else(until)
+}

@@ -1,0 +1,221 @@
+//! Render pipelines as assets: made on workers, and drawn with once before they are ready.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+use std::time::Duration;
+
+use hitchless_core::{Asset, BuildKind, Builder, Error, LoadContext, Loader, Result};
+use hitchless_formats::Shader;
+
+use super::WgpuUploader;
+use super::device::scoped;
+use super::warm_up::{StandIn, warm_up};
+
+/// What compiling a pipeline is expected to take.
+const COMPILING: Duration = Duration::from_millis(20);
+
+/// A render pipeline whose first draw compiles nothing. Its path is that of its WGSL file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Pipeline {
+    /// The pipeline.
+    pub wgpu: wgpu::RenderPipeline,
+}
+
+impl Asset for Pipeline {
+    type Settings = PipelineDesc;
+    const KIND: BuildKind = BuildKind::Shader;
+}
+
+/// All of a pipeline but its shader's path. Equal descriptions share one pipeline.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct PipelineDesc {
+    source: Option<Arc<str>>,
+    entries: [Option<String>; 2],
+    /// As bits, so that they can be compared.
+    constants: Vec<(String, u64)>,
+    pub(super) groups: Vec<Vec<wgpu::BindGroupLayoutEntry>>,
+    pub(super) buffers: Vec<(u64, wgpu::VertexStepMode, Vec<wgpu::VertexAttribute>)>,
+    pub(super) targets: Vec<Option<wgpu::ColorTargetState>>,
+    pub(super) depth: Option<wgpu::DepthStencilState>,
+    pub(super) multisample: wgpu::MultisampleState,
+    primitive: wgpu::PrimitiveState,
+    pub(super) stand_ins: Vec<([u32; 2], StandIn)>,
+}
+
+impl PipelineDesc {
+    /// Takes the shader from this text. No file is read, and the load's path is only a name.
+    pub fn with_source(self, wgsl: impl Into<Arc<str>>) -> Self {
+        Self { source: Some(wgsl.into()), ..self }
+    }
+
+    /// Names the entry points. Default: the only one of each stage.
+    pub fn with_entries(self, vertex: &str, fragment: &str) -> Self {
+        Self { entries: [vertex, fragment].map(|name| Some(name.to_owned())), ..self }
+    }
+
+    /// Sets an `override` of the shader.
+    pub fn with_constant(mut self, name: &str, value: f64) -> Self {
+        self.constants.push((name.to_owned(), value.to_bits()));
+        self
+    }
+
+    /// Adds the next bind group. A layout that the game makes of equal entries fits it.
+    pub fn with_bind_group(mut self, entries: &[wgpu::BindGroupLayoutEntry]) -> Self {
+        self.groups.push(entries.to_vec());
+        self
+    }
+
+    /// Adds the next vertex buffer.
+    pub fn with_vertex_buffer(mut self, layout: &wgpu::VertexBufferLayout<'_>) -> Self {
+        self.buffers.push((layout.array_stride, layout.step_mode, layout.attributes.to_vec()));
+        self
+    }
+
+    /// Adds the next colour target. With none, and no entry named, there is no fragment stage.
+    pub fn with_target(mut self, target: impl Into<wgpu::ColorTargetState>) -> Self {
+        self.targets.push(Some(target.into()));
+        self
+    }
+
+    /// Sets the depth and stencil test.
+    pub fn with_depth(self, depth: wgpu::DepthStencilState) -> Self {
+        Self { depth: Some(depth), ..self }
+    }
+
+    /// Sets the topology and the culling.
+    pub fn with_primitive(self, primitive: wgpu::PrimitiveState) -> Self {
+        Self { primitive, ..self }
+    }
+
+    /// Sets the multisampling.
+    pub fn with_multisample(self, multisample: wgpu::MultisampleState) -> Self {
+        Self { multisample, ..self }
+    }
+
+    /// Says what the game will bind here. A software driver compiles anew for each format of
+    /// texture and kind of sampler. Descriptions that differ only in this share their pipeline, and
+    /// are warmed up each.
+    pub fn with_stand_in(mut self, group: u32, binding: u32, stand_in: StandIn) -> Self {
+        self.stand_ins.push(([group, binding], stand_in));
+        self
+    }
+}
+
+/// Gives a builder a [`WgpuUploader`] and the loader of [`Pipeline`]s, on the game's device and
+/// queue. That loader submits draws of its own.
+pub fn attach(builder: Builder, device: &wgpu::Device, queue: &wgpu::Queue) -> Builder {
+    builder
+        .uploader(WgpuUploader::new(device, queue))
+        .loader(ColdLoader { device: device.clone() })
+        .loader(PipelineLoader { device: device.clone(), queue: queue.clone() })
+}
+
+struct PipelineLoader {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+}
+
+struct ColdLoader {
+    device: wgpu::Device,
+}
+
+impl ColdLoader {
+    fn create(&self, label: &str, source: &str, desc: &PipelineDesc) -> wgpu::RenderPipeline {
+        let (device, label) = (&self.device, Some(label));
+        let source = wgpu::ShaderSource::Wgsl(source.into());
+        let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
+        let group = |entries: &Vec<_>| {
+            device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries })
+        };
+        let groups: Vec<_> = desc.groups.iter().map(group).collect();
+        let bind_group_layouts = &groups.iter().map(Some).collect::<Vec<_>>();
+        let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label,
+            bind_group_layouts,
+            immediate_size: 0,
+        });
+        let buffers = desc.buffers.iter().map(|&(array_stride, step_mode, ref attributes)| {
+            wgpu::VertexBufferLayout { array_stride, step_mode, attributes }
+        });
+        let constants: Vec<_> = desc
+            .constants
+            .iter()
+            .map(|(name, bits)| (name.as_str(), f64::from_bits(*bits)))
+            .collect();
+        let options =
+            || wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
+        let [vertex, fragment] = desc.entries.each_ref().map(Option::as_deref);
+        let has_fragment = fragment.is_some() || !desc.targets.is_empty();
+        device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label,
+            layout: Some(&layout),
+            vertex: wgpu::VertexState {
+                module,
+                entry_point: vertex,
+                compilation_options: options(),
+                buffers: &buffers.collect::<Vec<_>>(),
+            },
+            fragment: has_fragment.then(|| wgpu::FragmentState {
+                module,
+                entry_point: fragment,
+                compilation_options: options(),
+                targets: &desc.targets,
+            }),
+            primitive: desc.primitive,
+            depth_stencil: desc.depth.clone(),
+            multisample: desc.multisample,
+            multiview_mask: None,
+            cache: None,
+        })
+    }
+}
+
+/// A pipeline that has not been drawn with.
+struct Cold(wgpu::RenderPipeline);
+
+impl Asset for Cold {
+    type Settings = PipelineDesc;
+    const KIND: BuildKind = BuildKind::Shader;
+}
+
+impl Loader for ColdLoader {
+    type Asset = Cold;
+
+    fn extensions(&self) -> &[&str] {
+        &[]
+    }
+
+    async fn load(&self, ctx: &LoadContext, desc: &PipelineDesc) -> Result<Cold> {
+        let path = ctx.path().as_str();
+        let shader = match &desc.source {
+            Some(source) => {
+                let mut hasher = DefaultHasher::new();
+                source.hash(&mut hasher);
+                ctx.embed(&format!("{:x}", hasher.finish()), (**source).into(), ())
+            }
+            None => ctx.depend::<Shader>(path, ()),
+        };
+        let shader = ctx.need(&shader).await?;
+        ctx.indivisible(COMPILING).await;
+        let pipeline = scoped(&self.device, || self.create(path, &shader.source, desc));
+        pipeline.map(Cold).map_err(|error| Error::malformed(error.cause()))
+    }
+}
+
+impl Loader for PipelineLoader {
+    type Asset = Pipeline;
+
+    fn extensions(&self) -> &[&str] {
+        &[]
+    }
+
+    async fn load(&self, ctx: &LoadContext, desc: &PipelineDesc) -> Result<Pipeline> {
+        let bare = PipelineDesc { stand_ins: Vec::new(), ..desc.clone() };
+        let cold = ctx.need(&ctx.depend::<Cold>(ctx.path().as_str(), bare)).await?;
+        ctx.indivisible(COMPILING).await;
+        warm_up(ctx, &self.device, &self.queue, &cold.0, desc).await?;
+        Ok(Pipeline { wgpu: cold.0.clone() })
+    }
+}
