@@ -321,3 +321,41 @@ fn the_tree_shows_each_file_once_with_its_size() {
         assert_eq!(branch["file_bytes"], size);
     }
 }
+
+#[test]
+fn roots_overlay_and_one_can_be_an_archive() {
+    let (folder, other) = (content(), tempfile::tempdir().unwrap());
+    let patch = other.path().join("patch.zip");
+    let mut archive = rawzip::ZipArchiveWriter::new(std::fs::File::create(&patch).unwrap());
+    for name in ["good/a.png", "good/new.r16", "__MACOSX/good/._new.r16"] {
+        let (mut entry, config) = archive.new_file(name).start().unwrap();
+        let mut counted = config.wrap(&mut entry);
+        std::io::Write::write_all(&mut counted, &[0; 18]).unwrap();
+        let (_, descriptor) = counted.finish().unwrap();
+        entry.finish(descriptor).unwrap();
+    }
+    archive.finish().unwrap();
+    let described = |roots: [&str; 2]| {
+        let all = lines(&run(
+            folder.path(),
+            &["inspect", "--json", "--root", roots[0], "--root", roots[1], "good"],
+        ));
+        let find = |path: &str| {
+            all.iter()
+                .filter(|line| line["path"] == path)
+                .map(|line| line["width"].is_number())
+                .collect::<Vec<_>>()
+        };
+        [find("good/a.png"), find("good/new.r16")].concat()
+    };
+    let patch = patch.to_str().unwrap();
+    assert_eq!(
+        (described([".", patch]), described([patch, "."])),
+        (vec![false, true], vec![true, true])
+    );
+    let output = run(folder.path(), &["check", "--root", "cut.png", "."]);
+    assert!(
+        output.status.code() == Some(2)
+            && String::from_utf8_lossy(&output.stderr).contains("not a zip")
+    );
+}

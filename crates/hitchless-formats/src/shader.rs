@@ -53,24 +53,31 @@ impl Loader for ShaderLoader {
         if source.trim().is_empty() {
             return Err(Error::malformed("the file is empty"));
         }
-        let located = |error: Error, at: Option<naga::Span>| match at.and_then(|at| at.to_range()) {
-            Some(range) => locate(error, &source, range.start),
-            None => error,
+        let located = |error: Error, at: Option<usize>| {
+            at.into_iter().fold(error, |error, at| locate(error, &source, at))
         };
         check_depth(&source)?;
         let module = naga::front::wgsl::parse_str(&source).map_err(|error| {
-            located(Error::malformed(error.message()), error.labels().next().map(|(span, _)| span))
+            located(
+                Error::malformed(error.message()),
+                error.labels().find_map(|(span, _)| Some(span.to_range()?.start)),
+            )
         })?;
         Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(
             |error| {
+                // Some faults of an entry point have no place of their own.
+                let named = match error.as_inner() {
+                    naga::valid::ValidationError::EntryPoint { name, .. } => {
+                        source.find(&format!("fn {name}"))
+                    }
+                    _ => None,
+                };
+                let spans = error.spans().filter_map(|(span, _)| Some(span.to_range()?.start));
                 let first: &dyn std::error::Error = error.as_inner();
                 let causes: Vec<_> = std::iter::successors(Some(first), |&e| e.source())
                     .map(|e| e.to_string())
                     .collect();
-                located(
-                    Error::malformed(causes.join(": ")),
-                    error.spans().last().map(|(span, _)| *span),
-                )
+                located(Error::malformed(causes.join(": ")), spans.last().or(named))
             },
         )?;
         let entry_points = module.entry_points.into_iter().map(|entry| entry.name).collect();
@@ -84,40 +91,50 @@ fn locate(error: Error, source: &str, offset: usize) -> Error {
     error.at(before.matches('\n').count() as u32 + 1, column as u32 + 1)
 }
 
-/// The parser recurses once for each operator of an expression, and overflowing the stack would end
-/// the game.
+/// The parser recurses once for each operator of an expression, each `else`, and each declaration
+/// that uses another. Overflowing the stack would end the game.
 fn check_depth(source: &str) -> Result<()> {
-    const MOST: usize = 256;
-    // The operators so far in each bracket that is open.
-    let (mut open, mut depth, mut comments) = (vec![0], 0, 0);
+    // The operators so far in each open bracket, and the branches so far in each open block.
+    let (mut operators, mut branches) = (vec![0_usize], vec![0_usize]);
+    let (mut declarations, mut comments, mut after_block) = (0, 0, false);
     let mut rest = source.as_bytes();
     while let Some(&byte) = rest.first() {
         let mut len = 1;
         match (byte, rest.get(1)) {
             (b'/', Some(b'*')) => (comments, len) = (comments + 1, 2),
             (b'*', Some(b'/')) if comments > 0 => (comments, len) = (comments - 1, 2),
-            _ if comments > 0 => {}
-            (b'/', Some(b'/')) => {
-                len = rest.iter().take_while(|&&b| !b"\n\r\x0b\x0c".contains(&b)).count()
+            _ if comments > 0 || byte.is_ascii_whitespace() => {}
+            (b'/', Some(b'/')) => len = rest.iter().take_while(|b| !(10..=13).contains(*b)).count(),
+            _ if std::mem::take(&mut after_block) => {
+                let count = branches.pop().unwrap_or(0);
+                branches.push(if rest.starts_with(b"else") { count + 1 } else { 0 });
+                len = 0;
             }
-            (b';' | b'{' | b'}', _) => (open, depth) = (vec![0], 0),
-            (b',', _) => depth -= open.last_mut().map_or(0, std::mem::take),
-            (b')' | b']', _) if open.len() > 1 => depth -= open.pop().unwrap_or(0),
+            (b';' | b'{' | b'}', _) => {
+                declarations += usize::from(branches.len() == 1);
+                after_block = byte == b'}' && branches.len() > 1;
+                branches.truncate(branches.len() - usize::from(after_block));
+                branches.extend((byte == b'{').then_some(0));
+                operators = vec![0];
+            }
+            (b',', _) => operators.last_mut().into_iter().for_each(|count| *count = 0),
+            (b')' | b']', _) if operators.len() > 1 => drop(operators.pop()),
             (b'.', Some(b'0'..=b'9')) => {}
             _ if b"([+-*/%&|^<>!~.".contains(&byte) => {
-                depth += 1;
-                open.last_mut().into_iter().for_each(|count| *count += 1);
-                open.extend(b"([".contains(&byte).then_some(0));
+                operators.last_mut().into_iter().for_each(|count| *count += 1);
+                operators.extend(b"([".contains(&byte).then_some(0));
             }
             _ => {}
         }
-        if depth > MOST {
-            let cause = format!("an expression is past the limit of {MOST} operators");
-            return Err(locate(
-                Error::new(ErrorKind::TooLarge, cause),
-                source,
-                source.len() - rest.len(),
-            ));
+        let depth = operators.iter().chain(&branches).sum::<usize>() + branches.len();
+        if depth > 256 || declarations > 4096 {
+            let limit =
+                if depth > 256 { "256 nested operators and branches" } else { "4096 declarations" };
+            let error = Error::new(
+                ErrorKind::TooLarge,
+                format_args!("the shader is past the limit of {limit}"),
+            );
+            return Err(locate(error, source, source.len() - rest.len()));
         }
         rest = &rest[len..];
     }

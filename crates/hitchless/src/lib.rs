@@ -71,7 +71,11 @@ pub fn from_folder(root: impl AsRef<std::path::Path>) -> Builder {
 }
 
 /// Compiles and runs the code in the manual.
-#[cfg(all(doctest, feature = "hecs-0_11", feature = "wgpu-29"))]
+#[cfg(all(doctest, feature = "hecs-0_11", feature = "http", feature = "wgpu-29"))]
+#[doc = include_str!("../../../docs/formats.md")]
+#[doc = include_str!("../../../docs/shaders.md")]
+#[doc = include_str!("../../../docs/sound.md")]
+#[doc = include_str!("../../../docs/sources.md")]
 #[doc = include_str!("../../../docs/scenes.md")]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/budget.md")]

@@ -175,7 +175,6 @@ impl Document {
     ) -> Result<Vec<T>> {
         let (width, out_width) = (accessor.width()?, *widths.end());
         let count = unpacked.map_or(accessor.count.0, |all| all.bytes.len() / all.stride);
-        ctx.limits().check_elements("elements", count as u64)?;
         if !widths.contains(&width) {
             let cause =
                 format!("it is a {}, and this use needs {out_width} values", accessor.r#type);
@@ -186,6 +185,7 @@ impl Document {
             Some(view) => Some(self.elements(ctx, view, accessor.byte_offset, count, shape).await?),
             None => unpacked.cloned(),
         };
+        ctx.limits().check_elements("elements", count as u64)?;
         ctx.reserve(4 * count as u64 * out_width as u64).await?;
         let mut values = Vec::with_capacity(count * out_width);
         let stretch = STRETCH / out_width;

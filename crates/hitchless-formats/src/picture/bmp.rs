@@ -17,17 +17,25 @@ pub(super) async fn load(
     settings: &TextureSettings,
 ) -> Result<Texture> {
     let word = |at: usize| bytes.get(at..)?.first_chunk().map(|&b| u32::from_le_bytes(b) as usize);
-    // Writers get the size field wrong, so it only explains a failure, unless rows are run-length
-    // coded: the decoder takes their end for the picture's.
-    let is_short = word(2).is_none_or(|declared| declared > bytes.len());
+    let number = |at: usize| (word(at).unwrap_or(0) as i32).unsigned_abs() as u64;
+    // The decoder takes the end of the file for the end of the picture. Writers get the size field
+    // wrong, so it is trusted only where the rows' size cannot be worked out.
+    let (pixels, bits) = match number(14) {
+        12 => ([number(18) & 0xffff, number(18) >> 16], number(22) >> 16),
+        _ => ([number(18), number(22)], number(26) >> 16),
+    };
+    let rows =
+        (pixels[0] * bits).div_ceil(32).saturating_mul(4 * pixels[1]).saturating_add(number(10));
+    let is_run_length = number(14) >= 40 && matches!(number(30), 1 | 2);
+    let needed =
+        if is_run_length { number(2) } else { rows.saturating_sub(3) }.max(14 + number(14)).max(26);
+    if needed > bytes.len() as u64 && pixels[0].max(pixels[1]) <= ctx.limits().picture_side.into() {
+        return Err(cut_off(format_args!("it has {} of its {needed} bytes", bytes.len())));
+    }
     let explain = |error| match error {
         BmpDecoderErrors::IoErrors(_) => cut_off("the BMP ends before its last row"),
-        _ if is_short => cut_off("the BMP is shorter than its header says"),
         other => Error::malformed(format_args!("bad BMP: {}", format!("{other:?}").trim())),
     };
-    if is_short && word(14) >= Some(40) && matches!(word(30), Some(1 | 2)) {
-        return Err(explain(BmpDecoderErrors::OverFlowOccurred));
-    }
     let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
     let mut decoder = BmpDecoder::new_with_options(ZCursor::new(bytes), options);
     decoder.decode_headers().map_err(explain)?;

@@ -55,6 +55,14 @@ fn explain(fault: Fault) -> Error {
 
 impl Decoder {
     pub(super) fn open(file: Arc<dyn OpenFile>) -> Result<Self> {
+        let mut head = vec![0; file.size().min(40) as usize];
+        file.read_at(0, &mut head)?;
+        let begins_as = |magic: &&[u8]| magic.iter().zip(&head).all(|(a, b)| a == b);
+        if head.len() < 40
+            && [&b"RIFF"[..], b"OggS", b"fLaC", b"ID3", b"\xff"].iter().any(begins_as)
+        {
+            return Err(cut_off("it ends in its header"));
+        }
         let stream = MediaSourceStream::new(Box::new(Cursor(file.clone(), 0)), Default::default());
         let probe = symphonia::default::get_probe();
         let format = probe
@@ -86,7 +94,11 @@ impl Decoder {
             damaged: 0,
             length_is_exact: kind != FORMAT_ID_MP3 || track.delay.is_some(),
             is_seeking: false,
-            origin: track.start_ts.get() + i64::from(track.delay.unwrap_or(0)),
+            origin: if kind == FORMAT_ID_OGG {
+                track.start_ts.get() + i64::from(track.delay.unwrap_or(0))
+            } else {
+                0
+            },
             track_id: track.id,
             codec: codec.map_err(explain)?,
             file,
@@ -118,9 +130,8 @@ impl Decoder {
         audio.copy_to_vec_interleaved(&mut self.samples);
         let mut frames = audio.frames() as u64;
         if self.is_seeking {
-            let end = packet.pts.get() - self.origin
-                + (packet.trim_start.get() + packet.dur.get()) as i64;
-            frames = frames.min((end.max(0) as u64).saturating_sub(self.position));
+            let first = packet.pts.get() - self.origin + packet.trim_start.get() as i64;
+            frames = frames.saturating_sub(self.position.saturating_sub(first.max(0) as u64));
             self.is_seeking = frames == 0;
         }
         self.position += frames;

@@ -224,7 +224,7 @@ fn fullest(schema: &Json, root: &Json, depth: usize) -> Json {
         ]
         .into(),
         (_, Some("string")) => "empty.prefab.json".into(),
-        (_, Some("number")) => 200.into(),
+        (_, Some("number" | "integer")) => 200.into(),
         _ => json!({}),
     }
 }

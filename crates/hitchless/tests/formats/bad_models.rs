@@ -24,7 +24,7 @@ fn a_broken_model_is_refused_with_the_place_and_the_cause() {
         (
             "/accessors/1",
             json!({"componentType": 5125, "count": 4_000_000_000_u32, "type": "SCALAR"}),
-            "past the limit decoded_bytes",
+            "past the limit elements",
         ),
         ("/accessors/0/type", json!("VEC2"), "it is a VEC2, and this use needs 3 values"),
         ("/accessors/1/componentType", json!(5126), "indices must be unsigned integers"),

@@ -68,14 +68,30 @@ fn triangles(path: &str) -> (Vec<[f32; 5]>, f32) {
     let model: Arc<Model> =
         streamer.assets().request(path).settings(settings).load().wait().unwrap();
     let mut all = Vec::new();
-    for primitive in model.meshes.iter().flat_map(|group| &group.primitives) {
+    let placed = model.nodes.iter().filter_map(|node| Some((node, &model.meshes[node.mesh?])));
+    for (node, primitive) in
+        placed.flat_map(|(node, group)| group.primitives.iter().map(move |p| (node, p)))
+    {
+        let chain = std::iter::successors(Some(node), |node| Some(&model.nodes[node.parent?]));
+        let in_world = |point: [f32; 3]| {
+            chain.clone().map(|node| node.transform.matrix()).fold(point, |p, m| {
+                std::array::from_fn(|axis| {
+                    m[0][axis] * p[0] + m[1][axis] * p[1] + m[2][axis] * p[2] + m[3][axis]
+                })
+            })
+        };
         let data = primitive.mesh.data.as_ref().unwrap();
+        let slot = primitive.material.and_then(|index| model.materials[index].textures().next());
         let corners =
             data.indices.clone().unwrap_or_else(|| (0..primitive.mesh.vertex_count).collect());
         all.extend(corners.chunks(3).map(|triangle| {
             let value = |at: usize, axis: usize| match axis {
-                0..3 => data.positions()[at][axis],
-                _ => data.get(&Attribute::TexCoord(0)).map_or(0.0, |uv| uv[2 * at + axis - 3]),
+                0..3 => in_world(data.positions()[at])[axis],
+                _ => slot.map_or(0.0, |slot| {
+                    let uv = data.get(&Attribute::TexCoord(slot.tex_coord)).unwrap();
+                    uv[2 * at + axis - 3] * slot.transform.scale[axis - 3]
+                        + slot.transform.offset[axis - 3]
+                }),
             };
             std::array::from_fn(|axis| {
                 triangle.iter().map(|&at| value(at as usize, axis)).sum::<f32>() / 3.0

@@ -92,7 +92,7 @@ fn a_deep_shader_loads_or_is_refused_but_never_overflows_a_worker_s_stack() {
     let source = MemorySource::new();
     let streamer = builder().source(source.clone()).build();
     for (index, shape) in shapes.iter().enumerate() {
-        let outcomes = [20, 120, 250, 2000, 50_000].map(|n| {
+        let outcomes = [20, 120, 250, 4000, 50_000].map(|n| {
             source.insert(&format!("{index}-{n}.wgsl"), shape(n)).unwrap();
             streamer.assets().load_any(&format!("{index}-{n}.wgsl")).wait()
         });
