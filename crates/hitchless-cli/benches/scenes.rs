@@ -1,7 +1,5 @@
 //! Measures scenes against their targets, each measurement in a fresh process, on the corpus.
 
-#[path = "../src/load/gpu.rs"]
-mod gpu;
 #[path = "loading/program.rs"]
 #[allow(dead_code)]
 mod program;
@@ -27,7 +25,7 @@ struct Game {
     scenes: Scenes,
     host: HecsHost,
     streamer: Streamer,
-    gpu: gpu::Gpu,
+    gpu: hitchless_player::Gpu,
     next_frame: Instant,
     worst_pump: Duration,
     missed: u32,
@@ -44,7 +42,7 @@ fn memory(field: &str) -> f64 {
 
 impl Game {
     fn new(root: &Path) -> Self {
-        let gpu = gpu::Gpu::open().expect("the benchmark needs a GPU adapter");
+        let gpu = hitchless_player::Gpu::open().expect("the benchmark needs a GPU adapter");
         let streamer = hitchless::from_folder(root)
             .uploader(WgpuUploader::new(&gpu.device, &gpu.queue))
             .build();
@@ -219,7 +217,7 @@ fn main() {
             serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}")),
         )
     };
-    println!("{}\n", gpu::Gpu::open().map(|gpu| gpu.name).unwrap_or_default());
+    println!("{}\n", hitchless_player::Gpu::open().map(|gpu| gpu.name()).unwrap_or_default());
     let mut table = table::Table::default();
     for _ in 0..table::ROUNDS {
         let (small, large, work) = (run("100000"), run("1000000"), "Swapping 1,000,000 entities");

@@ -1,12 +1,14 @@
 //! The `hitchless` program: its command line and exit status.
 
 mod check;
+mod content;
+mod demo;
 mod files;
-mod glb;
 mod inspect;
 mod load;
+mod play;
+mod plot;
 mod root;
-mod sample;
 mod terminal;
 
 use std::io;
@@ -29,6 +31,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Play a generated island behind a loading screen, or tour it if there is no display
+    Demo(demo::Options),
+    /// Run a project's scenes in a window, or show one scene or model
+    Play {
+        /// A folder, zip or URL with a hitchless.toml; or a scene or a model
+        #[arg(default_value = ".", value_parser = play::Subject::parse)]
+        project: play::Subject,
+        #[command(flatten)]
+        options: play::Options,
+    },
     /// Load files onto the GPU in a paced loop, unload them, and report the frame times
     Load {
         #[command(flatten)]
@@ -68,6 +80,8 @@ enum Command {
 /// True if all is well.
 fn run(command: Command) -> io::Result<bool> {
     match command {
+        Command::Demo(options) => demo::run(options),
+        Command::Play { project, options } => play::run(&project, &options),
         Command::Load { files, options } => load::run(&files, &options),
         Command::Inspect { files, json } => inspect::run(&files, json),
         Command::Check { files, json, tree } => check::run(&files, json, tree),
@@ -76,7 +90,7 @@ fn run(command: Command) -> io::Result<bool> {
             let root =
                 write.or_else(|| Some(scratch.as_ref()?.path().to_owned())).unwrap_or_default();
             eprintln!("Generating sample content...");
-            let paths = sample::generate(&root).map_err(terminal::about(&root))?;
+            let paths = content::sample(&root).map_err(terminal::about(&root))?;
             load::run(&Files { roots: vec![root::Root::Folder(root)], paths }, &options)
         }
     }

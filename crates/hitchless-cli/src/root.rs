@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hitchless::{Builder, FolderSource, HttpSource, OverlaySource, ZipSource};
+use hitchless::{Builder, FolderSource, HttpSource, OverlaySource, SoundLoader, ZipSource};
 
 #[derive(Clone)]
 pub(crate) enum Root {
@@ -30,5 +30,8 @@ pub(crate) fn builder(roots: &[Root]) -> Builder {
         Root::Zip(zip) => all.with(zip.clone()),
         Root::Web(web) => all.with(web.clone()),
     };
-    hitchless::builder().source(roots.iter().fold(OverlaySource::new(), add))
+    // The later of two loaders wins, so a sound that no type is asked for is a plain one.
+    hitchless_player::add_loaders(hitchless::builder())
+        .loader(SoundLoader::new())
+        .source(roots.iter().fold(OverlaySource::new(), add))
 }

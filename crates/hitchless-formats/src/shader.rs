@@ -6,6 +6,8 @@ use std::time::Duration;
 use hitchless_core::{Asset, BuildKind, Error, ErrorKind, LoadContext, Loader, Result};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
+use crate::text::locate;
+
 const LARGEST: usize = 4 << 20;
 const NANOS_PER_BYTE: u64 = 150;
 
@@ -83,12 +85,6 @@ impl Loader for ShaderLoader {
         let entry_points = module.entry_points.into_iter().map(|entry| entry.name).collect();
         Ok(Shader { source: source.into(), entry_points })
     }
-}
-
-fn locate(error: Error, source: &str, offset: usize) -> Error {
-    let before = source.get(..offset).unwrap_or(source);
-    let column = before.chars().rev().take_while(|&c| c != '\n').count();
-    error.at(before.matches('\n').count() as u32 + 1, column as u32 + 1)
 }
 
 /// The parser recurses once for each operator of an expression, each `else`, and each declaration

@@ -2,6 +2,15 @@
 
 use std::borrow::Cow;
 
+use hitchless_core::Error;
+
+/// Gives `error` the line and column of the byte `offset` in `text`.
+pub fn locate(error: Error, text: &str, offset: usize) -> Error {
+    let before = text.get(..offset).unwrap_or(text);
+    let column = before.chars().rev().take_while(|&c| c != '\n').count();
+    error.at(before.matches('\n').count() as u32 + 1, column as u32 + 1)
+}
+
 /// Decodes UTF-8 or UTF-16, with or without a byte-order mark. Text without a mark is taken to
 /// begin with an ASCII character, as JSON does. What is invalid becomes U+FFFD.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {

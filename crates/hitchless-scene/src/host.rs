@@ -15,6 +15,18 @@ use crate::run::scenes::Scenes;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Group(pub(crate) u64);
 
+impl Group {
+    /// As a number, for a script or another language.
+    pub fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The group that [`to_bits`](Self::to_bits) gave this for. Any other number is no group.
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+}
+
 /// One entity. Its index depends only on the scene's files, not on timing or the number of
 /// threads, so machines that load the same scene agree on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -35,6 +47,8 @@ pub struct GroupInfo<'a> {
     pub entities: u32,
     /// Whether it is the loading screen, to be drawn over all other groups.
     pub is_cover: bool,
+    /// Where it is placed in the world, as the columns of a matrix.
+    pub placement: [[f32; 4]; 4],
 }
 
 /// An entity to build. Its assets have ended loading, unless the load shows entities at once. One

@@ -9,6 +9,8 @@ mod file;
 #[cfg(feature = "hecs-0_11")]
 pub mod hecs_0_11;
 mod host;
+#[cfg(feature = "project")]
+mod project;
 mod run;
 pub mod testkit;
 
@@ -17,6 +19,8 @@ pub use file::scene::{Environment, Scene, SceneSettings};
 use hitchless_core::Builder;
 pub use hitchless_formats::model::Transform;
 pub use host::{EntityId, EntityView, Group, GroupInfo, SceneHost};
+#[cfg(feature = "project")]
+pub use project::Project;
 pub use run::component::SceneLoader;
 pub use run::load::{LoadOptions, SceneLoad, Stage};
 pub use run::registry::SceneRef;
@@ -30,6 +34,8 @@ pub const MATERIAL_SCHEMA: &str = include_str!("../schemas/material.schema.json"
 
 /// Adds the loaders of scene, prefab and material files. `hitchless::builder` has them already.
 pub fn add_loaders(builder: Builder) -> Builder {
+    #[cfg(feature = "project")]
+    let builder = builder.loader(project::ProjectLoader);
     builder
         .loader(file::parse::FileLoader)
         .loader(file::outline::OutlineLoader)

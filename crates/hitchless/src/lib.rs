@@ -23,6 +23,7 @@
 //! | `http`, `watch` | off | A web server as a source; hot reload from a folder |
 //! | `kira-0_12` | off | The module `kira_0_12`: sounds in kira's form |
 //! | `scene` | on | The module `scene`: scene files, scene changes, world streaming |
+//! | `project` | on | `scene::Project`, the settings in `hitchless.toml` |
 //! | `hecs-0_11` | off | A ready scene host on hecs 0.11 |
 //! | `wgpu-29` | off | The module `wgpu_29`, whose uploader takes the game's device and queue |
 
@@ -30,6 +31,7 @@ pub use hitchless_core::*;
 pub use hitchless_formats::TextureLoader;
 #[cfg(feature = "kira-0_12")]
 pub use hitchless_formats::kira_0_12;
+pub use hitchless_formats::text::decode as decode_text;
 #[cfg(feature = "gltf")]
 pub use hitchless_formats::{GltfLoader, Model, ModelSettings, PartLoader, Value, model};
 #[cfg(feature = "sound")]

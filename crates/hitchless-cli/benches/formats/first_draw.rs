@@ -6,7 +6,7 @@ use cpu_time::ThreadTime;
 use hitchless::wgpu_29::{Pipeline, PipelineDesc, attach};
 use serde_json::{Value, json};
 
-use crate::gpu::Gpu;
+use hitchless_player::Gpu;
 
 pub(crate) const SHADER: &str = "
 @group(0) @binding(0) var picture: texture_2d<f32>;

@@ -1,8 +1,6 @@
 //! Measures each kind of asset and each source: medians of five rounds, on the corpus.
 
 mod first_draw;
-#[path = "../../src/load/gpu.rs"]
-mod gpu;
 #[path = "../loading/program.rs"]
 #[allow(dead_code)]
 mod program;
@@ -63,7 +61,7 @@ fn main() {
     if let Some(how @ ("cold" | "warm")) = std::env::args().nth(1).as_deref() {
         return print!("{}", first_draw::measure(how == "warm"));
     }
-    println!("{}\n", gpu::Gpu::open().map(|gpu| gpu.name).unwrap_or_default());
+    println!("{}\n", hitchless_player::Gpu::open().map(|gpu| gpu.name()).unwrap_or_default());
     let folder = tempfile::tempdir().unwrap();
     let at = |name: &str| folder.path().join(name);
     let ground: Vec<u16> =

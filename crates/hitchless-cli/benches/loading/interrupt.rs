@@ -7,7 +7,7 @@ use hitchless::wgpu_29::WgpuUploader;
 use hitchless::{Batch, Model, Priority, Streamer};
 
 use crate::HEAVY;
-use crate::gpu::Gpu;
+use hitchless_player::Gpu;
 
 const PERIOD: Duration = Duration::from_nanos(1_000_000_000 / 60);
 /// With a 512 x 512 picture beside it.

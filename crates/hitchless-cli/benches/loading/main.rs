@@ -1,10 +1,8 @@
 //! Measures loading against its targets: medians of five interleaved rounds, on the corpus.
 
 mod baseline;
-#[path = "../../src/glb.rs"]
+#[path = "../../src/content/glb.rs"]
 mod glb;
-#[path = "../../src/load/gpu.rs"]
-mod gpu;
 mod interrupt;
 mod program;
 mod table;
@@ -55,7 +53,7 @@ fn interrupted(what: &str, after_frames: usize) -> f64 {
 
 fn main() {
     let corpus = PathBuf::from(std::env::var_os("HITCHLESS_CORPUS").expect("set HITCHLESS_CORPUS"));
-    let gpu = gpu::Gpu::open().expect("the benchmark needs a GPU adapter");
+    let gpu = hitchless_player::Gpu::open().expect("the benchmark needs a GPU adapter");
     if let [_, what, after] = &std::env::args().collect::<Vec<_>>()[..]
         && let Ok(after) = after.parse()
     {
@@ -66,7 +64,7 @@ fn main() {
     let pictures = baseline::pictures(&corpus, &HEAVY);
     let (many, few) = (small_files(10_000), small_files(1000));
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    println!("{cores} cores, {}; Heavy has {} pictures\n", gpu.name, pictures.len());
+    println!("{cores} cores, {}; Heavy has {} pictures\n", gpu.name(), pictures.len());
 
     let mut table = Table::default();
     for round in 0..ROUNDS {

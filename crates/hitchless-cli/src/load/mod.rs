@@ -1,6 +1,5 @@
 //! `hitchless load`: its options, and the load and unload that it measures.
 
-mod gpu;
 mod pacer;
 pub(crate) mod report;
 mod requests;
@@ -15,7 +14,8 @@ use hitchless::wgpu_29::WgpuUploader;
 use hitchless::{Budget, Error};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use self::gpu::Gpu;
+use hitchless_player::Gpu;
+
 use self::pacer::Pacer;
 use self::report::{Report, millis, resident_bytes};
 use self::requests::Requests;

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use cpu_time::ThreadTime;
 use hitchless::{Assets, EventKind, Stats, Streamer};
 
-use super::gpu::Gpu;
+use hitchless_player::Gpu;
+
 use super::report::{Overrun, Report, Slow, Spread, millis};
 use super::trace::Trace;
 
@@ -59,7 +60,7 @@ impl Pacer {
     }
 
     pub(super) fn adapter(&self) -> Option<String> {
-        self.gpu.as_ref().map(|gpu| gpu.name.clone())
+        self.gpu.as_ref().map(Gpu::name)
     }
 
     /// Waits for the next beat, then runs `library`, which makes all of a frame's calls into the

@@ -39,10 +39,10 @@ pub(super) struct Report {
 }
 
 #[derive(Default, Serialize)]
-pub(super) struct Spread {
-    p50: f64,
-    p99: f64,
-    max: f64,
+pub(crate) struct Spread {
+    pub(crate) p50: f64,
+    pub(crate) p99: f64,
+    pub(crate) max: f64,
 }
 
 #[derive(Serialize)]
@@ -68,12 +68,12 @@ pub(crate) struct Finding {
 }
 
 /// To the microsecond.
-pub(super) fn millis(time: Duration) -> f64 {
+pub(crate) fn millis(time: Duration) -> f64 {
     time.as_micros() as f64 / 1000.0
 }
 
 /// A figure of this process's memory, where the system has `/proc`.
-pub(super) fn resident_bytes(field: &str) -> Option<u64> {
+pub(crate) fn resident_bytes(field: &str) -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let line = status.lines().find(|line| line.starts_with(field))?;
     Some(line.split_whitespace().nth(1)?.parse::<u64>().ok()? * 1024)
@@ -81,7 +81,7 @@ pub(super) fn resident_bytes(field: &str) -> Option<u64> {
 
 impl Spread {
     /// By nearest rank.
-    pub(super) fn of(mut samples: Vec<Duration>) -> Self {
+    pub(crate) fn of(mut samples: Vec<Duration>) -> Self {
         samples.sort();
         let at = |percent: usize| {
             let rank = (samples.len() * percent).div_ceil(100).saturating_sub(1);

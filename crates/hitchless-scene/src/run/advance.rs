@@ -228,7 +228,15 @@ impl Scenes {
             }
             if active.walk.is_none() && (assets_done || active.options.show_at_once) {
                 let (entities, is_cover) = (scene.outline.entities, active.role == Role::Cover);
-                host.begin(group, &GroupInfo { scene: &active.load.name, entities, is_cover });
+                host.begin(
+                    group,
+                    &GroupInfo {
+                        scene: &active.load.name,
+                        entities,
+                        is_cover,
+                        placement: active.placement.to_cols_array_2d(),
+                    },
+                );
                 active.walk = Some(Walk::new(scene, active.placement));
                 self.agenda.building.extend(
                     (entities > 0).then_some((std::cmp::Reverse(active.options.priority), group)),

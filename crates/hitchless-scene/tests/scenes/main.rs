@@ -7,5 +7,7 @@ mod game;
 mod groups;
 #[cfg(feature = "hecs-0_11")]
 mod hecs;
+#[cfg(feature = "project")]
+mod project;
 mod random;
 mod zones;

@@ -1,0 +1,74 @@
+//! `hitchless demo`.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::load::report::millis;
+use crate::play::{self, Subject};
+use crate::terminal::about;
+use crate::{content, plot};
+
+const TOUR: &str = "text Play; frames 20; click Play; text Press any key; frames 10; key Space; \
+    text Crystal found; text Lap 2; click Enter the vault; scene vault; frames 30; click Back; scene menu; frames 10";
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Only write the project, into a folder that is new or empty
+    #[arg(long, value_name = "DIR")]
+    write: Option<PathBuf>,
+    /// The side of its textures
+    #[arg(long, value_name = "N", default_value = "2048", value_parser = clap::value_parser!(u16).range(16..=4096))]
+    texture_size: u16,
+    /// Tour it headless with async loading on and off, and draw the frame times as an SVG
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    play: play::Options,
+}
+
+/// The project in the user's cache, which is made if it is not there.
+fn cached(side: u16) -> io::Result<PathBuf> {
+    let cache = dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("hitchless");
+    let root = cache.join(format!("demo-{}-{side}", env!("CARGO_PKG_VERSION")));
+    if !root.exists() {
+        eprintln!("Generating the demo's content in {}...", root.display());
+        std::fs::create_dir_all(&cache).map_err(about(&cache))?;
+        // Under another name at first, so that a run that is cut short leaves no half of it.
+        let draft = tempfile::tempdir_in(&cache).map_err(about(&cache))?;
+        content::demo(draft.path(), side.into()).map_err(about(&cache))?;
+        std::fs::rename(draft.path(), &root)
+            .or_else(|error| if root.exists() { Ok(()) } else { Err(error) })?;
+    }
+    Ok(root)
+}
+
+pub(crate) fn run(options: Options) -> io::Result<bool> {
+    if let Some(root) = &options.write {
+        content::demo(root, options.texture_size.into()).map_err(about(root))?;
+        eprintln!("Written. Play it with: hitchless play {}", root.display());
+        return Ok(true);
+    }
+    let subject = Subject::parse(&cached(options.texture_size)?.to_string_lossy())
+        .map_err(io::Error::other)?;
+    let mut how = options.play;
+    how.overlay = true;
+    if !how.headless && options.plot.is_none() {
+        match play::play(&subject, &how) {
+            Some(report) => return play::print(&report?, &how),
+            None => eprintln!("There is no display, so this is a headless tour."),
+        }
+    }
+    (how.headless, how.input) = (true, how.input.or(TOUR.parse().ok()));
+    let Some(path) = &options.plot else { return play::run(&subject, &how) };
+    let (mut runs, mut all_well, mut adapter) = (Vec::new(), true, String::new());
+    for (name, blocking) in [("Async loading on", false), ("Async loading off", true)] {
+        eprintln!("{name}:");
+        how.blocking = blocking;
+        let report = play::play(&subject, &how).transpose()?.unwrap_or_default();
+        all_well &= play::print(&report, &how)?;
+        runs.push((name, report.frames.iter().map(|frame| millis(frame.whole)).collect()));
+        adapter = report.adapter;
+    }
+    let svg = plot::frame_times(&format!("Each frame of the demo's tour, on {adapter}"), &runs);
+    std::fs::write(path, svg).map_err(about(path)).map(|()| all_well)
+}

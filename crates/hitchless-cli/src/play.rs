@@ -1,0 +1,144 @@
+//! `hitchless play`: its options, and its report.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hitchless::scene::Project;
+use hitchless_player::{FrameTime, Report, Run, Tour};
+use serde_json::json;
+
+use crate::load::report::{Spread, millis, resident_bytes};
+use crate::root::Root;
+use crate::terminal::Plain;
+
+#[derive(clap::Args, Clone)]
+pub(crate) struct Options {
+    /// Open no window. The run ends after --frames, or else with --input
+    #[arg(long)]
+    pub(crate) headless: bool,
+    /// End after this many frames, counted from when the first scene is shown
+    #[arg(long, value_name = "N")]
+    frames: Option<usize>,
+    /// Save the last frame as a PNG
+    #[arg(long, value_name = "FILE")]
+    screenshot: Option<PathBuf>,
+    /// Steps to play, such as "click Play; scene island; key Space; screenshot a.png"
+    #[arg(long, value_name = "STEPS")]
+    pub(crate) input: Option<Tour>,
+    /// The size in pixels [default: 1280x720, or half that on a software GPU]
+    #[arg(long, value_name = "WxH", value_parser = size)]
+    size: Option<[u32; 2]>,
+    /// Start with async loading off (F2 switches)
+    #[arg(long)]
+    pub(crate) blocking: bool,
+    /// Start with the overlay open (F1 switches)
+    #[arg(long)]
+    pub(crate) overlay: bool,
+    /// Smooth edges on a software GPU too
+    #[arg(long)]
+    antialias: bool,
+    /// Print one JSON object in place of the report
+    #[arg(long)]
+    json: bool,
+}
+
+fn size(text: &str) -> Result<[u32; 2], &'static str> {
+    let sides = text.split_once('x').and_then(|(w, h)| Some([w.parse().ok()?, h.parse().ok()?]));
+    sides
+        .filter(|sides| sides.iter().all(|side| (1..=8192).contains(side)))
+        .ok_or("expected a size such as 1280x720, up to 8192")
+}
+
+/// What is to be played.
+#[derive(Clone)]
+pub(crate) struct Subject {
+    root: Root,
+    /// In place of the project's start scene.
+    scene: Option<String>,
+    has_project: bool,
+}
+
+impl Subject {
+    /// A scene or a model is played in the project that it is part of, or else in its folder.
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let path = Path::new(text);
+        let is_archive =
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"));
+        if path.is_dir() && !path.join(Project::FILE).exists() {
+            return Err(format!(
+                "it has no {}; name a scene or a model in it, or try `hitchless demo`",
+                Project::FILE
+            ));
+        } else if !path.exists() && !text.contains("://") {
+            return Err("there is no such file or folder".into());
+        } else if !path.is_file() || is_archive {
+            return Ok(Self { root: Root::parse(text)?, scene: None, has_project: true });
+        }
+        let path = path.canonicalize().map_err(|error| error.to_string())?;
+        let project = path.ancestors().find(|folder| folder.join(Project::FILE).is_file());
+        let root = project.or(path.parent()).unwrap_or(&path);
+        let scene = path.strip_prefix(root).ok().map(|below| below.to_string_lossy().into_owned());
+        Ok(Self {
+            root: Root::Folder(root.into()),
+            scene: scene.filter(|it| it != Project::FILE),
+            has_project: project.is_some(),
+        })
+    }
+}
+
+/// `None` if it is to have a window and there is no display.
+pub(crate) fn play(subject: &Subject, options: &Options) -> Option<io::Result<Report>> {
+    let mut run = Run::default();
+    (run.options.scene, run.options.without_project) =
+        (subject.scene.clone(), !subject.has_project);
+    (run.options.blocking, run.options.overlay) = (options.blocking, options.overlay);
+    (run.options.antialias, run.tour) =
+        (options.antialias.then_some(true), options.input.clone().unwrap_or_default());
+    (run.size, run.frames, run.screenshot) =
+        (options.size, options.frames, options.screenshot.clone());
+    let builder = crate::root::builder(std::slice::from_ref(&subject.root));
+    let on_error = &|error: &str| eprintln!("error: {}", Plain(error));
+    let outcome = if options.headless {
+        run.headless(builder, on_error)
+    } else {
+        run.in_window(builder, on_error)?
+    };
+    Some(outcome.map_err(io::Error::other))
+}
+
+pub(crate) fn run(subject: &Subject, options: &Options) -> io::Result<bool> {
+    let report = play(subject, options)
+        .ok_or_else(|| io::Error::other("there is no display; try --headless"))??;
+    print(&report, options)
+}
+
+pub(crate) fn print(report: &Report, options: &Options) -> io::Result<bool> {
+    let times = |of: fn(&FrameTime) -> Duration| report.frames.iter().map(of).collect::<Vec<_>>();
+    let (whole, pump) = (Spread::of(times(|it| it.whole)), Spread::of(times(|it| it.pump)));
+    let (mut out, ok) = (io::stdout().lock(), report.errors.is_empty());
+    if !options.json {
+        writeln!(out, "{} frames on {}", report.frames.len(), Plain(&report.adapter))?;
+        writeln!(out, "{:<22}{:>8}{:>8}{:>8}", "ms, by the wall clock", "p50", "p99", "worst")?;
+        for (name, Spread { p50, p99, max }) in
+            [("whole frame", whole), ("the library's pump", pump)]
+        {
+            writeln!(out, "{name:<22}{p50:>8.1}{p99:>8.1}{max:>8.1}")?;
+        }
+        return Ok(ok);
+    }
+    let marks = report.marks.iter().map(|mark| {
+        json!({
+            "name": mark.name, "scene": mark.scene, "texts": mark.texts, "bars": mark.bars,
+            "entities": mark.entities, "groups": mark.groups, "sounds_started": mark.sounds_started,
+            "gpu_bytes": mark.gpu_bytes, "cached_bytes": mark.cached_bytes, "lua_bytes": mark.lua_bytes,
+        })
+    });
+    let object = json!({
+        "ok": ok, "adapter": report.adapter, "errors": report.errors, "left_out": report.left_out,
+        "frames": report.frames.len(), "frame_wall_ms": whole, "pump_wall_ms": pump,
+        "each_frame_ms": report.frames.iter().map(|it| millis(it.whole)).collect::<Vec<_>>(),
+        "peak_rss_bytes": resident_bytes("VmHWM"), "marks": marks.collect::<Vec<_>>(),
+    });
+    writeln!(out, "{object}").map(|()| ok)
+}

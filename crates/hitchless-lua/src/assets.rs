@@ -1,0 +1,111 @@
+//! `AssetLoader`, and the handles and batches that it gives.
+
+use hitchless::{AnyHandle, Assets, Batch, Budget, Error, Priority};
+use mlua::{Lua, Result, Table, UserData, UserDataFields, UserDataMethods};
+
+use crate::args::{Args, wait_method};
+use crate::module::Module;
+
+pub(crate) fn priority(args: &Args<'_>, name: Option<String>) -> Result<Priority> {
+    let all = [
+        ("low", Priority::LOW),
+        ("normal", Priority::NORMAL),
+        ("high", Priority::HIGH),
+        ("urgent", Priority::URGENT),
+    ];
+    name.map_or(Ok(Priority::NORMAL), |name| args.choose("priority", &name, &all))
+}
+
+pub(crate) fn texts(errors: &[Error]) -> Vec<String> {
+    errors.iter().map(Error::to_string).collect()
+}
+
+pub(crate) fn register(lua: &Lua, runtime: &Table, assets: &Assets) -> Result<()> {
+    let module = Module::new(lua, runtime, "AssetLoader")?;
+    module.function("load", assets, |_, assets, args| {
+        let (path, name): (String, _) = (args.take("path")?, args.take("priority")?);
+        let priority = priority(args, name)?;
+        let handle = assets.load_any(&path);
+        handle.raise_priority(priority);
+        Ok(Held(Some(handle)))
+    })?;
+    module.function("preload", assets, |_, assets, args| {
+        let (paths, name): (Vec<String>, _) = (args.take("paths")?, args.take("priority")?);
+        Ok(Held(Some(assets.preload_at(paths, priority(args, name)?))))
+    })?;
+    module.function("clearCache", assets, |_, assets, _| {
+        assets.clear_cache();
+        Ok(())
+    })?;
+    module.getter("uploadBudget", assets, |assets| {
+        let budget = assets.budget();
+        Ok(if budget == Budget::UNLIMITED {
+            f64::INFINITY
+        } else {
+            budget.time().as_nanos() as f64 / 1e6
+        })
+    })?;
+    module.setter("uploadBudget", assets, |assets, args| {
+        let millis = Some(args.take::<f64>("value")?).filter(|millis| *millis > 0.0);
+        let millis = millis.ok_or_else(|| args.refuse("value", "milliseconds above 0"))?;
+        assets.set_budget(Budget::from_millis(millis));
+        Ok(())
+    })
+}
+
+/// Until the script releases it, or Lua collects it.
+struct Held<T>(Option<T>);
+
+impl<T: 'static> Held<T> {
+    fn get(&self) -> Result<&T> {
+        self.0.as_ref().ok_or_else(|| mlua::Error::runtime("this has been released"))
+    }
+
+    fn add_release(methods: &mut impl UserDataMethods<Self>) {
+        // As in a table, a field that it does not have is nil.
+        methods.add_meta_method("__index", |_, _, ()| Ok(mlua::Nil));
+        let release = |_: &Lua, held: &mut Self, ()| {
+            held.0 = None;
+            Ok(())
+        };
+        methods.add_method_mut("release", release);
+        methods.add_meta_method_mut("__close", release);
+    }
+}
+
+impl UserData for Held<AnyHandle> {
+    fn add_fields<F: UserDataFields<Self>>(fields: &mut F) {
+        fields.add_field_method_get("path", |_, held| Ok(held.get()?.path().to_owned()));
+        fields.add_field_method_get("state", |_, held| Ok(format!("{:?}", held.get()?.state())));
+        fields.add_field_method_get("progress", |_, held| Ok(held.get()?.progress()));
+        fields.add_field_method_get("isDone", |_, held| Ok(held.get()?.is_done()));
+        fields.add_field_method_get("isReady", |_, held| Ok(held.get()?.is_ready()));
+        fields.add_field_method_get("error", |_, held| {
+            Ok(held.get()?.error().map(|e| e.to_string()))
+        });
+        fields.add_field_method_get("problems", |_, held| Ok(texts(&held.get()?.problems())));
+        fields.add_field_function_get("wait", |lua, _| wait_method(lua));
+    }
+
+    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        Self::add_release(methods);
+    }
+}
+
+impl UserData for Held<Batch> {
+    fn add_fields<F: UserDataFields<Self>>(fields: &mut F) {
+        fields.add_field_method_get("progress", |_, held| Ok(held.get()?.progress()));
+        fields.add_field_method_get("isDone", |_, held| Ok(held.get()?.is_done()));
+        fields.add_field_method_get("total", |_, held| Ok(held.get()?.total()));
+        fields.add_field_method_get("loaded", |_, held| Ok(held.get()?.loaded()));
+        fields.add_field_method_get("failures", |_, held| Ok(texts(&held.get()?.failures())));
+        fields.add_field_method_get("error", |_, held| {
+            Ok(held.get()?.failures().first().map(Error::to_string))
+        });
+        fields.add_field_function_get("wait", |lua, _| wait_method(lua));
+    }
+
+    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        Self::add_release(methods);
+    }
+}

@@ -1,0 +1,126 @@
+//! Registers Hitchless in a game's own Lua state, on Lua 5.4 or LuaJIT.
+//!
+//! Scripts run on the engine thread only, so mlua's feature `send` must be off.
+//!
+//! ```
+//! use std::{cell::RefCell, rc::Rc};
+//! use hitchless::{Streamer, scene::{SceneHost, Scenes}};
+//!
+//! fn play<H: SceneHost>(lua: &mlua::Lua, streamer: Streamer, host: H) -> mlua::Result<()> {
+//!     let scenes = Rc::new(RefCell::new(Scenes::new(streamer.assets())));
+//!     let (streamer, host) = (Rc::new(RefCell::new(streamer)), Rc::new(RefCell::new(host)));
+//!     let bindings = hitchless_lua::Bindings::register(lua, &streamer, &scenes, &host)?;
+//!     lua.load("SceneManager.loadScene('docks.scene.json')").exec()?;
+//!     loop {
+//!         scenes.borrow_mut().pump(&mut streamer.borrow_mut(), &mut *host.borrow_mut());
+//!         bindings.update().iter().for_each(|error| eprintln!("{error}"));
+//!     }
+//! }
+//! ```
+
+mod args;
+mod assets;
+mod engine;
+mod module;
+mod progress;
+mod scenes;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+pub use args::describe;
+use hitchless::Streamer;
+use hitchless::scene::{EntityId, SceneEvent, SceneHost, Scenes};
+pub use mlua;
+use mlua::{Function, Lua, Table, Value};
+
+/// The API as annotations for the Lua language server.
+pub const ANNOTATIONS: &str = include_str!("../hitchless.d.lua");
+
+/// The library in one Lua state. Engine thread.
+pub struct Bindings {
+    lua: Lua,
+    scenes: Rc<RefCell<Scenes>>,
+    /// What `runtime.lua` returns.
+    runtime: Table,
+}
+
+impl Bindings {
+    /// Sets the globals `Engine`, `ThreadPoolManager`, `ResourceProgress`, `SceneManager` and
+    /// `AssetLoader`; where one is a table already, the names are added to it. A script that calls
+    /// in while the game has borrowed what that call needs gets an error.
+    pub fn register<H: SceneHost>(
+        lua: &Lua,
+        streamer: &Rc<RefCell<Streamer>>,
+        scenes: &Rc<RefCell<Scenes>>,
+        host: &Rc<RefCell<H>>,
+    ) -> mlua::Result<Self> {
+        let assets = args::borrow(streamer)?.assets().clone();
+        let runtime: Table = lua.load(include_str!("runtime.lua")).set_name("=hitchless").eval()?;
+        lua.set_named_registry_value(args::WAIT, runtime.get::<Function>("wait")?)?;
+        engine::register(lua, &runtime, &assets, streamer)?;
+        progress::register(lua, &runtime, &assets)?;
+        assets::register(lua, &runtime, &assets)?;
+        scenes::register(lua, &runtime, scenes, host)?;
+        Ok(Self { lua: lua.clone(), scenes: scenes.clone(), runtime })
+    }
+
+    /// Call it once after each pump. It runs the handlers of that pump's events, resumes what
+    /// `Engine.spawn` has started, and returns the errors in those scripts, with file and line.
+    pub fn update(&self) -> Vec<String> {
+        self.try_update().unwrap_or_else(|error| vec![describe(&error)])
+    }
+
+    fn try_update(&self) -> mlua::Result<Vec<String>> {
+        let (events, fire) =
+            (args::borrow(&self.scenes)?.events().to_vec(), self.runtime.get::<Function>("fire")?);
+        for event in events {
+            match event {
+                SceneEvent::Changed(group) => {
+                    let scenes = args::borrow(&self.scenes)?;
+                    let name = scenes
+                        .current_scene()
+                        .filter(|now| now.0 == group)
+                        .map(|now| now.1.to_owned());
+                    drop(scenes);
+                    fire.call::<()>(("onSceneLoaded", name, group.to_bits()))?;
+                }
+                SceneEvent::Failed(group, error) => {
+                    fire.call(("onSceneFailed", error.to_string(), group.to_bits()))?
+                }
+                _ => {}
+            }
+        }
+        let errors: Vec<Value> = self.runtime.get::<Function>("update")?.call(())?;
+        errors
+            .into_iter()
+            .map(|error| {
+                error.as_error().map_or_else(|| error.to_string(), |error| Ok(describe(error)))
+            })
+            .collect()
+    }
+
+    /// An entity's `SceneLoader` component, for the game's own entity type to give to scripts; nil if
+    /// it has none.
+    pub fn scene_loader(&self, entity: EntityId) -> mlua::Result<Value> {
+        scenes::component(&self.lua, &self.scenes, entity)
+    }
+
+    /// Runs `call` on behalf of `owner`. The handlers and coroutines that it sets up, and those that
+    /// they do, end with [`disown`](Self::disown).
+    pub fn as_owner<T>(
+        &self,
+        owner: &Table,
+        call: impl FnOnce() -> mlua::Result<T>,
+    ) -> mlua::Result<T> {
+        let before: Value = self.runtime.get("owner")?;
+        self.runtime.set("owner", owner)?;
+        let result = call();
+        self.runtime.set("owner", before).and(result)
+    }
+
+    /// Ends the handlers and coroutines of `owner`, as when a script's entity has gone.
+    pub fn disown(&self, owner: &Table) -> mlua::Result<()> {
+        self.runtime.get::<Function>("disown")?.call(owner)
+    }
+}

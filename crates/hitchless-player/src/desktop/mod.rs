@@ -1,0 +1,129 @@
+//! Runs the player on a desktop, in a window or without one, and records how that went.
+
+mod headless;
+mod tour;
+mod window;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use hitchless::{Builder, Watch};
+
+pub use self::tour::{Mark, Tour};
+use crate::{FrameTime, Gpu, Options, Player};
+
+const PERIOD: Duration = Duration::from_nanos(1_000_000_000 / 60);
+
+/// One run of the player.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Run {
+    /// How the player starts.
+    pub options: Options,
+    /// In pixels. Default: 1280 x 720, or half that on a software GPU.
+    pub size: Option<[u32; 2]>,
+    /// Input to play. Without a window the run ends with it.
+    pub tour: Tour,
+    /// Ends the run after this many frames, counted from when the first scene is shown.
+    pub frames: Option<usize>,
+    /// A PNG to write of the last frame.
+    pub screenshot: Option<PathBuf>,
+}
+
+/// How a run went.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The GPU's name.
+    pub adapter: String,
+    /// From when the first scene was shown, without those that took a screenshot.
+    pub frames: Vec<FrameTime>,
+    /// Those of the tour.
+    pub marks: Vec<Mark>,
+    /// How often something in view was left out because it was not ready.
+    pub left_out: usize,
+    /// All that was shown as an error.
+    pub errors: Vec<String>,
+}
+
+struct Session<'a> {
+    player: Player,
+    gpu: Gpu,
+    format: wgpu::TextureFormat,
+    run: Run,
+    report: Report,
+    frames_shown: usize,
+    /// Whether the frame before is one to count.
+    is_timed: bool,
+    on_error: &'a dyn Fn(&str),
+    _watch: Option<Watch>,
+}
+
+impl<'a> Session<'a> {
+    fn new(
+        builder: Builder,
+        gpu: Gpu,
+        format: wgpu::TextureFormat,
+        run: Run,
+        on_error: &'a dyn Fn(&str),
+    ) -> Result<Self, String> {
+        let player = Player::new(builder, &gpu, format, run.options.clone())?;
+        let _watch = player.assets().watch().inspect_err(|error| on_error(&error.to_string())).ok();
+        let report = Report { adapter: gpu.name(), ..Report::default() };
+        Ok(Self {
+            player,
+            gpu,
+            format,
+            run,
+            report,
+            frames_shown: 0,
+            is_timed: false,
+            on_error,
+            _watch,
+        })
+    }
+
+    /// Runs a frame, and `present`s it. Returns whether the run's own length has been reached.
+    fn frame(
+        &mut self,
+        target: &wgpu::TextureView,
+        present: impl FnOnce(),
+    ) -> Result<bool, String> {
+        let start = Instant::now();
+        self.player.frame(target);
+        self.report.frames.extend(self.player.frame_time().filter(|_| self.is_timed));
+        present();
+        let mut rest = Duration::ZERO;
+        if self.gpu.is_software() {
+            // It draws on every core, and would leave the workers none.
+            self.gpu
+                .device
+                .poll(wgpu::PollType::wait_indefinitely())
+                .map_err(|error| error.to_string())?;
+            rest = (start.elapsed() / 2).min(2 * PERIOD);
+        }
+        std::thread::sleep(rest);
+        self.is_timed = self.player.scene().is_some();
+        self.frames_shown += usize::from(self.is_timed);
+        for error in self.player.take_errors() {
+            (self.on_error)(&error);
+            self.report.errors.push(error);
+        }
+        if let Some(path) = self.run.tour.advance(&mut self.player, &mut self.report.marks)? {
+            self.save_screenshot(&path, target.texture().size())?;
+        }
+        Ok(self.run.frames.is_some_and(|most| self.frames_shown >= most))
+    }
+
+    fn finish(mut self, size: wgpu::Extent3d) -> Result<Report, String> {
+        self.run.screenshot.take().map_or(Ok(()), |path| self.save_screenshot(&path, size))?;
+        Ok(Report { left_out: self.player.renderer.left_out, ..self.report })
+    }
+}
+
+impl Run {
+    fn size_on(&self, gpu: &Gpu) -> [u32; 2] {
+        let size = self.size.unwrap_or(if gpu.is_software() { [640, 360] } else { [1280, 720] });
+        size.map(|side| side.clamp(1, gpu.device.limits().max_texture_dimension_2d))
+    }
+}

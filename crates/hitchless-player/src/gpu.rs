@@ -1,0 +1,105 @@
+//! Opens a wgpu device.
+
+use hitchless::wgpu_29::WgpuUploader;
+
+/// A device with all the size and the texture formats that its adapter allows.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Gpu {
+    pub adapter: wgpu::Adapter,
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+}
+
+impl Gpu {
+    /// The fastest adapter that can draw to `surface`.
+    pub async fn new(
+        instance: &wgpu::Instance,
+        surface: Option<&wgpu::Surface<'_>>,
+    ) -> Result<Self, String> {
+        let options = wgpu::RequestAdapterOptions {
+            power_preference: wgpu::PowerPreference::HighPerformance,
+            compatible_surface: surface,
+            ..Default::default()
+        };
+        let adapter =
+            instance.request_adapter(&options).await.map_err(|_| "no graphics driver was found")?;
+        let required_features = adapter.features() & WgpuUploader::USEFUL_FEATURES;
+        let descriptor = wgpu::DeviceDescriptor {
+            required_limits: adapter.limits(),
+            required_features,
+            ..Default::default()
+        };
+        let (device, queue) =
+            adapter.request_device(&descriptor).await.map_err(|error| error.to_string())?;
+        Ok(Self { adapter, device, queue })
+    }
+
+    /// The fastest adapter, for no window. It blocks.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn open() -> Result<Self, String> {
+        let instance =
+            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        pollster::block_on(Self::new(&instance, None))
+    }
+
+    /// The adapter's name.
+    pub fn name(&self) -> String {
+        self.adapter.get_info().name
+    }
+
+    pub(crate) fn is_software(&self) -> bool {
+        self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
+    }
+
+    pub(crate) fn texture(
+        &self,
+        [width, height]: [u32; 2],
+        format: wgpu::TextureFormat,
+        usage: wgpu::TextureUsages,
+        [mip_level_count, sample_count]: [u32; 2],
+    ) -> wgpu::TextureView {
+        let size = wgpu::Extent3d { width, height, depth_or_array_layers: 1 };
+        let dimension = wgpu::TextureDimension::D2;
+        let desc = wgpu::TextureDescriptor {
+            label: None,
+            size,
+            mip_level_count,
+            sample_count,
+            dimension,
+            format,
+            usage,
+            view_formats: &[],
+        };
+        self.device.create_texture(&desc).create_view(&Default::default())
+    }
+
+    pub(crate) fn buffer(&self, size: usize, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: size as u64,
+            usage,
+            mapped_at_creation: false,
+        })
+    }
+
+    pub(crate) fn bind(
+        &self,
+        entries: &[wgpu::BindGroupLayoutEntry],
+        resources: Vec<wgpu::BindingResource<'_>>,
+    ) -> wgpu::BindGroup {
+        let layout = &self
+            .device
+            .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
+        let entries: Vec<_> = (0..)
+            .zip(resources)
+            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+            .collect();
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout,
+            entries: &entries,
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! The player's entities, and its side of building and removing them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use glam::Mat4;
+use hitchless::model::Material;
+use hitchless::scene::{EntityId, EntityView, Environment, Group, GroupInfo, SceneHost, Transform};
+use hitchless::{Assets, Dependency, Error, Model, Result, Terrain};
+
+use crate::components::Component;
+
+pub(crate) enum Shape {
+    /// With the one node of it that is meant, if not all.
+    Model(Dependency<Model>, Option<usize>),
+    Terrain(Dependency<Terrain>),
+}
+
+pub(crate) struct Entity {
+    pub(crate) name: Box<str>,
+    parent: Option<u32>,
+    pub(crate) transform: Transform,
+    pub(crate) visible: bool,
+    /// Of its UI.
+    pub(crate) alpha: f32,
+    /// These three follow from those above, and from its parent's.
+    pub(crate) world: Mat4,
+    pub(crate) is_shown: bool,
+    pub(crate) opacity: f32,
+    pub(crate) shapes: Vec<Shape>,
+    pub(crate) material: Option<Dependency<Material>>,
+}
+
+/// The entities of one group.
+#[derive(Default)]
+pub(crate) struct Cast {
+    is_cover: bool,
+    placement: Mat4,
+    /// Each comes right before its descendants.
+    pub(crate) entities: Vec<Entity>,
+    /// By the index of their entity.
+    pub(crate) components: Vec<(u32, Component)>,
+}
+
+impl Cast {
+    pub(crate) fn components_of(&mut self, index: u32) -> impl Iterator<Item = &mut Component> {
+        let first = self.components.partition_point(|(at, _)| *at < index);
+        self.components[first..]
+            .iter_mut()
+            .take_while(move |(at, _)| *at == index)
+            .map(|(_, it)| it)
+    }
+
+    /// Brings an entity and its descendants up to date, after a change to it.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn propagate(&mut self, top: u32) {
+        for index in top as usize..self.entities.len() {
+            let parent = self.entities[index].parent;
+            if index > top as usize && parent.is_none_or(|parent| parent < top) {
+                break;
+            }
+            let above = parent.map(|parent| &self.entities[parent as usize]);
+            let (world, is_shown, opacity) =
+                above.map_or((self.placement, true, 1.0), |it| (it.world, it.is_shown, it.opacity));
+            let entity = &mut self.entities[index];
+            entity.world = world * Mat4::from_cols_array_2d(&entity.transform.matrix());
+            (entity.is_shown, entity.opacity) =
+                (is_shown && entity.visible, opacity * entity.alpha);
+        }
+    }
+}
+
+/// Revealing a group only moves it from one map to the other.
+pub(crate) struct Stage {
+    assets: Assets,
+    dormant: BTreeMap<Group, Cast>,
+    pub(crate) shown: BTreeMap<Group, Cast>,
+    pub(crate) environment: Environment,
+}
+
+impl Stage {
+    pub(crate) fn new(assets: &Assets) -> Self {
+        let (dormant, shown, environment) = Default::default();
+        Self { assets: assets.clone(), dormant, shown, environment }
+    }
+
+    /// The components of what is shown, with their entities, the loading screen's last.
+    pub(crate) fn components(&self) -> impl Iterator<Item = (EntityId, &Entity, &Component)> {
+        let layer = |is_cover| self.shown.iter().filter(move |(_, cast)| cast.is_cover == is_cover);
+        let all = layer(false).chain(layer(true)).flat_map(|(&group, cast)| {
+            cast.components.iter().map(move |&(index, ref it)| {
+                (EntityId { group, index }, &cast.entities[index as usize], it)
+            })
+        });
+        all.filter(|(_, entity, _)| entity.is_shown)
+    }
+
+    pub(crate) fn entity_count(&self) -> usize {
+        self.shown.values().chain(self.dormant.values()).map(|cast| cast.entities.len()).sum()
+    }
+}
+
+impl SceneHost for Stage {
+    fn begin(&mut self, group: Group, info: &GroupInfo<'_>) {
+        // All the room at once, so that no step has to move them.
+        let (entities, components) = (Vec::with_capacity(info.entities as usize), Vec::new());
+        let placement = Mat4::from_cols_array_2d(&info.placement);
+        self.dormant
+            .insert(group, Cast { is_cover: info.is_cover, placement, entities, components });
+    }
+
+    fn spawn(&mut self, view: &EntityView<'_>) -> Result<()> {
+        let cast = self.dormant.entry(view.id.group).or_default();
+        for (name, value) in view.components {
+            let named = |error: Error| {
+                Error::malformed(format_args!(
+                    "entity {} \"{}\": {}",
+                    view.id.index,
+                    view.name,
+                    error.cause()
+                ))
+            };
+            let component = Component::read(name, value, &self.assets).map_err(named)?;
+            cast.components.extend(component.map(|component| (view.id.index, component)));
+        }
+        let model = view.model.map(|model| Shape::Model(model.clone(), view.model_node));
+        cast.entities.push(Entity {
+            name: view.name.into(),
+            parent: view.parent,
+            transform: view.transform,
+            visible: true,
+            alpha: 1.0,
+            world: Mat4::from_cols_array_2d(&view.world),
+            is_shown: true,
+            opacity: 1.0,
+            shapes: model.into_iter().chain(view.terrain.cloned().map(Shape::Terrain)).collect(),
+            material: view.material.cloned(),
+        });
+        Ok(())
+    }
+
+    fn reveal(&mut self, group: Group) {
+        self.shown.extend(self.dormant.remove_entry(&group));
+    }
+
+    fn hide(&mut self, group: Group) {
+        self.dormant.extend(self.shown.remove_entry(&group));
+    }
+
+    fn despawn(&mut self, group: Group, indices: Range<u32>) {
+        if let Some(cast) = self.dormant.get_mut(&group) {
+            cast.entities.truncate(indices.start as usize);
+            cast.components
+                .truncate(cast.components.partition_point(|(at, _)| *at < indices.start));
+        }
+    }
+
+    fn end(&mut self, group: Group) {
+        self.assets.discard(self.dormant.remove(&group));
+    }
+
+    fn set_environment(&mut self, environment: &Environment) {
+        self.environment.clone_from(environment);
+    }
+}

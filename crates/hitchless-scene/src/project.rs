@@ -1,0 +1,177 @@
+//! A project's settings file, `hitchless.toml`.
+
+use std::time::Duration;
+
+use hitchless_core::{Asset, Assets, Budget, Error, ErrorKind, LoadContext, Loader, Result};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::Scenes;
+
+const KEYS: [&str; 9] = [
+    "version",
+    "name",
+    "start_scene",
+    "loading_scene",
+    "loading_delay",
+    "async_loading",
+    "threads",
+    "budget_ms",
+    "scenes",
+];
+const LARGEST: usize = 1 << 20;
+
+/// A project's settings. Load it like any asset, from [`Project::FILE`]. What the file does not say
+/// is `None`.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Project {
+    /// For a window's title.
+    pub name: Option<String>,
+    /// Each scene's name and path. Its id is its place here, from 0.
+    pub scenes: Vec<(String, String)>,
+    /// A name or a path; if the file does not say, the first scene.
+    pub start_scene: Option<String>,
+    /// A name or a path.
+    pub loading_scene: Option<String>,
+    /// See [`Scenes::loading_delay`].
+    pub loading_delay: Option<Duration>,
+    /// See [`Assets::set_async_loading`].
+    pub async_loading: Option<bool>,
+    /// The number of workers.
+    pub threads: Option<usize>,
+    /// What a pump may spend.
+    pub budget: Option<Budget>,
+}
+
+impl Asset for Project {
+    type Settings = ();
+}
+
+impl Project {
+    /// The file's name, in the asset root.
+    pub const FILE: &str = "hitchless.toml";
+
+    /// Registers the scenes and sets all that the file says. It does not load the start scene.
+    pub fn apply(&self, assets: &Assets, scenes: &mut Scenes) {
+        self.threads.into_iter().for_each(|threads| assets.set_workers(threads));
+        self.budget.into_iter().for_each(|budget| assets.set_budget(budget));
+        self.async_loading.into_iter().for_each(|on| assets.set_async_loading(on));
+        (0..)
+            .zip(&self.scenes)
+            .for_each(|(id, (name, path))| scenes.register(id, name, path.as_str()));
+        self.loading_scene.iter().for_each(|scene| scenes.set_loading_scene(scene.as_str()));
+        self.loading_delay.into_iter().for_each(|delay| scenes.set_loading_delay(delay));
+    }
+}
+
+pub(crate) struct ProjectLoader;
+
+impl Loader for ProjectLoader {
+    type Asset = Project;
+
+    fn extensions(&self) -> &[&str] {
+        &[]
+    }
+
+    async fn load(&self, ctx: &LoadContext, (): &()) -> Result<Project> {
+        let bytes = ctx.read().await?;
+        if bytes.len() > LARGEST {
+            return Err(Error::new(ErrorKind::TooLarge, "the file is past the limit of 1 MiB"));
+        }
+        parse(&hitchless_formats::text::decode(&bytes), &|warning| ctx.warn(warning))
+    }
+}
+
+fn number(value: &DeValue<'_>) -> Option<f64> {
+    match value {
+        DeValue::Integer(whole) => {
+            i64::from_str_radix(whole.as_str(), whole.radix()).ok().map(|n| n as f64)
+        }
+        other => other.as_float()?.as_str().parse().ok(),
+    }
+}
+
+fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
+    let located =
+        |error: Error, offset: usize| hitchless_formats::text::locate(error, text, offset);
+    let table = DeTable::parse(text).map_err(|error| {
+        located(Error::malformed(error.message()), error.span().map_or(0, |span| span.start))
+    })?;
+    let expected = |what: &str, value: &Spanned<DeValue<'_>>| {
+        located(Error::malformed(format_args!("expected {what}")), value.span().start)
+    };
+    let string = |value: &Spanned<DeValue<'_>>| {
+        value.get_ref().as_str().map(String::from).ok_or_else(|| expected("a string", value))
+    };
+    if let Some(version) =
+        table.get_ref().get("version").filter(|version| number(version.get_ref()) != Some(1.0))
+    {
+        let cause =
+            format!("this is version {}; this build reads version 1", &text[version.span()]);
+        return Err(located(Error::new(ErrorKind::Unsupported, cause), version.span().start));
+    }
+    let mut project = Project::default();
+    for (key, value) in table.get_ref() {
+        let number = number(value.get_ref());
+        match &**key.get_ref() {
+            "version" => {}
+            "name" => project.name = Some(string(value)?),
+            "start_scene" => project.start_scene = Some(string(value)?),
+            "loading_scene" => project.loading_scene = Some(string(value)?),
+            "loading_delay" => {
+                let delay = number.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+                project.loading_delay = Some(delay.ok_or_else(|| expected("seconds", value))?);
+            }
+            "async_loading" => {
+                project.async_loading = Some(
+                    value.get_ref().as_bool().ok_or_else(|| expected("true or false", value))?,
+                )
+            }
+            "threads" => {
+                let count =
+                    number.filter(|count| (0.0..=1024.0).contains(count) && count.fract() == 0.0);
+                project.threads =
+                    Some(count.ok_or_else(|| expected("a whole number from 0 to 1024", value))?
+                        as usize);
+            }
+            "budget_ms" => {
+                let millis = number
+                    .or((value.get_ref().as_str() == Some("unlimited")).then_some(f64::INFINITY));
+                let millis = millis
+                    .filter(|millis| *millis > 0.0)
+                    .ok_or_else(|| expected("milliseconds above 0, or \"unlimited\"", value));
+                project.budget = Some(Budget::from_millis(millis?));
+            }
+            "scenes" => {
+                let mut scenes: Vec<_> = value
+                    .get_ref()
+                    .as_table()
+                    .ok_or_else(|| expected("a table", value))?
+                    .iter()
+                    .collect();
+                scenes.sort_by_key(|(name, _)| name.span().start);
+                for (name, path) in scenes {
+                    if KEYS.contains(&&**name.get_ref()) && name.get_ref().contains('_') {
+                        let error = Error::malformed(format_args!(
+                            "{} belongs above [scenes]",
+                            name.get_ref()
+                        ));
+                        return Err(located(error, name.span().start));
+                    }
+                    project.scenes.push((name.get_ref().to_string(), string(path)?));
+                }
+            }
+            unknown => {
+                let nearest = KEYS.iter().min_by_key(|known| strsim::osa_distance(known, unknown));
+                warn(format!(
+                    "unknown key \"{unknown}\"; did you mean \"{}\"?",
+                    nearest.unwrap_or(&"")
+                ));
+            }
+        }
+    }
+    project.start_scene =
+        project.start_scene.or(project.scenes.first().map(|(name, _)| name.clone()));
+    Ok(project)
+}
