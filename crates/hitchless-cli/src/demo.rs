@@ -9,9 +9,10 @@ use crate::terminal::about;
 use crate::{content, plot};
 
 const TOUR: &str = "text Play; frames 20; click Play; text Press any key; frames 10; key Space; \
-    text Crystal found; text Lap 2; click Enter the vault; scene vault; frames 30; click Back; scene menu; frames 10";
+    text Crystal found; text Lap 2; click Enter the vault; text Back; frames 30; click Back; text Play; frames 10";
 
 #[derive(clap::Args)]
+#[group(id = "demo")]
 pub(crate) struct Options {
     /// Only write the project, into a folder that is new or empty
     #[arg(long, value_name = "DIR")]

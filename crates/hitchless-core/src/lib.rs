@@ -61,6 +61,6 @@ pub use load::context::{Child, LoadContext};
 pub use load::dependency::Dependency;
 pub use load::loader::{Asset, Loader};
 pub use load::picture::Picture;
-pub use load::read::ReadContext;
+pub use load::read::{ReadContext, Turn, Turns};
 pub use load::source::{ChangeListener, OpenFile, Source, Watch};
 pub use work::lent::LentWork;

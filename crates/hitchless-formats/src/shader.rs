@@ -93,7 +93,11 @@ fn check_depth(source: &str) -> Result<()> {
     // The operators so far in each open bracket, and the branches so far in each open block.
     let (mut operators, mut branches) = (vec![0_usize], vec![0_usize]);
     let (mut declarations, mut comments, mut after_block) = (0, 0, false);
-    let mut rest = source.as_bytes();
+    // WGSL's rarer line breaks and blanks, as plain ones of the same length.
+    let plain = source.replace('\u{85}', "\n\n").replace(['\u{2028}', '\u{2029}'], "\n\n\n");
+    let plain = plain.replace(['\u{200e}', '\u{200f}'], "   ").replace('\x0b', "\n");
+    // For each open bracket, the `<` that may have begun a list whose commas end no expression.
+    let (mut rest, mut angles) = (plain.as_bytes(), vec![0_usize]);
     while let Some(&byte) = rest.first() {
         let mut len = 1;
         match (byte, rest.get(1)) {
@@ -111,14 +115,22 @@ fn check_depth(source: &str) -> Result<()> {
                 after_block = byte == b'}' && branches.len() > 1;
                 branches.truncate(branches.len() - usize::from(after_block));
                 branches.extend((byte == b'{').then_some(0));
-                operators = vec![0];
+                (operators, angles) = (vec![0], vec![0]);
             }
-            (b',', _) => operators.last_mut().into_iter().for_each(|count| *count = 0),
-            (b')' | b']', _) if operators.len() > 1 => drop(operators.pop()),
+            (b',', _) if angles.last() == Some(&0) => {
+                operators.last_mut().into_iter().for_each(|count| *count = 0)
+            }
+            (b')' | b']', _) if operators.len() > 1 => _ = (operators.pop(), angles.pop()),
             (b'.', Some(b'0'..=b'9')) => {}
             _ if b"([+-*/%&|^<>!~.".contains(&byte) => {
                 operators.last_mut().into_iter().for_each(|count| *count += 1);
+                let change = isize::from(byte == b'<') - isize::from(byte == b'>');
+                angles
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|open| *open = open.saturating_add_signed(change));
                 operators.extend(b"([".contains(&byte).then_some(0));
+                angles.resize(operators.len(), 0);
             }
             _ => {}
         }

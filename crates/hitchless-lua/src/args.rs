@@ -14,8 +14,7 @@ pub fn describe(error: &Error) -> String {
         Error::CallbackError { cause, traceback } => {
             let is_script = |line: &&str| {
                 line.contains(": in ")
-                    && !line.starts_with("[C]")
-                    && !line.starts_with("hitchless:")
+                    && !["[C]", "hitchless:", "__mlua"].iter().any(|own| line.starts_with(own))
             };
             let place = traceback
                 .lines()

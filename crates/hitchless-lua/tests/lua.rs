@@ -251,6 +251,15 @@ fn an_error_in_one_script_is_reported_and_the_others_go_on_until_they_are_disown
 }
 
 #[test]
+fn the_manual_s_example_runs() {
+    let game = Game::new();
+    let example = include_str!("../../../docs/lua.md").split("```").nth(1).unwrap();
+    game.run(&example["lua".len()..].replace("docks", "level"));
+    assert_eq!([game.frames(), game.frames()].concat(), [""; 0]);
+    assert_eq!(game.shown(), ["a"]);
+}
+
+#[test]
 fn the_annotations_are_of_what_exists() {
     let game = Game::new();
     game.play(

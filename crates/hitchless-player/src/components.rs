@@ -49,7 +49,7 @@ pub(crate) struct Sound {
 pub(crate) enum Kind {
     Text { font_size: f32 },
     Image(Option<Handle<Texture>>),
-    Button { key: Option<String> },
+    Button { key: Option<String>, scene: Option<String> },
     Bar { is_bound: bool },
 }
 
@@ -69,6 +69,8 @@ pub(crate) struct Widget {
 pub(crate) enum Component {
     Camera(Camera),
     Sun(Sun),
+    /// Radians in a second, about Y.
+    Spin(f32),
     Script(Handle<Script>, Value),
     Sound(Sound),
     Widget(Widget),
@@ -152,6 +154,7 @@ impl Component {
                     .map_or(Sun::default().direction, Vec3::from),
                 color: fields.numbers("color")?.map_or(Sun::default().color, Vec3::from),
             }),
+            "Spin" => Self::Spin(fields.number("degrees_per_second", 60.0)?.to_radians()),
             "Script" => Self::Script(fields.required_file(assets)?, value.clone()),
             "Sound" => Self::Sound(Sound {
                 clip: match fields.flag("stream", false)? {
@@ -168,7 +171,7 @@ impl Component {
             }
             "Image" => fields.widget(Kind::Image(fields.file(assets)?), None, [1.0; 4])?,
             "Button" => fields.widget(
-                Kind::Button { key: fields.text("key")? },
+                Kind::Button { key: fields.text("key")?, scene: fields.text("scene")? },
                 Some([260.0, 56.0]),
                 [0.1, 0.25, 0.4, 1.0],
             )?,

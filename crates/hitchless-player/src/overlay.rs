@@ -41,7 +41,11 @@ impl Overlay {
     pub(crate) fn note_frame(&mut self, time: FrameTime, overrun: Option<&Overrun>) {
         push_keeping(&mut self.frames, time, FRAMES_SHOWN);
         if let Some(Overrun { asset, step, actual, .. }) = overrun {
-            let name = asset.rsplit('/').next().unwrap_or_default();
+            let name = asset
+                .split('#')
+                .next()
+                .and_then(|file| file.rsplit('/').next())
+                .unwrap_or_default();
             push_keeping(
                 &mut self.overruns,
                 format!("{:5.1} ms {step:?} {name}", millis(*actual)),
@@ -61,7 +65,7 @@ impl Overlay {
         let (painter, screen, font) =
             (ui.painter(), ui.ctx().content_rect(), FontId::monospace(15.0));
         let backdrop = Color32::from_black_alpha(190);
-        self.notices.retain(|(_, at)| now - *at < NOTICE_TIME);
+        self.notices.retain(|(_, at)| now.saturating_sub(*at) < NOTICE_TIME);
         if !self.notices.is_empty() {
             let lines: Vec<_> =
                 self.notices.iter().take(6).map(|(text, _)| text.as_str()).collect();

@@ -139,6 +139,7 @@ impl Player {
         for error in self.scripts.update(&self.scenes, &self.inputs, &self.ui.clicked, seconds) {
             self.report(error);
         }
+        self.stage.borrow_mut().advance(seconds);
         let errors = self.audio.update(&mut self.stage.borrow_mut(), &self.assets);
         errors.into_iter().for_each(|error| self.report(error));
 

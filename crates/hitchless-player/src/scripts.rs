@@ -53,13 +53,14 @@ impl Scripts {
         let (keys, steps) = (lua.create_table()?, Rc::new(Cell::new(0)));
         lua.globals().set("print", print).and(lua.globals().set("keys", &keys))?;
         let counted = steps.clone();
-        lua.set_global_hook(HookTriggers::new().every_nth_instruction(1_000_000), move |_, _| {
+        lua.set_global_hook(HookTriggers::new().every_nth_instruction(1_000_000), move |_, at| {
             counted.set((counted.get() + 1) % MILLIONS_OF_STEPS);
-            if counted.get() == 0 {
-                Err(LuaError::runtime("the script runs without end"))
-            } else {
-                Ok(VmState::Continue)
+            if counted.get() > 0 {
+                return Ok(VmState::Continue);
             }
+            let (file, line) =
+                (at.source().short_src.unwrap_or_default(), at.current_line().unwrap_or(0));
+            Err(LuaError::runtime(format_args!("{file}:{line}: the script runs without end")))
         })?;
         let bindings = Rc::new(Bindings::register(&lua, streamer, scenes, stage)?);
         Ok(Self { lua, bindings, stage: stage.clone(), running: BTreeMap::new(), keys, steps })

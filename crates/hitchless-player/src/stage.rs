@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use glam::Mat4;
+use glam::{Mat4, Quat};
 use hitchless::model::Material;
 use hitchless::scene::{EntityId, EntityView, Environment, Group, GroupInfo, SceneHost, Transform};
 use hitchless::{Assets, Dependency, Error, Model, Result, Terrain};
@@ -52,7 +52,6 @@ impl Cast {
     }
 
     /// Brings an entity and its descendants up to date, after a change to it.
-    #[cfg(not(target_family = "wasm"))]
     pub(crate) fn propagate(&mut self, top: u32) {
         for index in top as usize..self.entities.len() {
             let parent = self.entities[index].parent;
@@ -93,6 +92,22 @@ impl Stage {
             })
         });
         all.filter(|(_, entity, _)| entity.is_shown)
+    }
+
+    /// Turns what has a `Spin`.
+    pub(crate) fn advance(&mut self, seconds: f32) {
+        for cast in self.shown.values_mut() {
+            for at in 0..cast.components.len() {
+                if let (index, Component::Spin(rate)) = cast.components[at] {
+                    let rotation = &mut cast.entities[index as usize].transform.rotation;
+                    *rotation = (Quat::from_rotation_y(rate * seconds)
+                        * Quat::from_array(*rotation))
+                    .normalize()
+                    .into();
+                    cast.propagate(index);
+                }
+            }
+        }
     }
 
     pub(crate) fn entity_count(&self) -> usize {

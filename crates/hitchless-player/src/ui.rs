@@ -210,7 +210,7 @@ impl Ui {
                     .get(picture, &mut self.painter)
                     .map(|texture| ui.painter().image(texture, rect, whole, color));
             }
-            Kind::Button { key } => {
+            Kind::Button { key, scene } => {
                 let is_live = scenes.gets_input(id.group, false);
                 let label = RichText::new(&widget.text)
                     .size((0.42 * rect.height()).clamp(1.0, 200.0))
@@ -224,6 +224,9 @@ impl Ui {
                 if is_live && is_pressed && !self.clicked.contains(&id) {
                     self.clicked.push(id);
                     scenes.scene_loader(id).iter_mut().for_each(|loader| loader.activate());
+                    scene.iter().for_each(|scene| {
+                        drop(scenes.load_scene_with(scene.as_str(), Default::default()))
+                    });
                 }
             }
             Kind::Bar { is_bound } => {

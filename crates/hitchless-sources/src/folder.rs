@@ -10,6 +10,8 @@ use hitchless_core::{
     Watch,
 };
 
+use unicode_normalization::UnicodeNormalization;
+
 /// Bytes between checkpoints.
 const STRETCH: usize = 256 << 10;
 
@@ -30,7 +32,10 @@ impl FolderSource {
         let relative = Path::new(path.as_str());
         // Normalising leaves no other kind of component, except on systems with drive letters.
         if relative.components().all(|part| matches!(part, Component::Normal(_))) {
-            Ok(self.root.join(relative))
+            let decomposed = || self.root.join(path.as_str().nfd().collect::<String>());
+            let other =
+                (!path.as_str().is_ascii() && !self.root.join(relative).exists()).then(decomposed);
+            Ok(other.filter(|other| other.exists()).unwrap_or_else(|| self.root.join(relative)))
         } else {
             Err(Error::new(ErrorKind::BadPath, "the path leads out of the asset root"))
         }
@@ -63,6 +68,9 @@ impl Source for FolderSource {
     }
 
     fn list(&self, folder: &AssetPath) -> Option<Vec<String>> {
+        if folder.as_str().is_empty() && !self.root.exists() {
+            return Some(Vec::new());
+        }
         let entries = fs::read_dir(self.locate(folder).ok()?).ok()?;
         Some(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect())
     }

@@ -18,7 +18,8 @@ pub(crate) fn watch(root: &Path, listener: ChangeListener) -> Result<Watch> {
             .in_file(&root.to_string_lossy())
     };
     // Some systems report the real path, whatever they were given.
-    let real = root.canonicalize().map_err(|error| failed(&error))?;
+    let real =
+        root.canonicalize().map_err(|error| Error::from(error).in_file(&root.to_string_lossy()))?;
     let (sender, events) = channel();
     let mut watcher = notify::recommended_watcher(sender).map_err(|error| failed(&error))?;
     watcher.watch(&real, RecursiveMode::Recursive).map_err(|error| failed(&error))?;

@@ -2,11 +2,13 @@
 
 local PREFAB, camera = "crystal.prefab.json", entity:find("camera")
 
+local function distance()
+  local a, b = camera.position, entity.position
+  return math.sqrt((a[1] - b[1]) ^ 2 + (a[3] - b[3]) ^ 2)
+end
+
 local function within(metres)
-  Engine.waitUntil(function()
-    local a, b = camera.position, entity.position
-    return (a[1] - b[1]) ^ 2 + (a[3] - b[3]) ^ 2 < metres ^ 2
-  end)
+  Engine.waitUntil(function() return distance() < metres end)
 end
 
 function onStart()
@@ -19,4 +21,6 @@ function onStart()
   SceneManager.unload(crystal.group)
   entity.text = "Crystal found"
   entity:play()
+  Engine.waitUntil(function() return distance() > 150 end)
+  entity.text = ""
 end

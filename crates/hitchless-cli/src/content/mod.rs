@@ -67,8 +67,7 @@ pub(crate) fn demo(root: &Path, side: usize) -> io::Result<()> {
         "scripts/crystal.lua",
         "scripts/flight.lua",
         "scripts/loading.lua",
-        "scripts/play.lua",
-        "scripts/spin.lua"
+        "scripts/play.lua"
     ];
     let mut jobs: Vec<Job<'_>> =
         vec![Box::new(move || island::ground(side)), Box::new(move || island::sky(side))];

@@ -8,8 +8,9 @@ use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, WarningKind};
 use crate::base::limits::{Limits, within};
 use crate::base::path::AssetPath;
-use crate::base::sync::{AtomicU64, Relaxed};
+use crate::base::sync::{AtomicU64, Mutex, Relaxed};
 use crate::graph::event::State;
+use crate::work::gate::{Charge, Gate};
 
 /// The share of a node's progress that reading its own file stands for.
 const READ_SHARE: f64 = 0.05;
@@ -26,6 +27,23 @@ pub struct ReadContext<'a> {
     counted: AtomicU64,
     /// What it holds of the memory allowance.
     reserved: AtomicU64,
+    /// Its turn among the reads of the whole source.
+    turn: Mutex<Option<Charge>>,
+}
+
+/// Limits how many of a source's slow reads are under way, and lets them in by priority.
+pub struct Turns(Arc<Gate>);
+
+/// One of some [`Turns`], until it is dropped on any thread.
+pub struct Turn {
+    _charge: Charge,
+}
+
+impl Turns {
+    /// This many at once. Requests above normal priority get half as many again.
+    pub fn new(count: usize) -> Self {
+        Self(Gate::new(count as u64))
+    }
 }
 
 impl ReadContext<'_> {
@@ -45,6 +63,14 @@ impl ReadContext<'_> {
         let share = (received as f64 / whole).min(1.0);
         self.load.node.inner.lock().meter.advance(DOWNLOAD_SHARE * share);
         Ok(())
+    }
+
+    /// For a slow source: waits for one of its own `turns`. The read then no longer counts against
+    /// [`concurrency`](crate::Source::concurrency), and so holds up no other layer of an overlay.
+    pub async fn take_turn(&self, turns: &Turns) -> Turn {
+        let general = self.turn.lock().take();
+        drop(general);
+        Turn { _charge: self.load.gate(&turns.0).acquire(&self.load.job, 1, || 0).await }
     }
 
     /// The sizes past which input is refused.
@@ -116,6 +142,7 @@ impl LoadContext {
             own,
             counted: AtomicU64::new(0),
             reserved: AtomicU64::new(0),
+            turn: Mutex::default(),
         };
         if own {
             self.node.inner.lock().origins.own_file = true;
@@ -123,7 +150,8 @@ impl LoadContext {
             self.node.inner.lock().origins.other_files.push(path.clone());
         }
         let fetch = async {
-            let _turn = self.gate(&self.loads.reads).acquire(&self.job, 1, || 0).await;
+            let turn = self.gate(&self.loads.reads).acquire(&self.job, 1, || 0).await;
+            *ctx.turn.lock() = Some(turn);
             let source = &*self.loads.source;
             let bytes = match source.fetch(path, &ctx).await {
                 Err(missing) if missing.kind() == ErrorKind::NotFound => {
@@ -160,7 +188,10 @@ impl LoadContext {
         }
         let cause = if bytes.is_empty() {
             "the file is empty"
-        } else if begins(b"<!doctype html") || begins(b"<html") {
+        } else if begins(b"<!doctype html")
+            || begins(b"<html")
+            || (begins(b"<!--") && head.windows(5).any(|tag| tag.eq_ignore_ascii_case(b"<html")))
+        {
             "this is an HTML page, not the asset; a download may have failed"
         } else {
             return Ok(());

@@ -84,7 +84,8 @@ impl Round<'_> {
             self.job.checkpoint().await;
         }
 
-        let (mut news, mut held, mut kind) = (BTreeMap::new(), Vec::new(), EventKind::Reloaded);
+        let mut news = BTreeMap::<u64, (EventKind, Arc<Node>, Option<Error>)>::new();
+        let (mut held, mut kind) = (Vec::new(), EventKind::Reloaded);
         while !wave.is_empty() {
             let mut outdated = BTreeMap::new();
             for (asset, understudy) in self.rehearse(wave).await {
@@ -95,7 +96,14 @@ impl Round<'_> {
                             |by: &&Arc<Node>| by.inner.lock().origins.needed.contains(&node.id);
                         let users = dependants.get(&node.id).into_iter().flatten().filter(needs_it);
                         outdated.extend(users.map(|user| (user.id, Lease::new(user))));
-                        news.entry(node.id).or_insert((kind, node, None));
+                        // One that has failed against an old dependency may have got through now.
+                        let before = news.get(&node.id).map(|(kind, ..)| *kind);
+                        let is_saved =
+                            matches!(before, Some(EventKind::Reloaded | EventKind::ReloadFailed));
+                        news.insert(
+                            node.id,
+                            (if is_saved { EventKind::Reloaded } else { kind }, node, None),
+                        );
                     }
                     Err(error) => {
                         // What it lacks may be a file that is yet to be saved.

@@ -1,57 +1,144 @@
-//! BMP, in one declared step.
+//! BMP, row by row: palettes, bit fields and run-length coding.
 
-use std::time::Duration;
-
-use hitchless_core::{Error, LoadContext, Result, Texture, TextureSettings};
-use zune_bmp::zune_core::bytestream::ZCursor;
-use zune_bmp::zune_core::options::DecoderOptions;
-use zune_bmp::{BmpDecoder, BmpDecoderErrors};
+use hitchless_core::{Error, ErrorKind, LoadContext, Result, Texture, TextureSettings};
 
 use crate::cut_off;
 
-const NANOS_PER_PIXEL: u64 = 3;
+fn ended() -> Error {
+    cut_off("the BMP ends before its last row")
+}
+
+/// The little-endian number in `bytes`.
+fn number(bytes: &[u8]) -> u32 {
+    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u32::from(byte))
+}
+
+/// The bits of `pixel` under `mask`, stretched to a byte.
+fn channel(pixel: u32, mask: u32) -> u8 {
+    let shift = mask.trailing_zeros() % 32;
+    match (u64::from((pixel & mask) >> shift), u64::from(mask >> shift)) {
+        (value, 255) => value as u8,
+        (value, most) => ((value * 255 + most / 2) / most.max(1)) as u8,
+    }
+}
 
 pub(super) async fn load(
     ctx: &LoadContext,
     bytes: &[u8],
     settings: &TextureSettings,
 ) -> Result<Texture> {
-    let word = |at: usize| bytes.get(at..)?.first_chunk().map(|&b| u32::from_le_bytes(b) as usize);
-    let number = |at: usize| (word(at).unwrap_or(0) as i32).unsigned_abs() as u64;
-    // The decoder takes the end of the file for the end of the picture. Writers get the size field
-    // wrong, so it is trusted only where the rows' size cannot be worked out.
-    let (pixels, bits) = match number(14) {
-        12 => ([number(18) & 0xffff, number(18) >> 16], number(22) >> 16),
-        _ => ([number(18), number(22)], number(26) >> 16),
+    let field = |at: usize, len: usize| bytes.get(at..at + len).map(number).ok_or_else(ended);
+    let (start, header) = (field(10, 4)? as usize, field(14, 4)?.min(1 << 16) as usize);
+    let (width, height, bits) = match header {
+        12 => (field(18, 2)?, field(20, 2)? as i32, field(24, 2)? as usize),
+        16..=124 => (field(18, 4)?, field(22, 4)? as i32, field(28, 2)? as usize),
+        _ => return Err(Error::malformed("bad BMP: its header has no known size")),
     };
-    let rows =
-        (pixels[0] * bits).div_ceil(32).saturating_mul(4 * pixels[1]).saturating_add(number(10));
-    let is_run_length = number(14) >= 40 && matches!(number(30), 1 | 2);
-    let needed =
-        if is_run_length { number(2) } else { rows.saturating_sub(3) }.max(14 + number(14)).max(26);
-    if needed > bytes.len() as u64 && pixels[0].max(pixels[1]) <= ctx.limits().picture_side.into() {
-        return Err(cut_off(format_args!("it has {} of its {needed} bytes", bytes.len())));
-    }
-    let explain = |error| match error {
-        BmpDecoderErrors::IoErrors(_) => cut_off("the BMP ends before its last row"),
-        other => Error::malformed(format_args!("bad BMP: {}", format!("{other:?}").trim())),
+    let coding = if header >= 40 { field(30, 4)? } else { 0 };
+    let masks = match (coding, bits) {
+        (0, 16) => [0x7c00, 0x3e0, 0x1f, 0],
+        (0, 1 | 2 | 4 | 8 | 24 | 32) | (1, 8) | (2, 4) => [0xff_0000, 0xff00, 0xff, 0xff00_0000],
+        (3 | 6, 16 | 32) => [
+            field(54, 4)?,
+            field(58, 4)?,
+            field(62, 4)?,
+            if header >= 56 || coding == 6 { field(66, 4)? } else { 0 },
+        ],
+        _ => {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format_args!("a BMP of {bits} bits with the compression {coding}"),
+            ));
+        }
     };
-    let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
-    let mut decoder = BmpDecoder::new_with_options(ZCursor::new(bytes), options);
-    decoder.decode_headers().map_err(explain)?;
-    let (width, height) = decoder.dimensions().unwrap_or_default();
-    let mut picture = ctx.picture(width as u32, height as u32, settings).await?;
-    let mut pixels = ctx.buffer(decoder.output_buf_size().unwrap_or_default() as u64).await?;
-    ctx.indivisible(Duration::from_nanos(NANOS_PER_PIXEL * width as u64 * height as u64)).await;
-    // Run-length coding may skip pixels.
-    pixels.fill(0);
-    decoder.decode_into(&mut pixels).map_err(explain)?;
-    // The fourth byte of a 32-bit pixel is alpha only if the writer has used it.
-    if pixels.len() / height == 4 * width && pixels.iter().skip(3).step_by(4).all(|&a| a == 0) {
-        pixels.iter_mut().skip(3).step_by(4).for_each(|alpha| *alpha = 255);
+    let (colors, data) =
+        (bytes.get(14 + header..start).unwrap_or_default(), bytes.get(start..).ok_or_else(ended)?);
+    let mut palette = [[0, 0, 0, 255]; 256];
+    for (entry, bgr) in
+        palette.iter_mut().zip(colors.chunks_exact(if header == 12 { 3 } else { 4 }))
+    {
+        *entry = [bgr[2], bgr[1], bgr[0], 255];
     }
-    for row in pixels.chunks((pixels.len() / height).max(1)) {
-        picture.push_row(row).await?;
+    let (is_coded, rows) = (matches!(coding, 1 | 2), height.unsigned_abs());
+    let row_bytes = (u64::from(width) * bits as u64).div_ceil(8);
+    let needed = row_bytes
+        .next_multiple_of(4)
+        .saturating_mul(rows.saturating_sub(1).into())
+        .saturating_add(row_bytes);
+    if !is_coded && needed > data.len() as u64 && width.max(rows) <= ctx.limits().picture_side {
+        return Err(ended());
     }
+
+    let mut picture = ctx.picture(width, rows, settings).await?;
+    let all: &mut [[u8; 4]] = picture.rows_mut(rows).await?.as_chunks_mut().0;
+    let (mut runs, mut any_alpha) = (Runs { rest: data, bits, x: 0, skipped_rows: 0 }, 0);
+    let (width, stride) = (width as usize, row_bytes.next_multiple_of(4) as usize);
+    for y in 0..rows as usize {
+        let row = &mut all[if height < 0 { y } else { rows as usize - 1 - y } * width..][..width];
+        if is_coded {
+            row.fill(palette[0]);
+            runs.read_row(|x, index| {
+                row.get_mut(x).into_iter().for_each(|out| *out = palette[index])
+            })?;
+        } else if bits <= 8 {
+            row.iter_mut()
+                .enumerate()
+                .for_each(|(x, out)| *out = palette[index_at(&data[y * stride..], x, bits)]);
+        } else {
+            let pixels = row.iter_mut().zip(data[y * stride..].chunks(bits / 8).map(number));
+            pixels.for_each(|(out, pixel)| *out = masks.map(|mask| channel(pixel, mask)));
+        }
+        any_alpha = row.iter().fold(any_alpha, |any, pixel| any | pixel[3]);
+        ctx.checkpoint().await;
+    }
+    // What is left over of a pixel is alpha only if the writer has used it.
+    for row in all.chunks_mut(width).filter(|_| any_alpha == 0) {
+        row.iter_mut().for_each(|pixel| pixel[3] = 255);
+        ctx.checkpoint().await;
+    }
+    picture.rows_done(rows).await;
     picture.finish().await
+}
+
+fn index_at(bytes: &[u8], x: usize, bits: usize) -> usize {
+    usize::from(bytes[x * bits / 8]) >> (8 - bits - x * bits % 8) & ((1 << bits) - 1)
+}
+
+struct Runs<'a> {
+    rest: &'a [u8],
+    bits: usize,
+    x: usize,
+    skipped_rows: usize,
+}
+
+impl Runs<'_> {
+    fn read_row(&mut self, mut put: impl FnMut(usize, usize)) -> Result<()> {
+        let mut take = |len: usize| self.rest.split_off(..len).ok_or_else(ended);
+        while self.skipped_rows == 0 {
+            let (count, pixels, period) = match *take(2)? {
+                [0, 0] => {
+                    (self.x, self.skipped_rows) = (0, 1);
+                    continue;
+                }
+                [0, 1] => {
+                    self.skipped_rows = usize::MAX;
+                    continue;
+                }
+                [0, 2] => {
+                    let by = take(2)?;
+                    (self.x, self.skipped_rows) = (self.x + usize::from(by[0]), by[1].into());
+                    continue;
+                }
+                [0, count] => {
+                    (count, take((usize::from(count) * self.bits).div_ceil(16) * 2)?, usize::MAX)
+                }
+                ref run => (run[0], &run[1..], 8 / self.bits),
+            };
+            (0..count.into())
+                .for_each(|n: usize| put(self.x + n, index_at(pixels, n % period, self.bits)));
+            self.x += usize::from(count);
+        }
+        self.skipped_rows -= 1;
+        Ok(())
+    }
 }

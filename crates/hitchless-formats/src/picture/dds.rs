@@ -23,7 +23,7 @@ pub(super) async fn load(
     bytes: &[u8],
     settings: &TextureSettings,
 ) -> Result<Texture> {
-    let (mut data, options) = (bytes, ParseOptions::new_permissive(None));
+    let (mut data, options) = (bytes, ParseOptions::new_permissive(Some(bytes.len() as u64)));
     let header = Header::read(&mut data, &options).map_err(|error| match error {
         dds::HeaderError::Io(_) => cut_off("the DDS ends in its header"),
         other => Error::malformed(format_args!("bad DDS: {other}")),
@@ -51,6 +51,9 @@ pub(super) async fn load(
     let desc = TextureDesc::new(header.width(), header.height(), plain).with_layers(kind, layers);
     let desc = desc.with_levels(header.mipmap_count().get().min(desc.full_levels()));
     ctx.halvings_to_fit(&desc, settings)?;
+    if header.mipmap_count().get() < u32::from(bytes[28]).min(desc.full_levels()) {
+        ctx.warn("the file has fewer mip levels than its header says");
+    }
     let mut dds = Dds { data, layout, encoding };
     dds.bytes(desc.levels - 1, desc.level_layers(desc.levels - 1) - 1)?;
     assemble(ctx, desc, encoding.packed(space).as_slice(), settings, &mut dds).await

@@ -1,6 +1,7 @@
 //! Sounds that are decoded whole, and music that is decoded as it plays.
 
 mod decoder;
+mod file;
 #[cfg(feature = "kira-0_12")]
 pub mod kira_0_12;
 mod music;
@@ -87,9 +88,11 @@ impl Loader for SoundLoader {
     async fn load(&self, ctx: &LoadContext, (): &()) -> Result<Sound> {
         let bytes = ctx.read().await?;
         ctx.indivisible(decoder::OPENING).await;
+        // A header may claim any length, and few codecs pack more samples than this into a byte.
+        let likely_most = 32 * bytes.len() as u64;
         let mut decoder = Decoder::open(Arc::new(bytes))?;
         let (sample_rate, channels) = (decoder.sample_rate, decoder.channels);
-        let expected = decoder.frames.unwrap_or(0).saturating_mul(channels as u64);
+        let expected = decoder.frames.unwrap_or(0).saturating_mul(channels as u64).min(likely_most);
         ctx.reserve(expected.saturating_mul(4)).await?;
         let mut samples = Vec::with_capacity(expected as usize);
         while let Some(packet) = decoder.next()? {
@@ -102,9 +105,7 @@ impl Loader for SoundLoader {
             ctx.progress(samples.len() as f64 / samples.capacity().max(1) as f64);
             ctx.checkpoint().await;
         }
-        if decoder.damaged > 0 {
-            ctx.warn(format_args!("{} damaged packets are left out", decoder.damaged));
-        }
+        decoder.warning.into_iter().for_each(|warning| ctx.warn(warning));
         samples.shrink_to_fit();
         Ok(Sound { sample_rate, channels, samples })
     }

@@ -47,7 +47,8 @@ struct Shared {
     /// One more than the last epoch that was decoded to its end, and played to it.
     decoded_out: AtomicU64,
     played_out: AtomicU64,
-    position: AtomicU64,
+    /// The reader's position, the epoch that it is of, and where the latest epoch begins.
+    position: [AtomicU64; 3],
     is_filling: AtomicBool,
     is_stopped: AtomicBool,
     error: OnceLock<Error>,
@@ -114,9 +115,9 @@ impl MusicStream {
             if block.epoch >= epoch {
                 out[written..][..len].copy_from_slice(&block.samples[played..][..len]);
                 written += len;
-                shared
-                    .position
+                shared.position[0]
                     .store(block.first_frame + ((played + len) / channels) as u64, SeqCst);
+                shared.position[1].store(block.epoch, SeqCst);
                 if block.samples.is_empty() {
                     shared.played_out.store(block.epoch + 1, SeqCst);
                 } else if played + len < block.samples.len() {
@@ -159,15 +160,16 @@ impl MusicControl {
         let mut orders = lock(&self.0.orders);
         change(&mut orders);
         orders.epoch += 1;
+        self.0.position[2].store(orders.from, SeqCst);
         self.0.epoch.store(orders.epoch, SeqCst);
-        self.0.position.store(orders.from, SeqCst);
         drop(orders);
         self.0.fill_soon();
     }
 
     /// The frame that is read next.
     pub fn position(&self) -> u64 {
-        self.0.position.load(SeqCst)
+        let [read, its_epoch, sought] = &self.0.position;
+        if its_epoch.load(SeqCst) < self.0.epoch.load(SeqCst) { sought } else { read }.load(SeqCst)
     }
 
     /// Ends it for good.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::{Input, Player};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
 enum Step {

@@ -70,7 +70,7 @@ impl Orbit {
             if is_empty { (Vec3::ZERO, 1.0) } else { (low.midpoint(high), low.distance(high)) };
         let turn = Quat::from_rotation_y(self.angles.x + 0.5)
             * Quat::from_rotation_x(self.angles.y - 0.35);
-        let distance = 1.4 * size * self.zoom.clamp(-6.0, 6.0).exp() / aspect.min(1.0);
+        let distance = 1.55 * size * self.zoom.clamp(-6.0, 6.0).exp() / aspect.min(1.0);
         let world = Mat4::from_rotation_translation(turn, middle + turn * Vec3::Z * distance);
         Eye::new(world, Camera { fov: 0.65, near: distance / 500.0, look_at: None }, aspect)
     }

@@ -83,6 +83,9 @@ impl Scenes {
         if role == Role::Change
             && let Some(earlier) = self.change.replace(load.clone())
         {
+            if self.cover.change.as_ref().is_some_and(|covered| !covered.is_done()) {
+                self.cover.change = Some(load.clone());
+            }
             self.abort(earlier.group, cancelled("a later scene change has won"));
         }
         match resolved {

@@ -20,6 +20,8 @@ pub(super) struct Cover {
     held: bool,
     /// From `load_scene` until the cover goes.
     load: Option<SceneLoad>,
+    /// The scene change that it covers. One that starts after that has ended does not keep it up.
+    pub(super) change: Option<SceneLoad>,
     shown_at: Option<Duration>,
 }
 
@@ -83,7 +85,9 @@ impl Scenes {
             (self.cover.load, self.cover.shown_at) =
                 (Some(self.start_at(&cover, Role::Cover, options)), None);
         }
-        self.load_async_with(scene, options)
+        let change = self.load_async_with(scene, options);
+        self.cover.change = self.cover.is_in_use().then(|| change.clone());
+        change
     }
 
     /// Keeps the loading screen up after the swap, as for a fade, until it is released.
@@ -96,14 +100,20 @@ impl Scenes {
         self.cover.held = false;
     }
 
-    /// Whether a scene change is under way, or the loading screen is still up.
+    /// Whether the loading screen is up, or a scene change is under way that is not to wait for
+    /// activation.
     pub fn is_loading(&self) -> bool {
-        self.cover.is_in_use() || self.change.as_ref().is_some_and(|change| !change.is_done())
+        self.cover.is_in_use()
+            || self
+                .change
+                .as_ref()
+                .is_some_and(|change| !change.is_done() && change.allow_activation())
     }
 
-    /// The progress of the latest scene change; 0 before the first.
+    /// The progress of the scene change behind the loading screen, or else of the latest; 0 before
+    /// the first.
     pub fn loading_progress(&self) -> f64 {
-        self.change.as_ref().map_or(0.0, SceneLoad::progress)
+        self.cover.change.as_ref().or(self.change.as_ref()).map_or(0.0, SceneLoad::progress)
     }
 
     /// Whether the loading screen is drawn over this group, which goes on under it.
@@ -140,10 +150,11 @@ impl Scenes {
     }
 
     pub(super) fn tend_cover(&mut self) {
-        let over =
-            self.change.as_ref().is_none_or(SceneLoad::is_done) && self.unannounced.is_empty();
+        let over = self.cover.change.as_ref().is_none_or(SceneLoad::is_done)
+            && self.unannounced.is_empty();
         let held = self.cover.held && self.is_cover_up();
         if let Some(cover) = self.cover.load.take_if(|_| over && !held) {
+            self.cover.change = None;
             self.unload(cover.group);
         }
     }

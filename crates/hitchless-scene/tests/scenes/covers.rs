@@ -117,3 +117,18 @@ fn a_stalled_load_names_what_it_waits_for_and_goes_on_waiting() {
     game.settle();
     assert_eq!(game.names(), ["new"]);
 }
+
+#[test]
+fn a_change_that_the_new_scene_holds_at_its_gate_does_not_keep_the_cover_up() {
+    let (mut game, _) = with_screen(0);
+    let first = change(&mut game, "new.scene.json");
+    game.until(|_| first.is_done());
+    let door = game
+        .scenes
+        .load_async_with("old.scene.json", LoadOptions::default().with_allow_activation(false));
+    game.frames(10);
+    assert_eq!(
+        (game.names(), door.stage(), game.scenes.is_loading()),
+        (vec!["new"], Stage::Ready, false)
+    );
+}

@@ -152,8 +152,12 @@ impl<'a> Download<'a> {
         let mut bytes = std::mem::take(&mut self.body);
         if self.version.is_gzip {
             let (packed, mut plain) = (flate2::bufread::MultiGzDecoder::new(&*bytes), Vec::new());
-            let bad =
-                |error| Error::malformed(format_args!("the server's gzip is damaged: {error}"));
+            let bad = |error: std::io::Error| match error.kind() {
+                std::io::ErrorKind::UnexpectedEof => ureq::Error::Io(error).into(),
+                _ => Setback::Final(Error::malformed(format_args!(
+                    "the server's gzip is damaged: {error}"
+                ))),
+            };
             packed.take(self.limit.saturating_add(1)).read_to_end(&mut plain).map_err(bad)?;
             self.check_size(plain.len() as u64)?;
             bytes = plain;
@@ -188,8 +192,11 @@ impl<'a> Download<'a> {
         let validator = etag
             .or(header(response, "last-modified"))
             .filter(|tag| !tag.starts_with("W/") && size.is_some());
-        let may_store =
-            !header(response, "cache-control").is_some_and(|rules| rules.contains("no-store"));
+        // A body that only the end of the connection ends may have been cut off unseen.
+        let is_delimited =
+            size.is_some() || is_gzip || header(response, "transfer-encoding").is_some();
+        let may_store = is_delimited
+            && !header(response, "cache-control").is_some_and(|rules| rules.contains("no-store"));
         self.version = Version {
             etag: etag.map(String::from),
             validator: validator.map(String::from),

@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use hitchless_core::{AssetPath, Bytes, Error, ErrorKind, ReadContext, Result, Source};
+use hitchless_core::{AssetPath, Bytes, Error, ErrorKind, ReadContext, Result, Source, Turns};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
@@ -91,6 +91,7 @@ struct Client {
     /// What comes before a path, and after it.
     url: (String, String),
     headers: HeaderMap,
+    turns: Turns,
     cache: Option<DiskCache>,
     options: HttpOptions,
 }
@@ -155,6 +156,7 @@ impl HttpSource {
             agent: config.build().new_agent(),
             url,
             headers,
+            turns: Turns::new(options.concurrency),
             cache,
             options,
         })))
@@ -209,6 +211,8 @@ impl Drop for Waiting {
 
 impl Source for HttpSource {
     async fn read(&self, path: &AssetPath, ctx: &ReadContext<'_>) -> Result<Bytes> {
+        // The thread keeps it, so that one that a cancelled load leaves behind still counts.
+        let turn = ctx.take_turn(&self.0.turns).await;
         let (client, waiting) = (self.0.clone(), Waiting(Arc::default()));
         let url = format!("{}{}", client.url.0, utf8_percent_encode(path.as_str(), ESCAPED));
         let (link, limit) = (waiting.0.clone(), ctx.limits().file_bytes);
@@ -217,7 +221,7 @@ impl Source for HttpSource {
                 std::panic::AssertUnwindSafe(|| Download::new(&client, &link, url, limit).run());
             let panicked = |_| Err(Error::new(ErrorKind::Panicked, "the download panicked"));
             let result = std::panic::catch_unwind(run).unwrap_or_else(panicked);
-            drop(link.tell(|state| state.result = Some(result)));
+            drop((turn, link.tell(|state| state.result = Some(result))));
         })?;
         std::future::poll_fn(|cx| {
             let mut state = waiting.0.state();
@@ -228,9 +232,5 @@ impl Source for HttpSource {
             result.map_or(Poll::Pending, |result| Poll::Ready(result.map(Bytes::from)))
         })
         .await
-    }
-
-    fn concurrency(&self) -> usize {
-        self.0.options.concurrency
     }
 }

@@ -246,3 +246,16 @@ fn https_works_with_a_trusted_certificate_only() {
     );
     assert!(get(&server, hasty(), "a.txt").unwrap_err().cause().contains("certificate"));
 }
+
+#[test]
+fn stalled_downloads_hold_up_no_file_of_another_layer() {
+    let server = Server::new(|_, _, to| drop(to.read(&mut [0])));
+    let local = MemorySource::new();
+    local.insert("here.png", crate::fixtures::red_png()).unwrap();
+    let web = HttpSource::with_options(&server.url, hasty().with_concurrency(2)).unwrap();
+    let mut streamer = builder().source(OverlaySource::new().with(web).with(local)).build();
+    let far: Vec<_> = (0..40).map(|n| streamer.assets().load_any(&format!("{n}.png"))).collect();
+    let near = streamer.assets().load_any("here.png");
+    pump_until(&mut streamer, |_| near.is_ready() && server.requests().len() >= 2);
+    assert!(server.requests().len() == 2 && !far.iter().any(AnyHandle::is_done));
+}

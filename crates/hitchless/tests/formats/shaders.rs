@@ -78,7 +78,9 @@ fn a_fault_in_a_shader_has_its_line_and_column() {
 
 #[test]
 fn a_deep_shader_loads_or_is_refused_but_never_overflows_a_worker_s_stack() {
-    let shapes: [fn(usize) -> String; 6] = [
+    let shapes: [fn(usize) -> String; 8] = [
+        |n| format!("fn f(a: f32) -> f32 {{ return a{}; }}", " + array<f32, 1>(a)[0]".repeat(n)),
+        |n| format!("fn f(a: f32) -> f32 {{ //\u{85} return a{}; }}", " + a".repeat(n)),
         |n| format!("fn f(a: f32) -> f32 {{ return a{}; }}", " + a".repeat(n)),
         |n| format!("const a = {}1{};", "(".repeat(n), ")".repeat(n)),
         |n| format!("const a = {}1;", "- ".repeat(n)),

@@ -160,3 +160,26 @@ fn kira_gets_preloaded_sounds_as_they_are_and_music_at_its_own_rate() {
     let rise = (out[1500].left - out[500].left) * 32768.0;
     assert!((rise - 500.0).abs() < 0.1 && playing.finished(), "{rise}");
 }
+
+#[test]
+fn a_wav_that_was_written_to_a_pipe_is_whole_and_one_that_lacks_a_frame_is_not() {
+    for size in [0, 0x7fff_f000, u32::MAX] {
+        let mut file = ramp(4000);
+        file[4..8].copy_from_slice(&size.to_le_bytes());
+        file[40..44].copy_from_slice(&size.to_le_bytes());
+        assert_eq!(load::<Sound>("a.wav", &file, ()).unwrap().frames(), 4000);
+    }
+    assert_eq!(
+        load::<Sound>("a.wav", &ramp(4000)[..8040], ()).unwrap_err().kind(),
+        ErrorKind::CutOff
+    );
+}
+
+#[test]
+#[ignore = "needs HITCHLESS_CORPUS"]
+fn tags_and_joins_lose_no_sound() {
+    let read = |path: &str| std::fs::read(corpus().join("audio").join(path)).unwrap();
+    let frames = |bytes: &[u8]| load::<Sound>("a.mp3", bytes, ()).unwrap().frames();
+    assert_eq!(frames(&[&read("flac/target.flac")[..], b"TAG", &[0; 125]].concat()), 44_100);
+    assert!(frames(&read("mp3/country.mp3").repeat(2)) >= 2 * 4_125_934);
+}

@@ -227,3 +227,22 @@ fn basis_becomes_the_best_format_of_each_device_and_keeps_its_picture() {
         }
     }
 }
+
+#[test]
+fn a_bmp_s_rows_are_padded_whatever_their_depth() {
+    let bmp = |bits: u32, palette: &[u8], rows: &[u8]| {
+        let header = [0, 0, 54 + palette.len() as u32, 40, 1, 2, 1 | bits << 16, 0, 0, 0, 0, 0, 0];
+        [b"BM", bytemuck::cast_slice(&header), palette, rows].concat()
+    };
+    let palette = [0, 0, 9, 0, 7, 0, 0, 0];
+    for file in [
+        bmp(1, &palette, &[128, 0, 0, 0, 0]),
+        bmp(4, &palette, &[16, 0, 0, 0, 0]),
+        bmp(24, &[], &[7, 0, 0, 0, 0, 0, 9, 0]),
+    ] {
+        assert_eq!(
+            load::<Texture>("a.bmp", &file, Default::default()).unwrap().data().unwrap()[..8],
+            [9, 0, 0, 255, 0, 0, 7, 255]
+        );
+    }
+}

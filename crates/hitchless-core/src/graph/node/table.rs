@@ -7,7 +7,7 @@ use super::{Asker, Callback, Inner, Lease, Node, Notice, Role, Waiter};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::priority::Priority;
 use crate::base::sync::{AtomicU8, AtomicU64, AtomicUsize, Inbox, Mutex, Relaxed, SeqCst, Signal};
-use crate::graph::event::State;
+use crate::graph::event::{BuildKind, State};
 use crate::graph::key::Key;
 use crate::graph::tally::{Meter, Tally};
 
@@ -197,8 +197,13 @@ impl Graph {
     /// The busy period, and a build to show if it is still going on.
     pub(crate) fn period(&self) -> (Period, Option<Arc<Node>>) {
         let table = self.table.lock();
-        let current =
-            table.builds.get(&self.current.load(Relaxed)).or(table.builds.values().next());
+        let current = table
+            .builds
+            .get(&self.current.load(Relaxed))
+            .into_iter()
+            .chain(table.builds.values().take(16))
+            // A scene only stands for its assets, which say more.
+            .min_by_key(|node| node.key.kind == BuildKind::Scene);
         (table.period.clone(), current.cloned())
     }
 

@@ -1,5 +1,7 @@
 //! The program, run as a user runs it.
 
+mod player;
+
 use std::path::Path;
 use std::process::{Command, Output};
 use std::sync::LazyLock;

@@ -1,0 +1,141 @@
+//! `play` and `demo`, headless on a real device.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::{lines, run};
+
+/// The report of a headless run; `None` where there is no GPU adapter.
+fn play(folder: &Path, project: &str, input: &str) -> Option<Value> {
+    let output = run(
+        folder,
+        &["play", project, "--headless", "--json", "--size", "160x90", "--input", input],
+    );
+    if String::from_utf8_lossy(&output.stderr).contains("no graphics driver")
+        && std::env::var_os("CI").is_none()
+    {
+        eprintln!("SKIPPED, no GPU adapter");
+        return None;
+    }
+    Some(lines(&output).pop().unwrap_or_else(|| panic!("{output:?}")))
+}
+
+fn marks<'a>(report: &'a Value, name: &str) -> Vec<&'a Value> {
+    report["marks"].as_array().unwrap().iter().filter(|mark| mark["name"] == name).collect()
+}
+
+fn pixels(path: &Path) -> Vec<u8> {
+    let file = std::io::Cursor::new(std::fs::read(path).unwrap());
+    let mut pixels = vec![0; 160 * 90 * 3];
+    png::Decoder::new(file).read_info().unwrap().next_frame(&mut pixels).unwrap();
+    pixels
+}
+
+#[test]
+fn the_demo_s_tour_holds_for_ten_rounds() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(
+        run(folder.path(), &["demo", "--write", "demo", "--texture-size", "64"]).status.success()
+    );
+    assert!(run(folder.path(), &["check", "--root", "demo", "."]).status.success());
+    let leave =
+        "click Enter the vault; scene vault; click Back; scene menu; frames 3; settle; mark round;";
+    let first = "text Play; click Play; text Loading; mark loading; screenshot a.png; frames 4; screenshot b.png; mark loading;
+        text Press any key; click Enter the vault; frames 30; mark covered; key Space; down KeyW; text Crystal found; up KeyW;
+        frames 2; mark flown;";
+    let again = "click Play; text Press any key; key Space; frames 45;";
+    let input = format!("{first}{leave}{}", format!("{again}{leave}").repeat(9))
+        .replace("scene vault", "scene scenes/vault.scene.json");
+    let Some(report) =
+        play(folder.path(), "demo", &input.replace("scene menu", "scene scenes/menu.scene.json"))
+    else {
+        return;
+    };
+    assert_eq!((&report["errors"], &report["left_out"]), (&Value::Array(vec![]), &0.into()));
+
+    assert!(marks(&report, "loading").iter().all(|mark| mark["scene"] == "menu"));
+    assert!(
+        pixels(&folder.path().join("a.png")) != pixels(&folder.path().join("b.png")),
+        "the loading screen stands still"
+    );
+    assert_eq!(marks(&report, "covered")[0]["scene"], "island");
+    let flown = marks(&report, "flown")[0];
+    assert!(
+        flown["sounds_started"] == 2 && (2..6).contains(&flown["groups"].as_u64().unwrap()),
+        "{flown}"
+    );
+    let rounds = marks(&report, "round");
+    for figure in ["gpu_bytes", "cached_bytes", "entities", "groups"] {
+        assert_eq!(rounds[0][figure], rounds[9][figure], "{figure}");
+    }
+    assert!(
+        rounds[9]["lua_bytes"].as_u64().unwrap() < rounds[0]["lua_bytes"].as_u64().unwrap() + 4096,
+        "{rounds:?}"
+    );
+}
+
+#[test]
+fn a_script_s_error_has_its_line_and_the_game_goes_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let scripts = [
+        ("a", "function onUpdate()\n  entity.position = 5\nend"),
+        ("b", "\n\nfunction onStart("),
+        ("c", "function onStart() while true do end end"),
+        (
+            "d",
+            "\u{feff}function onKey(key, down) if down and not io and not os then entity.text = key end end",
+        ),
+    ];
+    let entities = scripts.map(|(name, text)| {
+        std::fs::write(folder.path().join(format!("{name}.lua")), text).unwrap();
+        serde_json::json!({"components": {"Script": {"$asset": format!("{name}.lua")}, "Text": {}}})
+    });
+    std::fs::write(
+        folder.path().join("a.scene.json"),
+        serde_json::json!({"entities": entities}).to_string(),
+    )
+    .unwrap();
+    let Some(report) =
+        play(folder.path(), "a.scene.json", "scene a.scene.json; key KeyQ; text KeyQ")
+    else {
+        return;
+    };
+    let errors: Vec<_> =
+        report["errors"].as_array().unwrap().iter().map(|error| error.as_str().unwrap()).collect();
+    assert!(errors.len() == 3 && report["ok"] == false, "{errors:?}");
+    for expected in ["a.lua:2: ", "b.lua:3: ", "c.lua:1: the script runs without end"] {
+        assert!(errors.iter().any(|error| error.starts_with(expected)), "{errors:?}");
+    }
+}
+
+#[test]
+fn a_scene_and_its_script_reload_as_they_are_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |name: &str| folder.path().join(name);
+    std::fs::write(at("a.lua"), "entity.text = 'first'").unwrap();
+    std::fs::write(
+        at("a.scene.json"),
+        r#"{"entities": [{"components": {"Script": {"$asset": "a.lua"}, "Text": {}}}]}"#,
+    )
+    .unwrap();
+    std::thread::scope(|scope| {
+        let input = "text first; screenshot 1.png; text second; screenshot 2.png; text third; frames 2; screenshot 3.png";
+        let game = scope.spawn(|| play(folder.path(), "a.scene.json", input));
+        let red = r#"{"entities": [{"components": {"Image": {"color": [1, 0, 0]}, "Text": {"text": "third"}}}]}"#;
+        for (sign, name, text) in
+            [("1.png", "a.lua", "entity.text = 'second'"), ("2.png", "a.scene.json", red)]
+        {
+            while !at(sign).exists() && !game.is_finished() {
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+            std::fs::write(at(name), text).unwrap();
+        }
+        if let Some(report) = game.join().unwrap() {
+            assert_eq!(
+                (&report["ok"], &pixels(&at("3.png"))[..3]),
+                (&true.into(), &[255, 0, 0][..])
+            );
+        }
+    });
+}
