@@ -8,8 +8,15 @@ use crate::play::{self, Subject};
 use crate::terminal::about;
 use crate::{content, plot};
 
-const TOUR: &str = "text Play; frames 20; click Play; text Press any key; frames 10; key Space; \
-    text Crystal found; text Lap 2; click Enter the vault; text Back; frames 30; click Back; text Play; frames 10";
+/// With async loading off there is no loading screen.
+fn tour(blocking: bool) -> Option<hitchless_player::Tour> {
+    let screen = if blocking { "" } else { "text Press any key; frames 10; key Space" };
+    let steps = format!(
+        "text Play; frames 20; click Play; {screen}; text Crystal found; text Lap 2; \
+        click Enter the vault; text Back; frames 30; click Back; text Play; frames 10"
+    );
+    steps.parse().ok()
+}
 
 #[derive(clap::Args)]
 #[group(id = "demo")]
@@ -17,6 +24,9 @@ pub(crate) struct Options {
     /// Only write the project, into a folder that is new or empty
     #[arg(long, value_name = "DIR")]
     write: Option<PathBuf>,
+    /// Write it without Lua, as the web needs it
+    #[arg(long, requires = "write")]
+    no_scripts: bool,
     /// The side of its textures
     #[arg(long, value_name = "N", default_value = "2048", value_parser = clap::value_parser!(u16).range(16..=4096))]
     texture_size: u16,
@@ -36,7 +46,7 @@ fn cached(side: u16) -> io::Result<PathBuf> {
         std::fs::create_dir_all(&cache).map_err(about(&cache))?;
         // Under another name at first, so that a run that is cut short leaves no half of it.
         let draft = tempfile::tempdir_in(&cache).map_err(about(&cache))?;
-        content::demo(draft.path(), side.into()).map_err(about(&cache))?;
+        content::demo(draft.path(), side.into(), true).map_err(about(&cache))?;
         std::fs::rename(draft.path(), &root)
             .or_else(|error| if root.exists() { Ok(()) } else { Err(error) })?;
     }
@@ -45,7 +55,8 @@ fn cached(side: u16) -> io::Result<PathBuf> {
 
 pub(crate) fn run(options: Options) -> io::Result<bool> {
     if let Some(root) = &options.write {
-        content::demo(root, options.texture_size.into()).map_err(about(root))?;
+        content::demo(root, options.texture_size.into(), !options.no_scripts)
+            .map_err(about(root))?;
         eprintln!("Written. Play it with: hitchless play {}", root.display());
         return Ok(true);
     }
@@ -59,12 +70,13 @@ pub(crate) fn run(options: Options) -> io::Result<bool> {
             None => eprintln!("There is no display, so this is a headless tour."),
         }
     }
-    (how.headless, how.input) = (true, how.input.or(TOUR.parse().ok()));
+    let own_input = how.input.take();
+    (how.headless, how.input) = (true, own_input.clone().or(tour(how.blocking)));
     let Some(path) = &options.plot else { return play::run(&subject, &how) };
     let (mut runs, mut all_well, mut adapter) = (Vec::new(), true, String::new());
     for (name, blocking) in [("Async loading on", false), ("Async loading off", true)] {
         eprintln!("{name}:");
-        how.blocking = blocking;
+        (how.blocking, how.input) = (blocking, own_input.clone().or(tour(blocking)));
         let report = play::play(&subject, &how).transpose()?.unwrap_or_default();
         all_well &= play::print(&report, &how)?;
         runs.push((name, report.frames.iter().map(|frame| millis(frame.whole)).collect()));

@@ -41,6 +41,8 @@ pub use base::error::{Error, ErrorKind, Result, Warning, WarningKind};
 pub use base::limits::Limits;
 pub use base::path::AssetPath;
 pub use base::priority::Priority;
+#[doc(hidden)]
+pub use base::sync::lock;
 pub use base::trace::{Span, Step, Tracer};
 pub use budget::Budget;
 pub use budget::frame::Overrun;

@@ -49,6 +49,29 @@ impl Gpu {
         self.adapter.get_info().name
     }
 
+    /// Sets `surface` up in a format that is not sRGB.
+    pub(crate) fn configure(
+        &self,
+        surface: &wgpu::Surface<'_>,
+        [width, height]: [u32; 2],
+    ) -> Result<wgpu::SurfaceConfiguration, String> {
+        let mut config = surface
+            .get_default_config(&self.adapter, width, height)
+            .ok_or("the GPU cannot draw there")?;
+        let is_plain = |format: &_| {
+            matches!(format, wgpu::TextureFormat::Bgra8Unorm | wgpu::TextureFormat::Rgba8Unorm)
+        };
+        config.format = surface
+            .get_capabilities(&self.adapter)
+            .formats
+            .into_iter()
+            .find(is_plain)
+            .ok_or("the screen has no 8-bit format")?;
+        config.present_mode = wgpu::PresentMode::AutoVsync;
+        surface.configure(&self.device, &config);
+        Ok(config)
+    }
+
     pub(crate) fn is_software(&self) -> bool {
         self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
     }

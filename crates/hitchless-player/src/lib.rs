@@ -2,8 +2,12 @@
 //!
 //! It uses only the public API of Hitchless, so it is also the worked example of an integration.
 //! Start with `player.rs`, which holds the frame, and `stage.rs`, which is the scene host.
+// What only scripts and tours use.
+#![cfg_attr(target_family = "wasm", allow(dead_code))]
 
 mod audio;
+#[cfg(target_family = "wasm")]
+mod browser;
 mod components;
 #[cfg(not(target_family = "wasm"))]
 mod desktop;
@@ -17,6 +21,8 @@ mod scripts;
 mod stage;
 mod ui;
 
+#[cfg(target_family = "wasm")]
+pub use browser::Canvas;
 #[cfg(not(target_family = "wasm"))]
 pub use desktop::{Mark, Report, Run, Tour};
 pub use gpu::Gpu;

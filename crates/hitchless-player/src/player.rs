@@ -7,7 +7,7 @@ use std::time::Duration;
 use hitchless::kira_0_12::KiraLoader;
 use hitchless::scene::{Project, SceneEvent, SceneLoad, Scenes, Viewer, is_scene_file};
 use hitchless::wgpu_29::attach;
-use hitchless::{Assets, Builder, Error, EventKind, Handle, Streamer};
+use hitchless::{Assets, Budget, Builder, Error, EventKind, Handle, Streamer};
 
 use crate::audio::Audio;
 use crate::components::Script;
@@ -132,7 +132,9 @@ impl Player {
         }
         let seconds = whole.unwrap_or_default().as_secs_f32().clamp(1e-4, 0.25);
         self.overlay.is_open ^= self.inputs.was_pressed("F1");
-        self.assets.set_async_loading(self.assets.async_loading() ^ self.inputs.was_pressed("F2"));
+        if self.inputs.was_pressed("F2") {
+            self.set_async(!self.is_async());
+        }
 
         self.pump();
         #[cfg(not(target_family = "wasm"))]
@@ -153,12 +155,24 @@ impl Player {
             position: eye.into(),
             velocity: velocity.unwrap_or_default().into(),
         })]);
-        let stats = self.streamer.borrow().stats();
+        let (stats, is_async) = (self.streamer.borrow().stats(), self.is_async());
         self.ui.draw((&mut encoder, target), (stage, scenes), &self.inputs, |ui| {
-            self.overlay.draw(ui, &stats, self.assets.async_loading(), now);
+            self.overlay.draw(ui, &stats, is_async, now);
         });
         self.gpu.queue.submit([encoder.finish()]);
         self.inputs.new.clear();
+    }
+
+    fn is_async(&self) -> bool {
+        self.assets.async_loading() && self.assets.budget() != Budget::UNLIMITED
+    }
+
+    /// A browser cannot block, so there it is the budget that goes.
+    fn set_async(&self, on: bool) {
+        self.assets.set_async_loading(on || cfg!(target_family = "wasm"));
+        let own =
+            self.project.as_ref().and_then(|project| project.get()?.budget).unwrap_or_default();
+        self.assets.set_budget(if on { own } else { Budget::UNLIMITED });
     }
 
     fn start_when_ready(&mut self) {
@@ -175,7 +189,9 @@ impl Player {
         project
             .iter()
             .for_each(|project| project.apply(&self.assets, &mut self.scenes.borrow_mut()));
-        self.assets.set_async_loading(self.assets.async_loading() && !options.blocking);
+        if options.blocking {
+            self.set_async(false);
+        }
         match (options.scene.or(project.as_ref().and_then(|it| it.start_scene.clone())), project) {
             (Some(scene), _) => {
                 self.first_load = Some(self.scenes.borrow_mut().load_async(scene.as_str()))

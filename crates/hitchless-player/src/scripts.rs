@@ -109,7 +109,9 @@ impl Scripts {
                     .iter()
                     .filter(|it| *it == id)
                     .try_for_each(|_| spawn("onClick", LuaMultiValue::new()))?;
-                let update = own.raw_get::<Option<LuaFunction>>("onUpdate")?;
+                // With async loading off, a script before may have changed the scene.
+                let is_shown = self.stage.borrow().shown.contains_key(&id.group);
+                let update = own.raw_get::<Option<LuaFunction>>("onUpdate")?.filter(|_| is_shown);
                 // One that has failed would fail in every frame.
                 update
                     .map_or(Ok(()), |update| update.call(seconds))

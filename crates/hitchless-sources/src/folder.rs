@@ -79,12 +79,12 @@ impl Source for FolderSource {
         Some(Arc::new(OnDisk { size: self.size(path)?, path: self.locate(path).ok()? }))
     }
 
-    #[cfg(feature = "watch")]
+    #[cfg(all(feature = "watch", not(target_family = "wasm")))]
     fn watch(&self, listener: ChangeListener) -> Result<Watch> {
         crate::watch::watch(&self.root, listener)
     }
 
-    #[cfg(not(feature = "watch"))]
+    #[cfg(any(not(feature = "watch"), target_family = "wasm"))]
     fn watch(&self, _: ChangeListener) -> Result<Watch> {
         Err(Error::new(ErrorKind::Unsupported, "watching a folder needs the feature `watch`"))
     }

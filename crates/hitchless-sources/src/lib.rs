@@ -6,7 +6,7 @@ mod http;
 mod listing;
 mod memory;
 mod overlay;
-#[cfg(feature = "watch")]
+#[cfg(all(feature = "watch", not(target_family = "wasm")))]
 mod watch;
 #[cfg(feature = "zip")]
 mod zip;

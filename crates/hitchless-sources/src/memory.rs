@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use hitchless_core::{AssetPath, Bytes, ReadContext, Result, Source};
 
@@ -17,7 +17,7 @@ impl MemorySource {
     }
 
     fn files(&self) -> MutexGuard<'_, BTreeMap<String, Bytes>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        hitchless_core::lock(&self.0)
     }
 
     /// Adds or replaces a file. It fails if `path` is not one that could be asked for.

@@ -43,12 +43,16 @@ pub use hitchless_formats::{Terrain, TerrainLoader, TerrainSettings};
 #[cfg(feature = "scene")]
 pub use hitchless_scene as scene;
 pub use hitchless_sources::*;
+#[cfg(target_family = "wasm")]
+pub use hitchless_web as web;
 #[cfg(feature = "wgpu-29")]
 pub use hitchless_wgpu::wgpu_29;
 
 /// A builder with the loader of every format whose feature is on, and no source yet.
 pub fn builder() -> Builder {
     let builder = Streamer::builder().loader(TextureLoader::new());
+    #[cfg(target_family = "wasm")]
+    let builder = web::with_workers(builder);
     #[cfg(feature = "gltf")]
     let builder = builder
         .loader(GltfLoader::new())

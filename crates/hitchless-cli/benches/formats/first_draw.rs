@@ -52,7 +52,7 @@ pub(crate) fn measure(warm: bool) -> Value {
             submit = submit.max(start.elapsed());
             std::thread::sleep(Duration::from_millis(16));
         }
-        handle.wait().unwrap().wgpu.clone()
+        handle.wait().unwrap().wgpu().clone()
     } else {
         let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor {
             label: None,

@@ -52,7 +52,7 @@ pub(crate) fn sample(root: &Path) -> io::Result<Vec<String>> {
 }
 
 /// The demo's project, with textures of this side.
-pub(crate) fn demo(root: &Path, side: usize) -> io::Result<()> {
+pub(crate) fn demo(root: &Path, side: usize, has_scripts: bool) -> io::Result<()> {
     macro_rules! written {
         ($($path:literal),*) => { [$(($path, include_str!(concat!("../../demo/", $path)))),*] };
     }
@@ -69,6 +69,19 @@ pub(crate) fn demo(root: &Path, side: usize) -> io::Result<()> {
         "scripts/loading.lua",
         "scripts/play.lua"
     ];
+    let plain = written![
+        "no-scripts/scenes/island.scene.json",
+        "no-scripts/scenes/loading.scene.json",
+        "no-scripts/scenes/menu.scene.json"
+    ];
+    // They come later, and so replace their namesakes.
+    let plain = plain.into_iter().filter_map(move |(path, text)| {
+        Some((path.strip_prefix("no-scripts/").filter(|_| !has_scripts)?, text))
+    });
+    let texts = texts
+        .into_iter()
+        .filter(move |(path, _)| has_scripts || !path.ends_with(".lua"))
+        .chain(plain);
     let mut jobs: Vec<Job<'_>> =
         vec![Box::new(move || island::ground(side)), Box::new(move || island::sky(side))];
     for seed in 0..8 {
@@ -82,7 +95,7 @@ pub(crate) fn demo(root: &Path, side: usize) -> io::Result<()> {
         }));
     }
     jobs.push(Box::new(move || {
-        let texts = texts.into_iter().map(|(path, text)| (path.to_owned(), text.into())).collect();
+        let texts = texts.map(|(path, text)| (path.to_owned(), text.into())).collect();
         Ok([texts, props::small(), island::districts(), sounds::all()].concat())
     }));
     write(root, jobs)

@@ -58,7 +58,8 @@ impl Default for Builder {
             backend: Box::new(MemoryUploader),
             capabilities: MemoryUploader.capabilities(),
             budget: Budget::default(),
-            workers: std::thread::available_parallelism().map_or(1, usize::from),
+            workers: std::thread::available_parallelism()
+                .map_or(usize::from(!cfg!(target_family = "wasm")), usize::from),
             job_system: None,
             async_loading: true,
             cache_limit: 512 << 20,
@@ -148,6 +149,9 @@ impl Builder {
 
     /// Makes the streamer. No thread is started yet.
     pub fn build(self) -> Streamer {
+        // Before any worker can be in the middle of it, and make a browser's main thread wait.
+        #[cfg(target_family = "wasm")]
+        crate::gpu::mips::prepare();
         let signal = Arc::new(Signal::default());
         let graph = Graph::new(&signal);
         let port = Port::new(self.capabilities, self.backend.factory(), &signal);

@@ -23,6 +23,7 @@ use crate::load::inline::{Inline, Recording};
 use crate::load::launch::Origin;
 use crate::load::loader::Asset;
 use crate::load::registry::Wanted;
+use crate::work::threads::Duty;
 
 /// Lets a thread read, decode and make assets synchronously. Their GPU work is only recorded; it is
 /// committed when the thread's outermost scope ends, even by a panic, and then uploaded in slices.
@@ -90,6 +91,10 @@ impl AsyncScope {
 
     /// Like [`load`](Self::load), with settings.
     pub fn load_with<T: Asset>(&self, path: &str, settings: T::Settings) -> Result<Decoded<T>> {
+        // Only a browser's main thread can fetch, and it must not wait for that.
+        if cfg!(target_family = "wasm") && Duty::current() != Duty::Worker {
+            Duty::may_block().map_err(|error| error.in_file(path))?;
+        }
         let (loads, inline) = (&self.assets.hub.loads, Inline::new(&self.recording));
         let origin = Origin::Scope(loads.graph.asker(Priority::NORMAL), &inline);
         self.record(loads.request(Wanted::of::<T>(path, Part::Whole, settings), origin), &inline)

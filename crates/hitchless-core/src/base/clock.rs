@@ -1,6 +1,11 @@
 //! Where the time comes from.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+#[cfg(not(target_family = "wasm"))]
+use std::time::Instant;
+
+#[cfg(target_family = "wasm")]
+use web_time::Instant;
 
 /// The time that the budget is measured by. Called on every thread.
 pub trait Clock: Send + Sync + 'static {

@@ -22,6 +22,23 @@ pub(crate) enum Storage {
     Pages(Pages),
 }
 
+fn room(pages: &Pages) -> usize {
+    #[cfg(any(unix, windows))]
+    return pages.len();
+    #[cfg(not(any(unix, windows)))]
+    pages.capacity()
+}
+
+#[cfg(not(any(unix, windows)))]
+impl Storage {
+    /// A fresh buffer is cleared a piece at a time. False once it is `len` long.
+    pub(crate) fn clear_towards(&mut self, len: usize) -> bool {
+        let (Self::Heap(bytes) | Self::Pages(bytes)) = self;
+        bytes.resize(len.clamp(bytes.len(), bytes.len() + SMALLEST), 0);
+        bytes.len() < len
+    }
+}
+
 impl Deref for Storage {
     type Target = [u8];
 
@@ -69,7 +86,7 @@ impl Pool {
         }
         let size = if len <= LARGEST_ROUNDED { len.next_power_of_two() } else { len };
         let mut stock = self.stock.lock();
-        if let Some(newest) = stock.spare.iter().rposition(|spare| spare.len() == size) {
+        if let Some(newest) = stock.spare.iter().rposition(|spare| room(spare) == size) {
             return Ok(Storage::Pages(stock.spare.remove(newest)));
         }
         // Only a worker has the time to give memory back.
@@ -78,7 +95,10 @@ impl Pool {
         #[cfg(any(unix, windows))]
         let fresh = Pages::map_anon(size).ok();
         #[cfg(not(any(unix, windows)))]
-        let fresh = Some(vec![0; size]);
+        let fresh = {
+            let mut empty = Vec::new();
+            empty.try_reserve_exact(size).ok().map(|()| empty)
+        };
         let exhausted =
             || Error::new(ErrorKind::TooLarge, format_args!("no memory for {len} bytes"));
         fresh.map(Storage::Pages).ok_or_else(exhausted)
@@ -106,11 +126,11 @@ impl Pool {
 impl Stock {
     /// Takes out the oldest spares until the rest and `in_use` fit the limit.
     fn shed(&mut self, in_use: u64) -> Vec<Pages> {
-        let mut room = self.limit.saturating_sub(in_use);
+        let mut left = self.limit.saturating_sub(in_use);
         let newest_first = self.spare.iter().rev().take(MOST_BUFFERS);
         let kept = newest_first
             .take_while(|spare| {
-                room.checked_sub(spare.len() as u64).inspect(|&left| room = left).is_some()
+                left.checked_sub(room(spare) as u64).inspect(|&now| left = now).is_some()
             })
             .count();
         self.spare.drain(..self.spare.len() - kept).collect()

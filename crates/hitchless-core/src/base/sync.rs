@@ -1,7 +1,7 @@
 //! Locks and queues. The crate's unit tests swap them for shuttle's, to explore interleavings.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, PoisonError, TryLockError};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
@@ -15,6 +15,21 @@ pub(crate) use platform::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU
 pub(crate) use platform::{thread, thread_local};
 pub(crate) use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+/// Takes a lock that is only ever held briefly, whatever has panicked. In a browser it spins, since
+/// waiting would trap on the main thread.
+pub fn lock<T>(mutex: &platform::sync::Mutex<T>) -> MutexGuard<'_, T> {
+    if cfg!(target_family = "wasm") {
+        loop {
+            match mutex.try_lock() {
+                Ok(guard) => return guard,
+                Err(TryLockError::Poisoned(poisoned)) => return poisoned.into_inner(),
+                Err(TryLockError::WouldBlock) => std::hint::spin_loop(),
+            }
+        }
+    }
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// A mutex without poisoning: what it guards is kept whole across a panic in user code.
 #[derive(Default)]
 pub(crate) struct Mutex<T>(platform::sync::Mutex<T>);
@@ -25,7 +40,7 @@ impl<T> Mutex<T> {
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     pub(crate) fn get_mut(&mut self) -> &mut T {
@@ -41,14 +56,16 @@ impl Condvar {
         self.0.wait(guard).unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Waits while `busy` holds, but no longer than `patience`.
+    /// Waits while `busy` holds, but no longer than `patience`, and in a browser not at all.
     pub(crate) fn wait_at_most<T>(
         &self,
         guard: MutexGuard<'_, T>,
         patience: Duration,
         busy: impl FnMut(&mut T) -> bool,
     ) {
-        drop(self.0.wait_timeout_while(guard, patience, busy));
+        if !cfg!(target_family = "wasm") {
+            drop(self.0.wait_timeout_while(guard, patience, busy));
+        }
     }
 
     pub(crate) fn notify_one(&self) {

@@ -20,6 +20,8 @@ impl Estimate {
 pub(crate) struct Cost {
     fixed_ns: Estimate,
     ns_per_byte: Estimate,
+    /// The steps since the clock last moved during one, and their bytes.
+    unseen: (u64, u64),
 }
 
 /// A step on no more than this many bytes is taken to show the fixed cost.
@@ -28,7 +30,7 @@ const NEGLIGIBLE_BYTES: u64 = 4096;
 impl Default for Cost {
     /// Slow enough that the first slices are small on any device.
     fn default() -> Self {
-        Self { fixed_ns: Estimate(20_000.0), ns_per_byte: Estimate(8.0) }
+        Self { fixed_ns: Estimate(20_000.0), ns_per_byte: Estimate(8.0), unseen: (0, 0) }
     }
 }
 
@@ -48,8 +50,15 @@ impl Cost {
         (time.as_nanos() as f64 / self.ns_per_byte.0.max(1e-3)) as u64
     }
 
+    /// A browser's clock ticks only every 0.1 to 1 ms. Steps that it does not see share the time of
+    /// the next one that it does, or count as free after many in a row.
     pub(crate) fn observe(&mut self, bytes: u64, took: Duration) {
-        let ns = took.as_nanos() as f64;
+        let (steps, bytes) = (self.unseen.0 + 1, self.unseen.1 + bytes);
+        self.unseen = if took.is_zero() && steps < 16 { (steps, bytes) } else { (0, 0) };
+        if self.unseen.0 > 0 {
+            return;
+        }
+        let (ns, bytes) = (took.as_nanos() as f64 / steps as f64, bytes / steps);
         if bytes <= NEGLIGIBLE_BYTES {
             return self.fixed_ns.observe(ns);
         }

@@ -78,6 +78,9 @@ impl Hub {
         recordings.commit_all(&self.loads);
         let mut assets = recordings.take_committed();
         assets.iter().for_each(|asset| raise(asset.node(), Priority(i16::MAX)));
+        if cfg!(target_family = "wasm") {
+            return;
+        }
         self.pump_until(&mut |_| {
             while assets.pop_front_if(|asset| asset.node().is_done()).is_some() {}
             // One of them may depend on what another thread's scope has recorded since.

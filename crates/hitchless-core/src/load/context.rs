@@ -217,6 +217,26 @@ impl LoadContext {
         self.job.indivisible(expected).await;
     }
 
+    /// Whether this runs on a worker, rather than inside the pump.
+    pub fn is_on_worker(&self) -> bool {
+        Duty::current() == Duty::Worker
+    }
+
+    /// Runs `call` in a pump, for what only a browser's main thread can do.
+    #[cfg(target_family = "wasm")]
+    pub async fn on_main_thread<T: Send + 'static>(
+        &self,
+        call: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        if !self.is_on_worker() {
+            return Ok(call());
+        }
+        let (promise, outcome) = promise(Error::shut_down);
+        let callback = Box::new(move |_: &Arc<Node>| promise.keep(Ok(call())));
+        self.loads.graph.callbacks.push((self.node.clone(), callback));
+        std::future::poll_fn(|cx| outcome.poll(cx.waker())).await
+    }
+
     /// Whether nobody wants the asset any more, for decoders that can be stopped but not paused.
     pub fn cancel_check(&self) -> impl Fn() -> bool + Send + Sync + 'static {
         let job = self.job.clone();
@@ -261,7 +281,12 @@ impl LoadContext {
     pub async fn buffer(&self, len: u64) -> Result<BytesMut> {
         self.reserve(len).await?;
         let (pool, on_worker) = (&self.loads.pool, Duty::current() == Duty::Worker);
-        let storage = pool.take(len as usize, self.loads.memory.used(), on_worker)?;
+        #[allow(unused_mut, reason = "where the system maps pages")]
+        let mut storage = pool.take(len as usize, self.loads.memory.used(), on_worker)?;
+        #[cfg(not(any(unix, windows)))]
+        while storage.clear_towards(len as usize) {
+            self.checkpoint().await;
+        }
         Ok(BytesMut::from_pool(pool, storage, len as usize))
     }
 

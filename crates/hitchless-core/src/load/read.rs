@@ -73,6 +73,15 @@ impl ReadContext<'_> {
         Turn { _charge: self.load.gate(&turns.0).acquire(&self.load.job, 1, || 0).await }
     }
 
+    /// See [`LoadContext::on_main_thread`].
+    #[cfg(target_family = "wasm")]
+    pub async fn on_main_thread<T: Send + 'static>(
+        &self,
+        call: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        self.load.on_main_thread(call).await
+    }
+
     /// The sizes past which input is refused.
     pub fn limits(&self) -> &Limits {
         self.load.limits()

@@ -47,6 +47,9 @@ impl Duty {
 
     pub(crate) fn may_block() -> Result<()> {
         let cause = match Self::current() {
+            Self::Free if cfg!(target_family = "wasm") => {
+                "nothing may block in a browser; poll, await or use a callback instead"
+            }
             Self::Free => return Ok(()),
             Self::Worker => "a worker must not block; await instead",
             Self::Pump => "nothing may block inside a pump; poll or use a callback instead",

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hitchless_core::{Error, ErrorKind, LoadContext, Result, Texture, TextureSettings};
+use hitchless_core::{Bytes, Error, ErrorKind, LoadContext, Result, Texture, TextureSettings};
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -19,19 +19,25 @@ const BAND: u32 = 32;
 
 pub(super) async fn load(
     ctx: &LoadContext,
-    bytes: &[u8],
+    bytes: &Bytes,
     settings: &TextureSettings,
 ) -> Result<Texture> {
     let options = DecoderOptions::default()
         .set_max_width(usize::MAX)
         .set_max_height(usize::MAX)
         .jpeg_set_out_colorspace(ColorSpace::RGBA);
-    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&**bytes), options);
     decoder.decode_headers().map_err(explain)?;
     let (width, height) = decoder.dimensions().ok_or_else(|| cut_off("the JPEG has no header"))?;
     let mut picture = ctx.picture(width as u32, height as u32, settings).await?;
 
     if decoder.buffers_all_coefficients() == Some(true) {
+        #[cfg(target_family = "wasm")]
+        if let Some(plain) = for_browser(bytes)
+            && super::browser::fill(ctx, plain, [width as u32, height as u32], &mut picture).await?
+        {
+            return picture.finish().await;
+        }
         let pixels = width as u64 * height as u64;
         let components = decoder.info().map_or(4, |info| u64::from(info.components));
         ctx.reserve(2 * components * pixels).await?;
@@ -53,6 +59,22 @@ pub(super) async fn load(
         picture.rows_done(rows as u32).await;
     }
     picture.finish().await
+}
+
+/// The file without its EXIF, by which a browser would turn it. `None` if it has no end mark, which a
+/// browser would not mind.
+#[cfg(target_family = "wasm")]
+fn for_browser(bytes: &Bytes) -> Option<Bytes> {
+    let (mut at, mut copy) = (2, None);
+    while let [0xff, kind @ 0xe0..=0xef, high, low] = *bytes.get(at..at + 4)? {
+        if kind == 0xe1 {
+            // A comment in its place.
+            copy.get_or_insert_with(|| bytes.to_vec())[at + 1] = 0xfe;
+        }
+        at += 2 + usize::from(u16::from_be_bytes([high, low]));
+    }
+    let has_end = bytes.windows(2).rev().take(4096).any(|mark| mark == [0xff, 0xd9]);
+    has_end.then(|| copy.map_or_else(|| bytes.clone(), Bytes::from))
 }
 
 fn explain(error: DecodeErrors) -> Error {

@@ -4,6 +4,8 @@
 mod basis;
 #[cfg(feature = "bmp")]
 mod bmp;
+#[cfg(all(target_family = "wasm", any(feature = "jpeg", feature = "webp")))]
+mod browser;
 #[cfg(feature = "dds")]
 mod dds;
 #[cfg(any(feature = "dds", feature = "ktx2"))]

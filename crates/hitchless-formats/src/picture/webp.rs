@@ -3,7 +3,7 @@
 use std::io::Cursor;
 use std::time::Duration;
 
-use hitchless_core::{Error, LoadContext, Result, Texture, TextureSettings};
+use hitchless_core::{Bytes, Error, LoadContext, Result, Texture, TextureSettings};
 use image_webp::{DecodingError, WebPDecoder};
 
 use crate::cut_off;
@@ -12,7 +12,7 @@ const NANOS_PER_PIXEL: u64 = 25;
 
 pub(super) async fn load(
     ctx: &LoadContext,
-    bytes: &[u8],
+    bytes: &Bytes,
     settings: &TextureSettings,
 ) -> Result<Texture> {
     // The decoder would fill what is missing of a lossy picture with grey. Padding may be left out.
@@ -20,9 +20,15 @@ pub(super) async fn load(
     if declared > bytes.len() as u64 + 1 {
         return Err(cut_off(format_args!("it has {} of its {declared} bytes", bytes.len())));
     }
-    let mut decoder = WebPDecoder::new(Cursor::new(bytes)).map_err(explain)?;
+    let mut decoder = WebPDecoder::new(Cursor::new(&**bytes)).map_err(explain)?;
     let (width, height) = decoder.dimensions();
     let mut picture = ctx.picture(width, height, settings).await?;
+    #[cfg(target_family = "wasm")]
+    if decoder.exif_metadata().is_ok_and(|exif| exif.is_none())
+        && super::browser::fill(ctx, bytes.clone(), [width, height], &mut picture).await?
+    {
+        return picture.finish().await;
+    }
     let row_bytes = u64::from(width) * if decoder.has_alpha() { 4 } else { 3 };
     let mut pixels = ctx.buffer(row_bytes * u64::from(height)).await?;
     let nanos = NANOS_PER_PIXEL * u64::from(width) * u64::from(height);

@@ -6,10 +6,10 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crossbeam_queue::ArrayQueue;
-use hitchless_core::{Error, Priority, Result, TaskContext, TaskPool};
+use hitchless_core::{Error, Priority, Result, TaskContext, TaskPool, lock};
 
 use super::decoder::Decoder;
 use super::music::Music;
@@ -52,10 +52,6 @@ struct Shared {
     is_filling: AtomicBool,
     is_stopped: AtomicBool,
     error: OnceLock<Error>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The reading end of a stream, for an audio thread. It holds about a second and a half of sound,

@@ -66,21 +66,9 @@ impl<'a> Open<'a> {
         let gpu = pollster::block_on(Gpu::new(&instance, Some(&surface)))?;
         let [width, height] = run.size_on(&gpu);
         let _ = window.request_inner_size(PhysicalSize::new(width, height));
-        let mut config = surface
-            .get_default_config(&gpu.adapter, width, height)
-            .ok_or("the GPU cannot draw to the window")?;
-        let is_plain = |format: &_| {
-            matches!(format, wgpu::TextureFormat::Bgra8Unorm | wgpu::TextureFormat::Rgba8Unorm)
-        };
-        config.format = surface
-            .get_capabilities(&gpu.adapter)
-            .formats
-            .into_iter()
-            .find(is_plain)
-            .ok_or("the window has no 8-bit format")?;
-        config.present_mode = wgpu::PresentMode::AutoVsync;
+        let config = gpu.configure(&surface, [width, height])?;
         let session = Session::new(builder, gpu, config.format, run, on_error)?;
-        Ok(Self { session, surface, config, is_stale: true, name: None, window })
+        Ok(Self { session, surface, config, is_stale: false, name: None, window })
     }
 
     /// Returns whether the run is over.

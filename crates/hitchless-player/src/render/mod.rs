@@ -129,14 +129,14 @@ impl Renderer {
             let (path, desc) = variant.describe(self.target);
             self.assets.request(path).settings(desc).load()
         });
-        handle.get().map(|pipeline| pipeline.wgpu.clone())
+        handle.get().map(|pipeline| pipeline.wgpu().clone())
     }
 
     fn sky_pipeline(&mut self, kind: Option<TextureKind>) -> Option<wgpu::RenderPipeline> {
         let request = || {
             self.assets.request("sky pipeline").settings(self.target.describe_sky(kind).0).load()
         };
-        self.skies.entry(kind).or_insert_with(request).get().map(|pipeline| pipeline.wgpu.clone())
+        self.skies.entry(kind).or_insert_with(request).get().map(|pipeline| pipeline.wgpu().clone())
     }
 
     /// Calls `visit` with each part of each entity that is shown, and its place.

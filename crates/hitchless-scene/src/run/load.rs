@@ -1,7 +1,7 @@
 //! A scene on its way in, as the game sees it.
 
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 
 use hitchless_core::{Error, Handle, Priority, Result, Warning};
@@ -143,7 +143,7 @@ impl Status {
 
 impl SceneLoad {
     pub(super) fn status(&self) -> MutexGuard<'_, Status> {
-        self.status.lock().unwrap_or_else(PoisonError::into_inner)
+        hitchless_core::lock(&self.status)
     }
 
     pub(super) fn end(&self, stage: Stage, error: Option<Error>) {

@@ -9,6 +9,7 @@ use hitchless_core::{Buffer, BufferDesc, Result, Usage};
 use wgpu::BufferUsages;
 
 use super::device::{flags, scoped};
+use super::local::Local;
 
 const LARGEST_SHARED: u64 = 8 << 10;
 /// A slab lives as long as any buffer in it, so it is kept small.
@@ -17,7 +18,7 @@ const SLAB_BYTES: u64 = 64 << 10;
 /// What a [`WgpuUploader`](super::WgpuUploader) makes of a buffer.
 #[derive(Debug)]
 pub struct WgpuBuffer {
-    buffer: Arc<wgpu::Buffer>,
+    buffer: Arc<Local<wgpu::Buffer>>,
     range: Range<u64>,
 }
 
@@ -42,7 +43,7 @@ impl WgpuBuffer {
 
 /// For each usage, the slab that is being filled and how much of it is taken.
 #[derive(Debug, Default)]
-pub(super) struct Slabs(HashMap<BufferUsages, (Weak<wgpu::Buffer>, u64)>);
+pub(super) struct Slabs(HashMap<BufferUsages, (Weak<Local<wgpu::Buffer>>, u64)>);
 
 impl Slabs {
     pub(super) fn allocate(
@@ -66,7 +67,7 @@ impl Slabs {
                 usage,
                 mapped_at_creation: false,
             };
-            scoped(device, || Arc::new(device.create_buffer(&descriptor)))
+            scoped(device, || Arc::new(Local::new(device.create_buffer(&descriptor))))
         };
         if desc.size > LARGEST_SHARED
             || usage.intersects(BufferUsages::STORAGE | BufferUsages::UNIFORM)

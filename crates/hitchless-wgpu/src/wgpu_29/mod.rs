@@ -2,17 +2,19 @@
 
 mod buffer;
 mod device;
+#[cfg(not(target_family = "wasm"))]
+mod factory;
+mod local;
 #[cfg(feature = "wgsl")]
 mod pipeline;
 mod texture;
 #[cfg(feature = "wgsl")]
 mod warm_up;
 
-use hitchless_core::{
-    BufferDesc, Capabilities, Result, TextureDesc, TextureFactory, TextureRegion, Uploader,
-};
+use hitchless_core::{BufferDesc, Capabilities, Result, TextureDesc, TextureRegion, Uploader};
 
 pub use self::buffer::{BufferExt, WgpuBuffer};
+use self::local::Local;
 pub use self::texture::{TextureExt, WgpuTexture};
 
 #[cfg(feature = "wgsl")]
@@ -34,8 +36,8 @@ mod sealed {
 /// submit, if only nothing: staging memory is given back only after a submit.
 #[derive(Debug)]
 pub struct WgpuUploader {
-    device: wgpu::Device,
-    queue: wgpu::Queue,
+    device: Local<wgpu::Device>,
+    queue: Local<wgpu::Queue>,
     slabs: buffer::Slabs,
 }
 
@@ -48,7 +50,11 @@ impl WgpuUploader {
 
     /// An uploader on this device and queue.
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
-        Self { device: device.clone(), queue: queue.clone(), slabs: buffer::Slabs::default() }
+        Self {
+            device: Local::new(device.clone()),
+            queue: Local::new(queue.clone()),
+            slabs: buffer::Slabs::default(),
+        }
     }
 }
 
@@ -74,8 +80,9 @@ impl Uploader for WgpuUploader {
         WgpuTexture::new(&self.device, label, desc)
     }
 
-    fn texture_factory(&self) -> Option<TextureFactory<WgpuTexture>> {
-        Some(texture::factory(self.device.clone()))
+    #[cfg(not(target_family = "wasm"))]
+    fn texture_factory(&self) -> Option<hitchless_core::TextureFactory<WgpuTexture>> {
+        Some(factory::factory((*self.device).clone()))
     }
 
     fn write_texture(
@@ -85,6 +92,12 @@ impl Uploader for WgpuUploader {
         data: &[u8],
     ) -> Result<()> {
         device::scoped(&self.device, || to.write(&self.queue, at, data))
+    }
+
+    /// A browser would keep the memory until it collects garbage.
+    #[cfg(target_family = "wasm")]
+    fn destroy_texture(&mut self, texture: &mut WgpuTexture) {
+        texture.destroy();
     }
 
     fn create_buffer(&mut self, label: &str, desc: &BufferDesc) -> Result<WgpuBuffer> {

@@ -9,17 +9,21 @@ use hitchless_formats::Shader;
 
 use super::WgpuUploader;
 use super::device::scoped;
-use super::warm_up::{StandIn, warm_up};
+use super::local::Local;
+use super::warm_up::{StandIn, draw_once};
 
 /// What compiling a pipeline is expected to take.
 const COMPILING: Duration = Duration::from_millis(20);
 
 /// A render pipeline whose first draw compiles nothing. Its path is that of its WGSL file.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Pipeline {
-    /// The pipeline.
-    pub wgpu: wgpu::RenderPipeline,
+pub struct Pipeline(Arc<Cold>);
+
+impl Pipeline {
+    /// The pipeline. In a browser, main thread only.
+    pub fn wgpu(&self) -> &wgpu::RenderPipeline {
+        &self.0.0
+    }
 }
 
 impl Asset for Pipeline {
@@ -106,22 +110,38 @@ impl PipelineDesc {
 /// Gives a builder a [`WgpuUploader`] and the loader of [`Pipeline`]s, on the game's device and
 /// queue. That loader submits draws of its own.
 pub fn attach(builder: Builder, device: &wgpu::Device, queue: &wgpu::Queue) -> Builder {
+    let gpu =
+        Arc::new(Gpu { device: Local::new(device.clone()), queue: Local::new(queue.clone()) });
     builder
         .uploader(WgpuUploader::new(device, queue))
-        .loader(ColdLoader { device: device.clone() })
-        .loader(PipelineLoader { device: device.clone(), queue: queue.clone() })
+        .loader(ColdLoader(gpu.clone()))
+        .loader(PipelineLoader(gpu))
 }
 
-struct PipelineLoader {
-    device: wgpu::Device,
-    queue: wgpu::Queue,
+pub(super) struct Gpu {
+    pub(super) device: Local<wgpu::Device>,
+    pub(super) queue: Local<wgpu::Queue>,
 }
 
-struct ColdLoader {
-    device: wgpu::Device,
-}
+struct PipelineLoader(Arc<Gpu>);
 
-impl ColdLoader {
+struct ColdLoader(Arc<Gpu>);
+
+impl Gpu {
+    /// Runs `call` here, or in a browser on its main thread.
+    async fn run<T: Send + 'static>(
+        self: &Arc<Self>,
+        ctx: &LoadContext,
+        call: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        ctx.indivisible(COMPILING).await;
+        let gpu = self.clone();
+        #[cfg(target_family = "wasm")]
+        return ctx.on_main_thread(move || call(&gpu)).await?;
+        #[cfg(not(target_family = "wasm"))]
+        call(&gpu)
+    }
+
     fn create(&self, label: &str, source: &str, desc: &PipelineDesc) -> wgpu::RenderPipeline {
         let (device, label) = (&self.device, Some(label));
         let source = wgpu::ShaderSource::Wgsl(source.into());
@@ -173,7 +193,8 @@ impl ColdLoader {
 }
 
 /// A pipeline that has not been drawn with.
-struct Cold(wgpu::RenderPipeline);
+#[derive(Debug)]
+struct Cold(Local<wgpu::RenderPipeline>);
 
 impl Asset for Cold {
     type Settings = PipelineDesc;
@@ -198,8 +219,11 @@ impl Loader for ColdLoader {
             None => ctx.depend::<Shader>(path, ()),
         };
         let shader = ctx.need(&shader).await?;
-        ctx.indivisible(COMPILING).await;
-        let pipeline = scoped(&self.device, || self.create(path, &shader.source, desc));
+        let (label, desc) = (path.to_owned(), desc.clone());
+        let create = move |gpu: &Gpu| {
+            scoped(&gpu.device, || Local::new(gpu.create(&label, &shader.source, &desc)))
+        };
+        let pipeline = self.0.run(ctx, create).await;
         pipeline.map(Cold).map_err(|error| Error::malformed(error.cause()))
     }
 }
@@ -214,8 +238,13 @@ impl Loader for PipelineLoader {
     async fn load(&self, ctx: &LoadContext, desc: &PipelineDesc) -> Result<Pipeline> {
         let bare = PipelineDesc { stand_ins: Vec::new(), ..desc.clone() };
         let cold = ctx.need(&ctx.depend::<Cold>(ctx.path().as_str(), bare)).await?;
-        ctx.indivisible(COMPILING).await;
-        warm_up(ctx, &self.device, &self.queue, &cold.0, desc).await?;
-        Ok(Pipeline { wgpu: cold.0.clone() })
+        let (pipeline, desc) = (cold.clone(), desc.clone());
+        match self.0.run(ctx, move |gpu| draw_once(gpu, &pipeline.0, &desc)).await? {
+            Some(done) => self.0.wait(ctx, done).await,
+            None => ctx.warn(
+                "the pipeline is not warmed up: it has a binding that nothing can stand in for",
+            ),
+        }
+        Ok(Pipeline(cold))
     }
 }

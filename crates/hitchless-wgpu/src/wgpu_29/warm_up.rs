@@ -1,9 +1,6 @@
 //! Draws once with a pipeline, on objects made for that, since some drivers compile only then.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
-
+use futures_channel::oneshot;
 use hitchless_core::{LoadContext, Result};
 use wgpu::{
     BindingType, SamplerBindingType, TextureFormat, TextureSampleType, TextureUsages,
@@ -11,7 +8,7 @@ use wgpu::{
 };
 
 use super::device::scoped;
-use super::pipeline::PipelineDesc;
+use super::pipeline::{Gpu, PipelineDesc};
 
 /// Every device can bind a buffer of this size, and a shader seldom needs more.
 const BUFFER_BYTES: u64 = 16 << 10;
@@ -207,25 +204,33 @@ impl Props<'_> {
     }
 }
 
-pub(super) async fn warm_up(
-    ctx: &LoadContext,
-    device: &wgpu::Device,
-    queue: &wgpu::Queue,
+/// Gives what tells when the draw is done; `None` if there can be none.
+pub(super) fn draw_once(
+    gpu: &Gpu,
     pipeline: &wgpu::RenderPipeline,
     desc: &PipelineDesc,
-) -> Result<()> {
-    let Some(commands) = scoped(device, || Props(device).draw(pipeline, desc))? else {
-        ctx.warn("the pipeline is not warmed up: it has a binding that nothing can stand in for");
-        return Ok(());
+) -> Result<Option<oneshot::Receiver<()>>> {
+    let Some(commands) = scoped(&gpu.device, || Props(&gpu.device).draw(pipeline, desc))? else {
+        return Ok(None);
     };
-    let is_done = Arc::new(AtomicBool::new(false));
-    let tell = is_done.clone();
-    commands.on_submitted_work_done(move || tell.store(true, Ordering::SeqCst));
-    scoped(device, || queue.submit([commands]))?;
-    // Waiting in the device would hold a lock that the game's own submit takes.
-    while device.poll(wgpu::PollType::Poll).is_ok() && !is_done.load(Ordering::SeqCst) {
-        std::thread::sleep(Duration::from_micros(250));
-        ctx.checkpoint().await;
+    let (tell, done) = oneshot::channel();
+    commands.on_submitted_work_done(move || _ = tell.send(()));
+    scoped(&gpu.device, || gpu.queue.submit([commands])).map(|_| Some(done))
+}
+
+impl Gpu {
+    /// Waiting in the device would hold a lock that the game's own submit takes.
+    #[cfg(not(target_family = "wasm"))]
+    pub(super) async fn wait(&self, ctx: &LoadContext, mut done: oneshot::Receiver<()>) {
+        while self.device.poll(wgpu::PollType::Poll).is_ok() && done.try_recv() == Ok(None) {
+            std::thread::sleep(std::time::Duration::from_micros(250));
+            ctx.checkpoint().await;
+        }
     }
-    Ok(())
+
+    /// The browser, or else the game's next submits, will tell.
+    #[cfg(target_family = "wasm")]
+    pub(super) async fn wait(&self, _: &LoadContext, done: oneshot::Receiver<()>) {
+        let _ = done.await;
+    }
 }

@@ -113,7 +113,7 @@ fn equal_descriptions_share_a_pipeline_and_a_misfit_is_an_error_of_that_load() {
         load(desc()),
         load(desc().with_stand_in(0, 0, StandIn::Texture(wgpu::TextureFormat::R8Unorm, false))),
     );
-    assert!(load(desc()) == plain && plain.wait().unwrap().wgpu == linear.wait().unwrap().wgpu);
+    assert!(load(desc()) == plain && plain.wait().unwrap().wgpu() == linear.wait().unwrap().wgpu());
     assert!(plain.warnings().is_empty());
     let error = load(desc().with_entries("vertex", "missing")).wait().unwrap_err();
     assert!(error.path() == "built-in" && error.cause().contains("missing"), "{error}");

@@ -96,3 +96,9 @@ pub(crate) fn widen_rgb(rgb: &[u8], rgba: &mut [u8]) {
         *out = [r, g, b, 255];
     }
 }
+
+/// Builds the tables now.
+#[cfg(target_family = "wasm")]
+pub(crate) fn prepare() {
+    std::sync::LazyLock::force(&srgb::TABLES);
+}

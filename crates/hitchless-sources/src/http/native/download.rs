@@ -1,29 +1,26 @@
 //! Gets one file, on a thread that may block: tries again, resumes, and asks the cache.
 
 use std::io::Read;
-use std::time::{Duration, SystemTime};
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+use std::time::{Duration, Instant, SystemTime};
 
 use hitchless_core::{Error, ErrorKind, Result};
 use ureq::Body;
 use ureq::http::Response;
 
-use super::{Client, Link};
+use super::Client;
+use crate::http::link::Order;
+use crate::http::policy::{SILENCE, Setback};
 
-/// A server that asks for a longer wait than this is taken to have refused.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// A try that has added to the file does not count as a retry, up to this many.
 const MOST_RESUMPTIONS: u32 = 64;
 
-/// Why a try has failed.
-enum Setback {
-    Final(Error),
-    /// With the wait that the server asks for.
-    Passing(Error, Duration),
-}
+struct Unpark(std::thread::Thread);
 
-impl From<Error> for Setback {
-    fn from(error: Error) -> Self {
-        Self::Final(error)
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
     }
 }
 
@@ -32,7 +29,7 @@ impl From<ureq::Error> for Setback {
         use std::io::ErrorKind::{InvalidData, UnexpectedEof};
         use ureq::Error::{BodyStalled, ConnectionFailed, HostNotFound, Io, Protocol, Timeout};
         let (passing, cause) = match error {
-            Timeout(_) => (true, "the server did not answer in time".to_owned()),
+            Timeout(_) => (true, SILENCE.to_owned()),
             Io(error) if error.kind() == UnexpectedEof => {
                 (true, "the download was cut off".to_owned())
             }
@@ -62,10 +59,7 @@ struct Version {
 
 pub(super) struct Download<'a> {
     client: &'a Client,
-    link: &'a Link,
-    /// Without the query, which may be a secret and may change.
-    url: String,
-    limit: u64,
+    order: &'a Order,
     body: Vec<u8>,
     version: Version,
     /// The ETag of the copy in the cache.
@@ -77,20 +71,19 @@ fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
 }
 
 impl<'a> Download<'a> {
-    pub(super) fn new(client: &'a Client, link: &'a Link, url: String, limit: u64) -> Self {
-        let cached = client.cache.as_ref().and_then(|cache| cache.etag(&url));
-        Self { client, link, url, limit, body: Vec::new(), version: Version::default(), cached }
+    pub(super) fn new(client: &'a Client, order: &'a Order) -> Self {
+        let cached = client.cache.as_ref().and_then(|cache| cache.etag(&order.url));
+        Self { client, order, body: Vec::new(), version: Version::default(), cached }
     }
 
     pub(super) fn run(mut self) -> Result<Vec<u8>> {
-        let options = &self.client.options;
         let (mut retries, mut resumptions) = (0, 0);
         loop {
             let had = self.body.len();
-            let (error, asked) = match self.attempt() {
+            let setback = match self.attempt() {
                 Ok(bytes) => return Ok(bytes),
                 Err(Setback::Final(error)) => return Err(error),
-                Err(Setback::Passing(error, asked)) => (error, asked),
+                Err(passing) => passing,
             };
             if self.version.validator.is_none() {
                 self.body.clear();
@@ -99,24 +92,17 @@ impl<'a> Download<'a> {
                 (retries, resumptions) = (0, resumptions + 1);
                 continue;
             }
-            let note = match (asked > LONGEST_WAIT, retries == options.retries) {
-                (true, _) => format!("it asks to be left alone for {} s", asked.as_secs()),
-                (_, true) => format!("tries: {}", retries + 1),
-                _ => {
-                    // Up to half again, so that many downloads do not all come back at once.
-                    let factor = 2_f64.powi(retries.min(16) as i32) * (1.0 + fastrand::f64() / 2.0);
-                    let delay = options.first_delay.min(LONGEST_WAIT).mul_f64(factor);
-                    self.link.pause(delay.min(LONGEST_WAIT).max(asked))?;
-                    retries += 1;
-                    continue;
-                }
-            };
-            return Err(Error::new(error.kind(), format_args!("{} ({note})", error.cause())));
+            let until = Instant::now() + setback.delay(retries, &self.client.options)?;
+            while let Some(left) = until.checked_duration_since(Instant::now()) {
+                self.order.check_wanted(&Waker::from(Arc::new(Unpark(std::thread::current()))))?;
+                std::thread::park_timeout(left);
+            }
+            retries += 1;
         }
     }
 
     fn attempt(&mut self) -> Result<Vec<u8>, Setback> {
-        let mut request = self.client.agent.get(format!("{}{}", self.url, self.client.url.1));
+        let mut request = self.client.agent.get(format!("{}{}", self.order.url, self.order.query));
         for (name, value) in &self.client.headers {
             request = request.header(name, value);
         }
@@ -135,18 +121,12 @@ impl<'a> Download<'a> {
             206 if resuming.is_some() && self.continues(&response) => {}
             206 | 416 if resuming.is_some() => {
                 self.version.validator = None;
-                return Err(Setback::Passing(refusal(&response), Duration::ZERO));
+                return Err(Setback::passing("the server cannot resume the download"));
             }
             304 if let (Some(cache), Some(etag)) = (&self.client.cache, self.cached.take()) => {
-                return cache.read(&self.url, &etag).map_or_else(|| self.attempt(), Ok);
+                return cache.read(&self.order.url, &etag).map_or_else(|| self.attempt(), Ok);
             }
-            408 | 425 | 429 | 500 | 502..=504 => {
-                return Err(Setback::Passing(
-                    refusal(&response),
-                    retry_after(&response).unwrap_or_default(),
-                ));
-            }
-            _ => return Err(refusal(&response).into()),
+            status => return Err(Setback::of_status(status, retry_after(&response))),
         }
         self.receive(response.into_body())?;
         let mut bytes = std::mem::take(&mut self.body);
@@ -158,21 +138,19 @@ impl<'a> Download<'a> {
                     "the server's gzip is damaged: {error}"
                 ))),
             };
-            packed.take(self.limit.saturating_add(1)).read_to_end(&mut plain).map_err(bad)?;
-            self.check_size(plain.len() as u64)?;
+            packed
+                .take(self.order.limit().saturating_add(1))
+                .read_to_end(&mut plain)
+                .map_err(bad)?;
+            self.order.check_size(plain.len() as u64)?;
             bytes = plain;
         }
         if let (Some(cache), Some(etag), true) =
             (&self.client.cache, &self.version.etag, self.version.may_store)
         {
-            cache.write(&self.url, etag, &bytes);
+            cache.write(&self.order.url, etag, &bytes);
         }
         Ok(bytes)
-    }
-
-    fn check_size(&self, size: u64) -> Result<()> {
-        let cause = || format!("the file's size is past the limit file_bytes of {}", self.limit);
-        if size > self.limit { Err(Error::new(ErrorKind::TooLarge, cause())) } else { Ok(()) }
     }
 
     fn begin(&mut self, response: &Response<Body>) -> Result<()> {
@@ -204,7 +182,7 @@ impl<'a> Download<'a> {
             is_gzip,
             may_store,
         };
-        self.check_size(size.unwrap_or(0))?;
+        self.order.check_size(size.unwrap_or(0))?;
         self.body.clear();
         // If the claim is absurd, the bytes that really come will tell.
         drop(self.body.try_reserve_exact(size.unwrap_or(0) as usize));
@@ -225,27 +203,14 @@ impl<'a> Download<'a> {
         loop {
             let len = reader.read(&mut piece).map_err(ureq::Error::from)?;
             let received = (self.body.len() + len) as u64;
-            self.check_size(received)?;
+            self.order.report(received, self.version.size)?;
             self.body.extend_from_slice(&piece[..len]);
-            self.link.tell(|state| state.progress = Some((received, self.version.size)))?;
             if len == 0 && self.version.size.is_some_and(|size| size != received) {
                 return Err(ureq::Error::Io(std::io::ErrorKind::UnexpectedEof.into()).into());
             } else if len == 0 {
                 return Ok(());
             }
         }
-    }
-}
-
-fn refusal(response: &Response<Body>) -> Error {
-    let answer = format!("the server answered {}", response.status());
-    match response.status().as_u16() {
-        404 | 410 => Error::new(ErrorKind::NotFound, format_args!("no such file: {answer}")),
-        403 => Error::new(
-            ErrorKind::Io,
-            format_args!("{answer}, which some hosts also say of a missing file"),
-        ),
-        _ => Error::new(ErrorKind::Io, answer),
     }
 }
 

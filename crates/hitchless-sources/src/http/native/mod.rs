@@ -1,0 +1,83 @@
+//! Downloads with ureq, each on a thread of its own.
+
+mod cache;
+mod download;
+
+use std::sync::Arc;
+
+use hitchless_core::{Error, ErrorKind, ReadContext, Result};
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
+use super::link::Order;
+use super::options::HttpOptions;
+use cache::DiskCache;
+use download::Download;
+
+pub(super) struct Client {
+    agent: ureq::Agent,
+    headers: HeaderMap,
+    cache: Option<DiskCache>,
+    options: HttpOptions,
+}
+
+impl Client {
+    pub(super) fn new(url: &str, options: HttpOptions) -> Result<Self> {
+        let refuse = |cause: &str| Error::new(ErrorKind::BadPath, cause);
+        let uri = url
+            .parse::<Uri>()
+            .ok()
+            .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        let uri = uri.ok_or_else(|| refuse("this is not an http or https URL"))?;
+        let mut headers = HeaderMap::new();
+        for (name, value) in &options.headers {
+            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            let (name, value) =
+                header.ok_or_else(|| refuse(&format!("the header {name:?} is not valid")))?;
+            headers.append(name, value);
+        }
+        let roots =
+            match &options.root_certificate {
+                Some(pem) => RootCerts::new_with_certs(&[Certificate::from_pem(pem)
+                    .map_err(|_| refuse("the certificate is not in PEM"))?]),
+                None => RootCerts::WebPki,
+            };
+        #[allow(
+            deprecated,
+            reason = "the other provider is a long C build, and a game can install it"
+        )]
+        let ring = || Arc::new(rustls::crypto::ring::default_provider());
+        let crypto = rustls::crypto::CryptoProvider::get_default().cloned().unwrap_or_else(ring);
+        let is_local = matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        let timeout = Some(options.timeout);
+        let config = ureq::Agent::config_builder()
+            .tls_config(
+                TlsConfig::builder()
+                    .root_certs(roots)
+                    .unversioned_rustls_crypto_provider(crypto)
+                    .build(),
+            )
+            .https_only(uri.scheme_str() == Some("https"))
+            .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
+            .http_status_as_error(false)
+            .user_agent(concat!("hitchless/", env!("CARGO_PKG_VERSION")))
+            .max_idle_connections(options.concurrency)
+            .max_idle_connections_per_host(options.concurrency)
+            .timeout_resolve(timeout)
+            .timeout_connect(timeout)
+            .timeout_per_read(timeout)
+            .timeout_per_write(timeout);
+        let cache = options.cache.clone().map(|(folder, limit)| DiskCache::new(folder, limit));
+        Ok(Self { agent: config.build().new_agent(), headers, cache, options })
+    }
+
+    pub(super) async fn start(self: Arc<Self>, order: Order, _: &ReadContext<'_>) -> Result<()> {
+        std::thread::Builder::new().name("hitchless-http".into()).spawn(move || {
+            let run = std::panic::AssertUnwindSafe(|| Download::new(&self, &order).run());
+            let panicked = |_| Err(Error::new(ErrorKind::Panicked, "the download panicked"));
+            let result = std::panic::catch_unwind(run).unwrap_or_else(panicked);
+            order.finish(result);
+        })?;
+        Ok(())
+    }
+}

@@ -1,0 +1,179 @@
+// The library and the player in a real browser.
+
+import assert from "node:assert/strict";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { after, describe, test } from "node:test";
+
+import { PNG } from "pngjs";
+
+import { corpus, launch, openProbe, rows, site, withPage } from "./browser.js";
+
+const browser = await launch();
+after(() => browser.close());
+const real = { skip: !corpus && "needs HITCHLESS_CORPUS" };
+const shots = join(site, "../screenshots");
+mkdirSync(shots, { recursive: true });
+
+const load = (page, ...args) => page.evaluate((args) => window.load(...args), args);
+const until = (page, holds) => page.waitForFunction(`window.game && (${holds})(JSON.parse(game.state()))`);
+const neverFalls = (values) => values.every((value, at) => at === 0 || value >= values[at - 1]);
+// What the browser says of itself, and of answers that a test has asked for.
+const ours = (complaints) => complaints.filter((text) => !/GPU stall due to|Failed to load resource/.test(text));
+
+async function click(page, label) {
+  await until(page, `(state) => state.texts.some(([text]) => text.includes("${label}"))`);
+  const { texts } = JSON.parse(await page.evaluate("game.state()"));
+  await page.mouse.click(...texts.find(([text]) => text.includes(label))[1], { delay: 100 });
+}
+
+for (const [name, webgl, isolated] of [["webgpu", false, false], ["gl", true, false], ["webgpu", false, true], ["gl", true, true]]) {
+  const title = `${name}${isolated ? "-threads" : ""}`;
+  const probing = (options, body) =>
+    withPage(browser, { isolated, ...options }, async (page, url, complaints) => {
+      await openProbe(page, url, { webgl, ...options });
+      await body(page);
+      assert.deepEqual(ours(complaints), []);
+    });
+
+  describe(title, () => {
+    test("the island loads behind the loading screen, and its door leads on", () =>
+      withPage(browser, { isolated }, async (page, url, complaints) => {
+        await page.goto(url + (webgl ? "?webgl" : ""));
+        await page.evaluate(() => {
+          window.bars = [];
+          const look = () => {
+            const state = window.game && JSON.parse(window.game.state());
+            if (state?.texts.some(([text]) => text === "Loading")) window.bars.push(state.bars.at(-1));
+            requestAnimationFrame(look);
+          };
+          look();
+        });
+        await click(page, "Play");
+        await until(page, "(state) => state.texts.some(([text]) => text === 'Loading')");
+        await page.screenshot({ path: join(shots, `${title}-loading.png`) });
+        await until(page, "(state) => state.scene === 'island' && !state.pending");
+        const picture = PNG.sync.read(await page.screenshot({ path: join(shots, `${title}-island.png`) }));
+        const greens = picture.data.filter((red, at) => at % 4 === 0 && picture.data[at + 1] > Math.max(red, picture.data[at + 2]) + 15);
+        const [bars, state] = await page.evaluate("[bars, JSON.parse(game.state())]");
+        assert(neverFalls(bars) && new Set(bars).size > 3 && bars.at(-1) === 1, String(bars));
+        assert(greens.length > picture.width * picture.height / 10, "there is no grass");
+        assert.deepEqual([state.backend, state.workers > 0], [name, isolated]);
+        await click(page, "Enter the vault");
+        await until(page, "(state) => state.scene.includes('vault')");
+        assert.deepEqual(ours(complaints), []);
+      }));
+
+    test("pixels read back as the desktop decodes them", real, () =>
+      probing({}, async (page) => {
+        const wanted = /basn[0-6]|basi6|rle\.|webp|color_grid_zstd/;
+        const hashed = rows("expected-images.tsv").filter(([path, , , hash]) => hash?.length === 64 && wanted.test(path));
+        const hashes = await page.evaluate((paths) => Promise.all(paths.map(async (path) => {
+          const digest = await crypto.subtle.digest("SHA-256", await window.probe.pixels(path));
+          return [...new Uint8Array(digest)].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+        })), hashed.map(([path]) => path));
+        assert(hashed.length > 25);
+        assert.deepEqual(hashes, hashed.map((row) => row[3]));
+      }));
+
+    test("Basis is transcoded to ETC2 and ASTC, and drawn like its original", real, async () => {
+      const files = ["zstd", "basis", "uastc_zstd"].map((kind) => `images/ktx2/samples/color_grid_${kind}.ktx2`);
+      await probing({}, async (page) => {
+        assert.deepEqual((await load(page, files)).formats, ["Rgba8Srgb", "Blocks(Etc2Rgb, Srgb)", "Blocks(Astc(4, 4), Srgb)"]);
+      });
+      const entities = files.map((file, at) => ({ components: { Image: { $asset: file, size: [400, 400], anchor: [0, 0], offset: [400 * at, 0] } } }));
+      const mounts = { "/assets/three.scene.json": (_, response) => response.end(JSON.stringify({ entities })), "/assets/": corpus };
+      await withPage(browser, { isolated, mounts }, async (page, url, complaints) => {
+        await page.goto(`${url}?scene=three.scene.json${webgl ? "&webgl" : ""}`);
+        await until(page, "(state) => state.scene");
+        const { data, width } = PNG.sync.read(await page.screenshot({ path: join(shots, `${title}-basis.png`) }));
+        const square = (at) => Array.from({ length: 150 * 600 }, (_, n) => data[4 * (Math.floor(n / 600) * width + 150 * at) + (n % 600)]);
+        const original = square(0);
+        const distance = (other) => original.reduce((sum, value, n) => sum + Math.abs(value - other.at(n)), 0) / original.length;
+        assert(distance(square(1)) < 4 && distance(square(2)) < 4 && distance(original.toSpliced(0, 300).concat(original.slice(0, 300))) > 10);
+        assert.deepEqual(ours(complaints), []);
+      });
+    });
+
+    test("faults are named as on the desktop, retried and aborted", async () => {
+      const asked = [];
+      let hungUp;
+      const closed = new Promise((resolve) => (hungUp = resolve));
+      const answer = (path, response) => {
+        asked.push(path);
+        if (path === "/endless.png") return response.on("close", hungUp).write(Buffer.alloc(1 << 20));
+        response.writeHead(Number(path.slice(1, 4)), { "Retry-After": "0" }).end("<!doctype html>");
+      };
+      await probing({ root: "odd", mounts: { "/odd/": answer } }, async (page) => {
+        assert.deepEqual((await load(page, ["404.png", "403.png", "200.png", "503.png"])).errors, [
+          "404.png: no such file: the server answered 404 Not Found",
+          "403.png: the server answered 403 Forbidden, which some hosts also say of a missing file",
+          "200.png: this is an HTML page, not the asset; a download may have failed",
+          "503.png: the server answered 503 Service Unavailable (tries: 3)",
+        ]);
+        assert.equal(asked.length, 6);
+        await load(page, ["endless.png"], 0.2);
+        await closed;
+        const errors = await page.evaluate("probe.block('404.png')");
+        assert.deepEqual(errors, Array(2).fill("404.png: nothing may block in a browser; poll, await or use a callback instead"));
+      });
+    });
+
+    if (webgl) return;
+
+    test("no file of the corpus ends the page, and memory stays bounded", real, () =>
+      probing({ budget: 50 }, async (page) => {
+        const all = ["expected.tsv", "expected-images.tsv", "expected-audio.tsv"].flatMap(rows).filter(([path]) => !path.startsWith("heavy/"));
+        const refused = [];
+        for (let at = 0; at < all.length; at += 100) {
+          const report = await load(page, all.slice(at, at + 100).map(([path]) => path));
+          assert(neverFalls(report.frames.map((frame) => frame.progress)));
+          refused.push(...report.errors.map((error) => error.split(":")[0]));
+        }
+        const expected = all.filter(([path, first]) => first === "error" || /Compatibility_0[45]/.test(path));
+        assert.deepEqual(refused, expected.map(([path]) => path));
+        assert((await page.evaluate("memory.buffer.byteLength")) < 2 ** 30);
+      }));
+
+    test("the browser decodes what cannot be cut only without workers, and as our decoders do", real, () =>
+      probing({ budget: 50 }, async (page) => {
+        const paths = ["images/jpeg/progressive/Knight_normal.jpg", "images/webp/extended_images/lossy_alpha.webp"];
+        const [frames, means] = await page.evaluate(async (paths) => {
+          const all = () => Promise.all(paths.map((path) => window.probe.pixels(path)));
+          const copyTo = VideoFrame.prototype.copyTo;
+          const frames = new Set();
+          VideoFrame.prototype.copyTo = function (...args) {
+            frames.add(this);
+            return copyTo.apply(this, args);
+          };
+          const first = await all();
+          // Again once they have left the cache, in a browser that cannot help.
+          await window.load(["images/tga/1x1_l_bl_raw.tga"]);
+          window.createImageBitmap = () => Promise.reject(new Error());
+          const own = await all();
+          return [frames.size, first.map((pixels, n) => pixels.reduce((sum, value, at) => sum + Math.abs(value - own[n][at]), 0) / pixels.length)];
+        }, paths);
+        assert(frames === (isolated ? 0 : 2) && means.every((mean) => mean < 1), `${frames} ${means}`);
+      }));
+
+    test("loading goes on with no animation frames", () =>
+      withPage(browser, { isolated }, async (page, url) => {
+        await page.addInitScript(() => {
+          Object.defineProperty(document, "hidden", { value: true });
+          window.requestAnimationFrame = () => 0;
+        });
+        await openProbe(page, url, { root: "assets" });
+        assert.deepEqual((await load(page, ["scenes/vault.scene.json"])).errors, []);
+      }));
+  });
+}
+
+test("the minimal build loads a model", () =>
+  withPage(browser, {}, async (page, url, complaints) => {
+    await page.goto(`${url}blank`);
+    const meshes = await page.evaluate(async () => {
+      const game = await (await import("/hitchless.js")).start({ plain: "minimal/game.js" });
+      return game.load("assets", "models/tree.glb");
+    });
+    assert.deepEqual([meshes, complaints], [1, []]);
+  }));
