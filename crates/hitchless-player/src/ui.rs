@@ -65,11 +65,19 @@ impl Pictures {
         );
         let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
         self.blitter.copy(&self.gpu.device, &mut encoder, source, &drawn);
-        encoder.copy_texture_to_texture(
-            drawn.texture().as_image_copy(),
-            bytes.texture().as_image_copy(),
-            bytes.texture().size(),
-        );
+        // By way of a buffer, since WebGL2 copies nothing from an sRGB texture to a plain one.
+        let row = (4 * size[0]).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
+        let buffer = self.gpu.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: u64::from(row) * u64::from(size[1]),
+            usage: wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST,
+            mapped_at_creation: false,
+        });
+        let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(row), ..Default::default() };
+        let (between, extent) =
+            (wgpu::TexelCopyBufferInfo { buffer: &buffer, layout }, bytes.texture().size());
+        encoder.copy_texture_to_buffer(drawn.texture().as_image_copy(), between, extent);
+        encoder.copy_buffer_to_texture(between, bytes.texture().as_image_copy(), extent);
         self.gpu.queue.submit([encoder.finish()]);
         bytes
     }

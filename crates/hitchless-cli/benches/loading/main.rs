@@ -80,6 +80,18 @@ fn main() {
             table.add(work, "peak above idle and GPU bytes, MiB", Some(160.0), extra);
         }
 
+        // The C++ example, if it has been built. It too follows a run of Heavy.
+        if let Some(example) = std::env::var_os("HITCHLESS_OPENGL_EXAMPLE") {
+            let output = Command::new(example).arg(&corpus).args(HEAVY).output().unwrap();
+            assert!(output.status.success(), "{output:?}");
+            let (run, work) =
+                (Run(serde_json::from_slice(&output.stdout).unwrap()), "Heavy in C++");
+            let (elapsed, rust) = (run.get("/elapsed_ms"), Run::new(&corpus, &HEAVY));
+            table.add(work, "time, ms", None, elapsed);
+            table.add(work, "time over Rust's", Some(1.2), elapsed / rust.get("/elapsed_ms"));
+            table.add(work, "worst pump, ms by the wall clock", None, run.get("/worst_pump_ms"));
+        }
+
         table.add_frames("Two 4096² PNGs", &Run::new(&corpus, &["heavy/textures-4k"]), None);
         table.add_frames(
             "The same, 0 workers",

@@ -62,6 +62,13 @@ impl Assets {
         AssetPath::new(path).is_ok_and(|path| registry.by_extension(&path).is_some())
     }
 
+    /// Whether the extension of `path` makes it a `T`.
+    pub fn loads_as<T: Asset>(&self, path: &str) -> bool {
+        let loader =
+            AssetPath::new(path).ok().and_then(|it| self.hub.loads.registry.by_extension(&it));
+        loader.is_some_and(|loader| loader.asset_type() == std::any::TypeId::of::<T>())
+    }
+
     fn start(&self, wanted: Wanted<'_>, priority: Priority) -> Lease {
         let loads = &self.hub.loads;
         let lease = loads.request(wanted, Origin::Game(loads.graph.asker(priority)));

@@ -111,6 +111,13 @@ impl AnyHandle {
         self.error().map_or(Ok(()), Err)
     }
 
+    /// Like [`Handle::on_done`], without the value.
+    pub fn on_end(&self, callback: impl FnOnce(Result<()>) + Send + 'static) {
+        let strict = self.strict;
+        self.node()
+            .on_done(Box::new(move |node| callback(failure(node, strict).map_or(Ok(()), Err))));
+    }
+
     /// The assets that it has named so far, each once.
     pub fn dependencies(&self) -> Vec<Self> {
         let mut seen = std::collections::HashSet::new();

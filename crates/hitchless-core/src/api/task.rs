@@ -205,6 +205,12 @@ impl<T: Send + 'static> Task<T> {
     /// Blocks until it has ended, as [`Handle::wait`](crate::Handle::wait) does. The engine thread
     /// runs no posts meanwhile, so it must not wait for a task that awaits one.
     pub fn wait(self) -> Result<T> {
+        self.wait_in_place()?
+    }
+
+    /// For bindings, which keep the task. The outer error is that this thread cannot block.
+    #[doc(hidden)]
+    pub fn wait_in_place(&self) -> Result<Result<T>> {
         let mut result = self.outcome.take();
         if result.is_none() {
             Duty::may_block()?;
@@ -216,7 +222,7 @@ impl<T: Send + 'static> Task<T> {
                 result.is_some()
             })?;
         }
-        result.unwrap_or_else(|| Err(Error::shut_down()))
+        result.ok_or_else(Error::shut_down)
     }
 
     /// Has the result delivered to `callback` on the engine thread, in a pump or a drain.

@@ -67,3 +67,15 @@ impl Cost {
         self.ns_per_byte.observe((ns - self.fixed_ns.0) / bytes as f64);
     }
 }
+
+#[test]
+fn a_coarse_clock_makes_steps_no_larger_than_a_fine_one() {
+    let bytes_in_a_frame = |tick_us: u64| {
+        let mut cost = Cost::default();
+        let reading = |step: u64| Duration::from_micros(step * 100 / tick_us * tick_us);
+        (0..508).for_each(|step| cost.observe(100_000, reading(step + 1) - reading(step)));
+        cost.bytes_in(Duration::from_millis(4)) as f64
+    };
+    let ratio = bytes_in_a_frame(1000) / bytes_in_a_frame(1);
+    assert!((0.8..1.05).contains(&ratio), "{ratio}");
+}

@@ -9,6 +9,13 @@ use crate::base::error::Error;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct AssetId(pub(crate) u64);
 
+impl AssetId {
+    /// As a number, for another language or a table.
+    pub fn to_bits(self) -> u64 {
+        self.0
+    }
+}
+
 /// How far an asset has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

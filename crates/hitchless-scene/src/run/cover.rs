@@ -154,8 +154,15 @@ impl Scenes {
             && self.unannounced.is_empty();
         let held = self.cover.held && self.is_cover_up();
         if let Some(cover) = self.cover.load.take_if(|_| over && !held) {
-            self.cover.change = None;
             self.unload(cover.group);
+        }
+        self.forget_covered_change();
+    }
+
+    /// Only once the cover is hidden, so that its bar stays full to its last frame.
+    pub(super) fn forget_covered_change(&mut self) {
+        if !self.cover.is_in_use() && self.agenda.to_hide.is_empty() {
+            self.cover.change = None;
         }
     }
 }

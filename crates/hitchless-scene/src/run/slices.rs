@@ -111,6 +111,7 @@ impl Scenes {
     pub(super) fn hide(&mut self, host: &mut dyn SceneHost, most: usize) {
         let to_hide = &mut self.agenda.to_hide;
         to_hide.drain(..most.min(to_hide.len())).for_each(|group| host.hide(group));
+        self.forget_covered_change();
     }
 
     pub(super) fn build(

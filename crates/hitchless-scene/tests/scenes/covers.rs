@@ -132,3 +132,23 @@ fn a_change_that_the_new_scene_holds_at_its_gate_does_not_keep_the_cover_up() {
         (vec!["new"], Stage::Ready, false)
     );
 }
+
+#[test]
+fn the_bar_stays_full_until_the_cover_is_hidden_though_another_change_has_begun() {
+    let (mut game, _) = with_screen(0);
+    change(&mut game, "new.scene.json");
+    game.scenes.hold_loading();
+    game.frames(30);
+    let held = LoadOptions::default().with_allow_activation(false);
+    game.scenes.load_async_with("old.scene.json", held);
+    game.frames(5);
+    game.scenes.release_loading();
+    // One step a pump.
+    game.sim.assets().set_budget(Budget::from_millis(0.0));
+    for _ in 0..100 {
+        game.scenes.pump(&mut game.sim.streamer, &mut game.host);
+        let is_up = game.names().contains(&"screen");
+        assert_eq!(game.scenes.loading_progress(), if is_up { 1.0 } else { 0.9 });
+    }
+    assert_eq!(game.names(), ["new"]);
+}

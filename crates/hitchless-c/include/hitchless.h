@@ -1,0 +1,1160 @@
+// Hitchless: loads a game's assets while the game keeps its frame rate.
+// This file is generated: run `UPDATE_HEADER=1 cargo test -p hitchless-c` after a change to the source.
+//
+// Errors    Every call returns an hl_status, and hl_last_error() words the last failure of the thread.
+//           A null pointer, a stale handle or a call on the wrong thread is such a failure.
+// Handles   No id is used twice, and 0 is none. What a call creates is yours until hl_release(), or
+//           until its streamer is destroyed.
+// Structs   Clear one and set its `size` to its sizeof. Zero is every field's default.
+// Pointers  What you pass is only read during the call. Text is UTF-8. Text that you are given lasts
+//           until the thread's next call; in a callback's arguments, until the callback returns.
+// Threads   "Engine thread" is the one that created or last bound the streamer. Such calls are also
+//           refused inside the callbacks of a pump, except where a callback says otherwise.
+// Callbacks must not throw or longjmp. Those that return a number return HL_OK or hl_fail(...).
+//           A `destroy` may be null; otherwise it is called exactly once, on any thread, even if the
+//           call that it was passed to fails.
+
+#ifndef HITCHLESS_H
+#define HITCHLESS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// How a call or a load went.
+enum hl_status
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_OK,
+  HL_ERROR_NOT_FOUND,
+  HL_ERROR_BAD_PATH,
+  HL_ERROR_IO,
+  HL_ERROR_CUT_OFF,
+  HL_ERROR_MALFORMED,
+  HL_ERROR_UNSUPPORTED,
+  HL_ERROR_TOO_LARGE,
+  HL_ERROR_CYCLE,
+  HL_ERROR_UPLOAD,
+  HL_ERROR_PANICKED,
+  HL_ERROR_CANCELLED,
+  HL_ERROR_SHUT_DOWN,
+  HL_ERROR_WRONG_THREAD,
+  HL_ERROR_OTHER,
+  // The handle is 0, released, or of another kind.
+  HL_ERROR_BAD_HANDLE,
+  // A pointer is null, a size is wrong, or a number is out of range.
+  HL_ERROR_BAD_ARGUMENT,
+  // The asset is not decoded yet.
+  HL_ERROR_NOT_READY,
+  // A posted function has failed. What was behind it is still queued.
+  HL_ERROR_POST,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_status hl_status;
+#else
+typedef uint32_t hl_status;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How far an asset has come.
+enum hl_state
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_STATE_QUEUED,
+  HL_STATE_READING,
+  HL_STATE_DECODING,
+  HL_STATE_UPLOADING,
+  HL_STATE_WAITING,
+  HL_STATE_READY,
+  HL_STATE_FAILED,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_state hl_state;
+#else
+typedef uint32_t hl_state;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What an asset is.
+enum hl_type
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_TYPE_OTHER,
+  HL_TYPE_TEXTURE,
+  HL_TYPE_MODEL,
+  HL_TYPE_MATERIAL,
+  HL_TYPE_TERRAIN,
+  HL_TYPE_MESH,
+  HL_TYPE_SOUND,
+  // Made by one of the engine's loaders.
+  HL_TYPE_CUSTOM,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_type hl_type;
+#else
+typedef uint32_t hl_type;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How texels are stored. Alpha is straight.
+enum hl_format
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_FORMAT_RGBA8,
+  HL_FORMAT_R8,
+  HL_FORMAT_RG8,
+  HL_FORMAT_R16_FLOAT,
+  HL_FORMAT_RGBA16_FLOAT,
+  HL_FORMAT_R32_FLOAT,
+  HL_FORMAT_BC1,
+  HL_FORMAT_BC2,
+  HL_FORMAT_BC3,
+  HL_FORMAT_BC4,
+  HL_FORMAT_BC4_SIGNED,
+  HL_FORMAT_BC5,
+  HL_FORMAT_BC5_SIGNED,
+  HL_FORMAT_BC6H,
+  HL_FORMAT_BC6H_SIGNED,
+  HL_FORMAT_BC7,
+  HL_FORMAT_ETC2_RGB,
+  HL_FORMAT_ETC2_RGB_A1,
+  HL_FORMAT_ETC2_RGBA,
+  HL_FORMAT_ASTC,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_format hl_format;
+#else
+typedef uint32_t hl_format;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a texture's layers are.
+enum hl_texture_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_TEXTURE_FLAT,
+  HL_TEXTURE_ARRAY,
+  // Six faces: +X, -X, +Y, -Y, +Z, -Z.
+  HL_TEXTURE_CUBE,
+  HL_TEXTURE_CUBE_ARRAY,
+  // Slices in depth, whose number halves with each level.
+  HL_TEXTURE_VOLUME,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_texture_kind hl_texture_kind;
+#else
+typedef uint32_t hl_texture_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a value on each vertex means. All are floats, except that joints in a vertex buffer are 16-bit integers.
+enum hl_attribute
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // Three.
+  HL_ATTRIBUTE_POSITION,
+  // Three.
+  HL_ATTRIBUTE_NORMAL,
+  // Four.
+  HL_ATTRIBUTE_TANGENT,
+  // Two.
+  HL_ATTRIBUTE_TEXCOORD_0,
+  HL_ATTRIBUTE_TEXCOORD_1,
+  // Four.
+  HL_ATTRIBUTE_COLOR,
+  // Four.
+  HL_ATTRIBUTE_JOINTS,
+  // Four.
+  HL_ATTRIBUTE_WEIGHTS,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_attribute hl_attribute;
+#else
+typedef uint32_t hl_attribute;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How vertices join up.
+enum hl_topology
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_TOPOLOGY_POINTS,
+  HL_TOPOLOGY_LINES,
+  HL_TOPOLOGY_LINE_STRIP,
+  HL_TOPOLOGY_TRIANGLES,
+  HL_TOPOLOGY_TRIANGLE_STRIP,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_topology hl_topology;
+#else
+typedef uint32_t hl_topology;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A material's textures.
+enum hl_slot
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_SLOT_BASE_COLOR,
+  HL_SLOT_METALLIC_ROUGHNESS,
+  HL_SLOT_NORMAL,
+  HL_SLOT_OCCLUSION,
+  HL_SLOT_EMISSIVE,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_slot hl_slot;
+#else
+typedef uint32_t hl_slot;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a material's alpha means.
+enum hl_alpha_mode
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_ALPHA_OPAQUE,
+  HL_ALPHA_MASK,
+  HL_ALPHA_BLEND,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_alpha_mode hl_alpha_mode;
+#else
+typedef uint32_t hl_alpha_mode;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a load or a job of the game makes.
+enum hl_build_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_BUILD_OTHER,
+  HL_BUILD_TEXTURE,
+  HL_BUILD_MODEL,
+  HL_BUILD_SOUND,
+  HL_BUILD_SHADER,
+  HL_BUILD_MATERIAL,
+  HL_BUILD_SCENE,
+  HL_BUILD_TERRAIN,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_build_kind hl_build_kind;
+#else
+typedef uint32_t hl_build_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How far a scene load has come.
+enum hl_stage
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_STAGE_READING,
+  HL_STAGE_LOADING,
+  // Built, and held until it is activated.
+  HL_STAGE_READY,
+  HL_STAGE_DONE,
+  HL_STAGE_FAILED,
+  HL_STAGE_CANCELLED,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_stage hl_stage;
+#else
+typedef uint32_t hl_stage;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a scene load does.
+enum hl_scene_mode
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // Changes scene. Of two changes the later wins.
+  HL_SCENE_CHANGE,
+  // Changes scene behind the loading screen.
+  HL_SCENE_COVERED,
+  // Adds a group.
+  HL_SCENE_ADDITIVE,
+  // Changes scene before the call returns. It takes no other option.
+  HL_SCENE_BLOCKING,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_scene_mode hl_scene_mode;
+#else
+typedef uint32_t hl_scene_mode;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What happened to an asset.
+enum hl_event_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_EVENT_READY,
+  HL_EVENT_CHANGED,
+  HL_EVENT_FAILED,
+  HL_EVENT_EVICTED,
+  HL_EVENT_RELOADED,
+  HL_EVENT_RELOAD_FAILED,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_event_kind hl_event_kind;
+#else
+typedef uint32_t hl_event_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A streamer.
+typedef struct hl_streamer {
+  uint64_t id;
+} hl_streamer;
+
+// How one asset is loaded. The file's extension gives its type.
+typedef struct hl_load_options {
+  uint32_t size;
+  // Higher is sooner, and dependencies inherit it. Preloaded scenes have -1000, loading screens 2000.
+  int16_t priority;
+  // Whether it fails if something that it names does.
+  bool strict;
+  // For a picture by itself: whether it is data, rather than sRGB colour.
+  bool linear;
+  bool no_mips;
+  // A picture with a longer side is halved until it fits.
+  uint32_t max_size;
+} hl_load_options;
+
+// A counted reference to an asset. Releasing the last one cancels its load, or caches it.
+typedef struct hl_asset {
+  uint64_t id;
+} hl_asset;
+
+// An asset, as it is now.
+typedef struct hl_asset_info {
+  uint32_t size;
+  // An hl_state.
+  uint32_t state;
+  // An hl_type.
+  uint32_t asset_type;
+  // From 0 to 1, with its dependencies. It never falls, and is 1 only at the end.
+  double progress;
+  // The same for every handle of the asset.
+  uint64_t asset_id;
+  const char *path;
+  // Why it has failed, or HL_OK.
+  hl_status status;
+  // That in words, or null.
+  const char *error;
+  // What it does without, one a line.
+  const char *problems;
+  // One a line.
+  const char *warnings;
+} hl_asset_info;
+
+// Several loads under one progress.
+typedef struct hl_batch {
+  uint64_t id;
+} hl_batch;
+
+// A batch, as it is now.
+typedef struct hl_batch_info {
+  uint32_t size;
+  double progress;
+  bool is_done;
+  size_t total;
+  size_t loaded;
+  size_t failed;
+  // One a line.
+  const char *failures;
+} hl_batch_info;
+
+// A texture. Its bytes lie level after level, layer after layer, and row after row from the top.
+typedef struct hl_texture {
+  uint32_t size;
+  uint32_t width;
+  uint32_t height;
+  uint32_t layers;
+  uint32_t levels;
+  // An hl_texture_kind.
+  uint32_t kind;
+  // An hl_format.
+  uint32_t format;
+  bool is_srgb;
+  // 1 for a format without blocks.
+  uint32_t block_width;
+  uint32_t block_height;
+  uint32_t block_bytes;
+  // The uploader's object, once all of it is uploaded; else 0.
+  uint64_t gpu;
+  // Null unless there is no uploader or `keep_data` is set. It lasts while you hold the asset, until a reload.
+  const uint8_t *data;
+  size_t data_size;
+} hl_texture;
+
+// The sizes of the lists of a model. A terrain is one mesh, whose primitives are its chunks.
+typedef struct hl_model {
+  uint32_t size;
+  uint32_t node_count;
+  uint32_t mesh_count;
+  uint32_t material_count;
+} hl_model;
+
+// Scale, then rotation, then translation. Where you give one, a rotation or scale of all zeros is none.
+typedef struct hl_transform {
+  float position[3];
+  // A quaternion, as x, y, z, w.
+  float rotation[4];
+  float scale[3];
+} hl_transform;
+
+// A place in a model's hierarchy.
+typedef struct hl_node {
+  uint32_t size;
+  const char *name;
+  // An index, or -1.
+  int32_t parent;
+  // An index, or -1.
+  int32_t mesh;
+  // Of that mesh.
+  uint32_t primitive_count;
+  // Relative to its parent.
+  struct hl_transform transform;
+} hl_node;
+
+// Geometry for one draw call. Its pointers last while you hold the asset, until a reload.
+typedef struct hl_primitive {
+  uint32_t size;
+  // In its mesh.
+  uint32_t primitive_count;
+  // An hl_topology.
+  uint32_t topology;
+  // An index, or -1.
+  int32_t material;
+  uint32_t vertex_count;
+  // 0 if it has no indices.
+  uint32_t index_count;
+  uint32_t index_bytes;
+  uint32_t stride;
+  // Of each hl_attribute in a vertex, or -1.
+  int32_t offsets[8];
+  // The uploader's buffers, once they are uploaded; else 0.
+  uint64_t vertex_gpu;
+  uint64_t index_gpu;
+  // Those buffers' bytes, if there is no uploader; else null.
+  const uint8_t *vertex_data;
+  const uint8_t *index_data;
+  // With `keep_data`: the values of each hl_attribute that the file has, side by side; else null.
+  const float *attributes[8];
+  // Likewise.
+  const uint32_t *indices;
+  // The least and the greatest corner.
+  float bounds[2][3];
+} hl_primitive;
+
+// A metallic-roughness material, as in glTF.
+typedef struct hl_material {
+  uint32_t size;
+  const char *name;
+  float base_color[4];
+  float emissive[3];
+  float metallic;
+  float roughness;
+  float normal_scale;
+  float occlusion_strength;
+  // An hl_alpha_mode.
+  uint32_t alpha_mode;
+  float alpha_cutoff;
+  bool double_sided;
+  bool unlit;
+  // For each hl_slot.
+  bool has_texture[5];
+  // For each hl_slot, its set of texture coordinates.
+  uint8_t tex_coord[5];
+} hl_material;
+
+// A decoded sound.
+typedef struct hl_sound {
+  uint32_t size;
+  uint32_t sample_rate;
+  uint32_t channels;
+  size_t frames;
+  // Frame after frame. They last while you hold the asset, until a reload.
+  const float *samples;
+} hl_sound;
+
+// A file that the engine's source has been asked for.
+typedef struct hl_read {
+  uint64_t id;
+} hl_read;
+
+// An asset that one of the engine's loaders is making.
+typedef struct hl_loading {
+  uint64_t id;
+} hl_loading;
+
+// All loads and jobs since there last was none.
+typedef struct hl_progress {
+  uint32_t size;
+  // From 0 to 1. It never falls while builds are active.
+  double total_progress;
+  size_t total_builds;
+  size_t completed_builds;
+  size_t failed_builds;
+  bool has_active_builds;
+  // Empty if there is none.
+  const char *current_name;
+  // An hl_build_kind.
+  uint32_t current_kind;
+} hl_progress;
+
+// How a scene is loaded.
+typedef struct hl_scene_options {
+  uint32_t size;
+  // An hl_scene_mode.
+  uint32_t mode;
+  int16_t priority;
+  // Whether it waits at HL_STAGE_READY.
+  bool hold;
+  // Whether a missing asset fails it.
+  bool strict;
+  // Whether the old scene goes before any asset loads.
+  bool unload_first;
+  // Whether entities are revealed before their assets have arrived.
+  bool show_at_once;
+  // Whether an added scene sets sky, fog and ambient light.
+  bool apply_environment;
+  // Whether an added scene outlives scene changes.
+  bool persistent;
+  struct hl_transform transform;
+} hl_scene_options;
+
+// A scene on its way in. Releasing it does not cancel it.
+typedef struct hl_scene_load {
+  uint64_t id;
+} hl_scene_load;
+
+// A scene load, as it is now.
+typedef struct hl_scene_load_info {
+  uint32_t size;
+  // An hl_stage.
+  uint32_t stage;
+  // Exactly 0.9 at HL_STAGE_READY, and 1 at HL_STAGE_DONE.
+  double progress;
+  uint64_t group;
+  size_t asset_count;
+  size_t assets_loaded;
+  // Why it has failed or been cancelled, or HL_OK.
+  hl_status status;
+  // That in words, or null.
+  const char *error;
+  // Once it has ended: what it does without, one a line.
+  const char *problems;
+} hl_scene_load_info;
+
+// The scenes, as they are now.
+typedef struct hl_scene_state {
+  uint32_t size;
+  // The scene of the last change, or null.
+  const char *current;
+  uint64_t current_group;
+  // Whether a change is under way, or the loading screen is up.
+  bool is_loading;
+  double loading_progress;
+  // Whether nothing is loading or being taken down.
+  bool is_idle;
+} hl_scene_state;
+
+// A scene that is there while a viewer is near.
+typedef struct hl_zone_options {
+  uint32_t size;
+  const char *scene;
+  // The least and the greatest corner.
+  float bounds[2][3];
+  float load_distance;
+  // 0 for a quarter more.
+  float unload_distance;
+} hl_zone_options;
+
+// A streaming zone.
+typedef struct hl_zone {
+  uint64_t id;
+} hl_zone;
+
+// Someone for whom zones are loaded.
+typedef struct hl_viewer {
+  float position[3];
+  // In metres a second.
+  float velocity[3];
+} hl_viewer;
+
+// The engine's own files.
+typedef struct hl_source {
+  uint32_t size;
+  void *user;
+  // Called on workers, up to 16 at once. It must lead to one hl_read_finish or hl_read_fail, then or later.
+  void (*read)(void *user, const char *path, struct hl_read read);
+} hl_source;
+
+// One of the engine's own formats.
+typedef struct hl_loader {
+  uint32_t size;
+  void *user;
+  // Without the dot, such as "level" or "level.json".
+  const char *extension;
+  // Makes a value of a file, on a worker.
+  uint32_t (*load)(void *user,
+                   struct hl_loading loading,
+                   const char *path,
+                   const uint8_t *data,
+                   size_t size,
+                   void **out);
+  // Frees such a value.
+  void (*destroy)(void *value);
+} hl_loader;
+
+// A band of whole rows in one level and layer, in texels.
+typedef struct hl_region {
+  uint32_t size;
+  uint32_t level;
+  uint32_t layer;
+  uint32_t y;
+  uint32_t width;
+  uint32_t height;
+} hl_region;
+
+// The engine's graphics API. Each object is created, written in order, and destroyed once. All are called on
+// the engine thread: in pumps, in blocking calls, and in hl_streamer_destroy.
+typedef struct hl_uploader {
+  uint32_t size;
+  void *user;
+  // 0 for no limit. Larger pictures are halved.
+  uint32_t max_texture_side;
+  // Which families of block format it takes. The others are unpacked for it.
+  bool bc;
+  bool etc2;
+  bool astc;
+  // Sets `out` to anything but 0.
+  uint32_t (*create_texture)(void *user,
+                             const char *path,
+                             const struct hl_texture *texture,
+                             uint64_t *out);
+  uint32_t (*write_texture)(void *user,
+                            const struct hl_texture *texture,
+                            const struct hl_region *region,
+                            const uint8_t *data,
+                            size_t size);
+  void (*destroy_texture)(void *user, uint64_t texture);
+  uint32_t (*create_buffer)(void *user,
+                            const char *path,
+                            uint64_t size,
+                            bool is_index,
+                            uint64_t *out);
+  uint32_t (*write_buffer)(void *user,
+                           uint64_t buffer,
+                           bool is_index,
+                           uint64_t offset,
+                           const uint8_t *data,
+                           size_t size);
+  void (*destroy_buffer)(void *user, uint64_t buffer);
+} hl_uploader;
+
+// An entity to build. Its assets are the library's, and last until its group has ended.
+typedef struct hl_entity {
+  uint32_t size;
+  uint64_t group;
+  // From 0, parents first. It depends only on the files.
+  uint32_t index;
+  // An index in the same group, or -1.
+  int64_t parent;
+  const char *name;
+  // Relative to its parent.
+  struct hl_transform transform;
+  // As the columns of a matrix.
+  float world[4][4];
+  // 0 for none. One that has failed wants a placeholder.
+  struct hl_asset model;
+  // If the scene is a glTF, the one node of `model` that this stands for; else -1.
+  int32_t model_node;
+  struct hl_asset terrain;
+  // In place of the model's own.
+  struct hl_asset material;
+  // A JSON object, or null.
+  const char *components;
+} hl_entity;
+
+// A scene's sky, ambient light and fog.
+typedef struct hl_environment {
+  uint32_t size;
+  // 0 for none. It is the library's, and lasts until the next environment.
+  struct hl_asset sky;
+  bool has_ambient;
+  float ambient[3];
+  float fog_color[3];
+  // 0 for no fog.
+  float fog_density;
+} hl_environment;
+
+// The engine's side of scenes, all optional and called on the engine thread. A group is begun, built dormant,
+// perhaps revealed and hidden, taken down and ended.
+typedef struct hl_host {
+  uint32_t size;
+  void *user;
+  void (*begin)(void *user, uint64_t group, const char *scene, uint32_t entities, bool is_cover);
+  // A failure fails the load.
+  uint32_t (*spawn)(void *user, const struct hl_entity *entity);
+  // These two cannot be cut, so they should flip one switch.
+  void (*reveal)(void *user, uint64_t group);
+  void (*hide)(void *user, uint64_t group);
+  // From the last entity down.
+  void (*despawn)(void *user, uint64_t group, uint32_t first, uint32_t count);
+  void (*end)(void *user, uint64_t group);
+  void (*set_environment)(void *user, const struct hl_environment *environment);
+  // Once for each scene change, while a loading screen is still up. This and the next two are called
+  // at the end of a pump, and may make the engine thread's calls.
+  void (*on_scene_loaded)(void *user, uint64_t group);
+  void (*on_scene_failed)(void *user, uint64_t group, const char *error);
+  // After 5 s with no progress, with one path a line.
+  void (*on_scene_stalled)(void *user, uint64_t group, const char *waiting_for);
+} hl_host;
+
+// How a streamer is made. The structs that it points to are copied; their `user`s must outlive the streamer.
+typedef struct hl_streamer_options {
+  uint32_t size;
+  // Folders, zip archives or URLs, of which a later one wins.
+  const char *const *roots;
+  size_t root_count;
+  // The engine's own source, which wins over the roots.
+  const struct hl_source *source;
+  const struct hl_loader *const *loaders;
+  size_t loader_count;
+  // Null keeps textures and meshes in memory.
+  const struct hl_uploader *uploader;
+  // Null builds no entities.
+  const struct hl_host *host;
+  // The vertex attributes of every mesh, interleaved in order, as bits `1 << HL_ATTRIBUTE_...`. 0 for each file's own.
+  uint32_t attributes;
+  // 2 or 4 gives every mesh indices of that width. 0 for the narrowest, and none if it has none.
+  uint32_t index_bytes;
+  // Whether textures' bytes and meshes' attributes can still be read after their upload.
+  bool keep_data;
+  // Whether files in folders are loaded again as they are saved.
+  bool hot_reload;
+} hl_streamer_options;
+
+// What a streamer is doing.
+typedef struct hl_stats {
+  uint32_t size;
+  // By the wall clock.
+  double last_pump_ms;
+  double worst_pump_ms;
+  uint64_t overruns;
+  // The step and the asset that the last pump overran with, or null.
+  const char *overrun;
+  // Assets on their way.
+  size_t pending;
+  size_t workers;
+  uint64_t gpu_bytes;
+  uint64_t cached_bytes;
+  // Of the last pump.
+  uint32_t event_count;
+} hl_stats;
+
+// Something that happened to an asset.
+typedef struct hl_event {
+  uint32_t size;
+  // An hl_event_kind.
+  uint32_t kind;
+  // As in hl_asset_info; not a handle.
+  uint64_t asset_id;
+  const char *path;
+  // Or null.
+  const char *error;
+} hl_event;
+
+// Work on the workers. Releasing it lets it run on.
+typedef struct hl_task {
+  uint64_t id;
+} hl_task;
+
+// An async scope, which belongs to the thread that began it.
+typedef struct hl_scope {
+  uint64_t id;
+} hl_scope;
+
+// Triangles that the engine has made.
+typedef struct hl_mesh_data {
+  uint32_t size;
+  uint32_t vertex_count;
+  // The values of each hl_attribute, or null. Positions are required.
+  const float *attributes[8];
+  uint32_t index_count;
+  const uint32_t *indices;
+} hl_mesh_data;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Starts a load, or finds the asset. `options` may be null. A file that cannot be loaded fails the
+// asset, not this call. `out` is yours. Any thread.
+hl_status hl_load(struct hl_streamer streamer,
+                  const char *path,
+                  const struct hl_load_options *options,
+                  struct hl_asset *out);
+
+// Makes another handle of the same asset, which is yours. Any thread.
+hl_status hl_asset_clone(struct hl_asset asset, struct hl_asset *out);
+
+// Fills in `out`. Any thread.
+hl_status hl_asset_get_info(struct hl_asset asset, struct hl_asset_info *out);
+
+// Blocks until the load has ended, and returns how. On the engine thread it does the pump's work
+// meanwhile. Any thread but a worker; not in a callback.
+hl_status hl_asset_wait(struct hl_asset asset);
+
+// Raises the priority of a load and its dependencies. Any thread.
+hl_status hl_asset_raise_priority(struct hl_asset asset, int16_t priority);
+
+// Gives one of the assets that this one names, in order. `out` is yours. Any thread.
+hl_status hl_asset_get_dependency(struct hl_asset asset, uint32_t index, struct hl_asset *out);
+
+// Has a pump call `done` with an hl_status, once, when the load has ended or been cancelled. Any thread.
+hl_status hl_asset_on_done(struct hl_asset asset,
+                           void (*done)(void *user, hl_status status),
+                           void *user,
+                           void (*destroy)(void *user));
+
+// Loads files under one progress. What they load stays cached after the batch is released.
+// `options` may be null. `out` is yours. Any thread.
+hl_status hl_preload(struct hl_streamer streamer,
+                     const char *const *paths,
+                     size_t count,
+                     const struct hl_load_options *options,
+                     struct hl_batch *out);
+
+// Fills in `out`. Any thread.
+hl_status hl_batch_get_info(struct hl_batch batch, struct hl_batch_info *out);
+
+// Blocks as hl_asset_wait does, until all have ended, and returns the first failure.
+hl_status hl_batch_wait(struct hl_batch batch);
+
+// The message of this thread's last failure; never null. It lasts until the next. Any thread.
+const char *hl_last_error(void);
+
+// For a callback to return: notes `message`, which may be null, and gives `status` back. Any thread.
+uint32_t hl_fail(uint32_t status,
+                 const char *message);
+
+// Fills in `out`, for a texture. Any thread.
+hl_status hl_asset_get_texture(struct hl_asset asset, struct hl_texture *out);
+
+// Fills in `out`, for a model or a terrain. Any thread.
+hl_status hl_asset_get_model(struct hl_asset asset, struct hl_model *out);
+
+// Fills in `out`, for a model. Any thread.
+hl_status hl_asset_get_node(struct hl_asset asset, uint32_t index, struct hl_node *out);
+
+// Fills in `out`, for a model, a terrain, or a mesh that a scope has made. Any thread.
+hl_status hl_asset_get_primitive(struct hl_asset asset,
+                                 uint32_t mesh,
+                                 uint32_t index,
+                                 struct hl_primitive *out);
+
+// Fills in `out`, for one of a model's materials or for a material file. Any thread.
+hl_status hl_asset_get_material(struct hl_asset asset, uint32_t material, struct hl_material *out);
+
+// Gives the texture in an hl_slot of such a material. It may have failed. `out` is yours. Any thread.
+hl_status hl_asset_get_material_texture(struct hl_asset asset,
+                                        uint32_t material,
+                                        uint32_t slot,
+                                        struct hl_asset *out);
+
+// Gives the height of a terrain at a point. Any thread.
+hl_status hl_asset_get_height(struct hl_asset asset, float x, float z, float *out);
+
+// Fills in `out`, for a sound. Any thread.
+hl_status hl_asset_get_sound(struct hl_asset asset, struct hl_sound *out);
+
+// Ends a read with the file, which is copied. The handle is then gone. Any thread.
+hl_status hl_read_finish(struct hl_read read, const uint8_t *data, size_t size);
+
+// Ends a read with an hl_status and a message, which may be null. After HL_ERROR_NOT_FOUND the roots
+// are tried. The handle is then gone. Any thread.
+hl_status hl_read_fail(struct hl_read read,
+                       uint32_t status,
+                       const char *message);
+
+// Inside `load`: names a file, relative to the one being loaded, that must end loading before this
+// asset is ready. It gets the default settings; see hl_asset_get_dependency.
+hl_status hl_loading_depend(struct hl_loading loading, const char *path);
+
+// Gives the value that one of the engine's loaders has made. It lasts while you hold the asset, until a
+// reload. Any thread.
+hl_status hl_asset_get_custom(struct hl_asset asset,
+                              void **out);
+
+// Reports a job of the game, under an id of the game's choice. `kind` is an hl_build_kind. Any thread.
+hl_status hl_build_start(struct hl_streamer streamer,
+                         uint64_t id,
+                         uint32_t kind,
+                         const char *name);
+
+// Says how far a job is, from 0 to 1. An unknown id is ignored. Any thread.
+hl_status hl_build_update(struct hl_streamer streamer, uint64_t id, double progress);
+
+// Ends a job well. Any thread.
+hl_status hl_build_complete(struct hl_streamer streamer, uint64_t id);
+
+// Ends a job as failed. Any thread.
+hl_status hl_build_fail(struct hl_streamer streamer, uint64_t id, const char *cause);
+
+// Adds an active job to a batch, so that one bar covers both. Any thread, while none waits for the batch.
+hl_status hl_batch_add_build(struct hl_batch batch,
+                             uint64_t id);
+
+// Fills in `out`. Any thread.
+hl_status hl_get_progress(struct hl_streamer streamer, struct hl_progress *out);
+
+// Gives the scene at `path` a name that it can be loaded by. Engine thread.
+hl_status hl_scene_register(struct hl_streamer streamer,
+                            uint32_t id,
+                            const char *name,
+                            const char *path);
+
+// Starts loading a scene file, a prefab or a glTF, by its name or path. `options` may be null. A scene
+// that cannot be loaded fails the load, not this call. `out` is yours, or may be null. Engine thread.
+hl_status hl_load_scene(struct hl_streamer streamer,
+                        const char *scene,
+                        const struct hl_scene_options *options,
+                        struct hl_scene_load *out);
+
+// Fills in `out`. Any thread.
+hl_status hl_scene_load_get_info(struct hl_scene_load load, struct hl_scene_load_info *out);
+
+// Lets a held scene be revealed. Any thread.
+hl_status hl_scene_load_activate(struct hl_scene_load load);
+
+// Cancels a load that has not ended. Any thread.
+hl_status hl_scene_load_cancel(struct hl_scene_load load);
+
+// Takes a group out, or cancels its load. Engine thread.
+hl_status hl_unload_group(struct hl_streamer streamer, uint64_t group);
+
+// Fills in `out`. Engine thread.
+hl_status hl_get_scene_state(struct hl_streamer streamer, struct hl_scene_state *out);
+
+// Sets the loading screen, or none for null; the seconds for which it is up before the swap, at least;
+// and a budget for while it is up, or 0. Engine thread.
+hl_status hl_set_loading_scene(struct hl_streamer streamer,
+                               const char *scene,
+                               double delay,
+                               double budget_ms);
+
+// With true, keeps the loading screen up after the swap; with false, lets it go. Engine thread.
+hl_status hl_hold_loading(struct hl_streamer streamer, bool hold);
+
+// Tells whether the loading screen is drawn over a group, which then gets no input but releases. Engine thread.
+hl_status hl_is_covered(struct hl_streamer streamer,
+                        uint64_t group,
+                        bool *out);
+
+// Brings in a scene's assets at low priority, and keeps them until it is entered. Engine thread.
+hl_status hl_preload_scene(struct hl_streamer streamer, const char *scene);
+
+// Gives exactly 1 when that has ended, and 0 if it was not asked for. Engine thread.
+hl_status hl_get_preload_progress(struct hl_streamer streamer, const char *scene, double *out);
+
+// Stops a preload. Engine thread.
+hl_status hl_cancel_preload(struct hl_streamer streamer, const char *scene);
+
+// Begins the load of an entity's SceneLoader if need be, perhaps activates it, and gives it. `out` is
+// yours. Engine thread.
+hl_status hl_scene_loader_begin(struct hl_streamer streamer,
+                                uint64_t group,
+                                uint32_t index,
+                                bool activate,
+                                struct hl_scene_load *out);
+
+// Adds a zone, which lasts until hl_zone_remove. Engine thread.
+hl_status hl_zone_add(struct hl_streamer streamer,
+                      const struct hl_zone_options *options,
+                      struct hl_zone *out);
+
+// Removes a zone, and takes its scene out. Engine thread.
+hl_status hl_zone_remove(struct hl_streamer streamer, struct hl_zone zone);
+
+// Says where the viewers are now. Engine thread.
+hl_status hl_set_viewers(struct hl_streamer streamer,
+                         const struct hl_viewer *viewers,
+                         size_t count);
+
+// Makes a streamer, whose engine thread is the caller. `options` may be null. It is yours until
+// hl_streamer_destroy. Any thread.
+hl_status hl_streamer_create(const struct hl_streamer_options *options, struct hl_streamer *out);
+
+// Releases all its handles, ends all loads, stops the workers and destroys every GPU object. The
+// host is told nothing more. Engine thread.
+hl_status hl_streamer_destroy(struct hl_streamer streamer);
+
+// Does one frame's work, within the budget. Engine thread.
+hl_status hl_pump(struct hl_streamer streamer);
+
+// Fills in `out`. Engine thread.
+hl_status hl_get_stats(struct hl_streamer streamer, struct hl_stats *out);
+
+// Fills in `out` with one of the events of the last pump. Engine thread.
+hl_status hl_get_event(struct hl_streamer streamer, uint32_t index, struct hl_event *out);
+
+// Sets the milliseconds that a pump may take. Default: 4. INFINITY is unlimited. Any thread.
+hl_status hl_set_budget(struct hl_streamer streamer, double milliseconds);
+
+// Sets the number of workers. Default: one for each core. With 0 the pump decodes. Any thread.
+hl_status hl_set_workers(struct hl_streamer streamer, uint16_t count);
+
+// With this off, a load on the engine thread blocks until it has ended. Any thread.
+hl_status hl_set_async_loading(struct hl_streamer streamer, bool on);
+
+// Sets the bytes that unused assets may keep. Default: 512 MiB. Any thread.
+hl_status hl_set_cache_limit(struct hl_streamer streamer, uint64_t bytes);
+
+// Has the next pumps evict every unused asset. Any thread.
+hl_status hl_clear_cache(struct hl_streamer streamer);
+
+// Loads again what was made from a file, and swaps it in behind the same handles. Any thread.
+hl_status hl_reload(struct hl_streamer streamer, const char *path);
+
+// Gives up an asset, a batch, a task or a scene load, by its `id`. Any thread.
+hl_status hl_release(uint64_t id);
+
+// Makes the caller the engine thread. Any thread, while no pump runs.
+hl_status hl_bind_to_current_thread(struct hl_streamer streamer);
+
+// Tells whether the caller is the engine thread. Any thread.
+hl_status hl_is_engine_thread(struct hl_streamer streamer, bool *out);
+
+// Has the engine thread call `run`: at once if that is the caller and it is not draining, else in a later
+// pump or drain, in order. If `run` fails, whichever of these ran it returns HL_ERROR_POST. With a null
+// `run` it does nothing. Any thread.
+hl_status hl_post(struct hl_streamer streamer,
+                  uint32_t (*run)(void *user),
+                  void *user,
+                  void (*destroy)(void *user));
+
+// Like hl_post, but it always queues. Any thread.
+hl_status hl_defer(struct hl_streamer streamer,
+                   uint32_t (*run)(void *user),
+                   void *user,
+                   void (*destroy)(void *user));
+
+// Runs all that was posted before this call, whatever the budget. Unlike in a pump, those functions may
+// make the engine thread's calls. Engine thread.
+hl_status hl_drain(struct hl_streamer streamer);
+
+// Has a worker call `run`. `out` is yours, or may be null. Any thread.
+hl_status hl_task_spawn(struct hl_streamer streamer,
+                        int16_t priority,
+                        uint32_t (*run)(void *user),
+                        void *user,
+                        void (*destroy)(void *user),
+                        struct hl_task *out);
+
+// Inside a task: lets more urgent work run, and returns HL_ERROR_CANCELLED once the task is.
+hl_status hl_task_checkpoint(void);
+
+// Tells whether a task has ended. Any thread.
+hl_status hl_task_is_done(struct hl_task task, bool *out);
+
+// Blocks as hl_asset_wait does, until a task has ended, and returns how.
+hl_status hl_task_wait(struct hl_task task);
+
+// Ends a task that has not started, and tells one that has at its next checkpoint. Any thread.
+hl_status hl_task_cancel(struct hl_task task);
+
+// Gives the number of tasks that have not started. Any thread.
+hl_status hl_pool_get_queue_size(struct hl_streamer streamer, size_t *out);
+
+// Finishes or cancels the tasks, blocks until they have ended, and stops the workers. Loads go on in
+// the pump. Any thread but a worker.
+hl_status hl_pool_shut_down(struct hl_streamer streamer,
+                            bool cancel);
+
+// Takes tasks again, on this many workers. Any thread.
+hl_status hl_pool_start(struct hl_streamer streamer, uint16_t workers);
+
+// Begins a scope, in which this thread can load and make assets at once while their uploads are only
+// recorded. Scopes nest. It is yours until hl_scope_end. Any thread.
+hl_status hl_scope_begin(struct hl_streamer streamer,
+                         struct hl_scope *out);
+
+// Ends a scope. The outermost hands what is recorded to the pumps. The scope's thread.
+hl_status hl_scope_end(struct hl_scope scope);
+
+// Hands what is recorded so far to the pumps. The scope's thread.
+hl_status hl_scope_commit(struct hl_scope scope);
+
+// Tells whether the caller is inside a scope. Any thread.
+hl_status hl_is_async_thread(struct hl_streamer streamer, bool *out);
+
+// Uploads now all that scopes have recorded, whatever the budget. Engine thread.
+hl_status hl_flush(struct hl_streamer streamer);
+
+// Reads and decodes an asset now. `options` may be null. `out` is yours. The scope's thread.
+hl_status hl_scope_load(struct hl_scope scope,
+                        const char *path,
+                        const struct hl_load_options *options,
+                        struct hl_asset *out);
+
+// Makes a texture, with mips, of sRGB RGBA8 pixels from the top row down. `name` is for reports. `out`
+// is yours. The scope's thread.
+hl_status hl_scope_create_picture(struct hl_scope scope,
+                                  const char *name,
+                                  uint32_t width,
+                                  uint32_t height,
+                                  const uint8_t *pixels,
+                                  struct hl_asset *out);
+
+// Makes a mesh. `name` is for reports. `out` is yours. The scope's thread.
+hl_status hl_scope_create_mesh(struct hl_scope scope,
+                               const char *name,
+                               const struct hl_mesh_data *data,
+                               struct hl_asset *out);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* HITCHLESS_H */

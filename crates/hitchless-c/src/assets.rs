@@ -1,0 +1,330 @@
+//! Loads and batches.
+
+use std::ffi::{c_char, c_void};
+use std::sync::RwLock;
+
+use hitchless::model::Material;
+use hitchless::{
+    AnyHandle, Asset, Batch, ColorSpace, Mesh, Model, ModelSettings, Priority, Sound, State,
+    Terrain, TerrainSettings, Texture,
+};
+
+use crate::boundary::*;
+use crate::loaders::Custom;
+use crate::streamer::Shared;
+use crate::table::{self, hl_asset, hl_batch, hl_streamer};
+
+/// How far an asset has come.
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code)]
+pub enum hl_state {
+    HL_STATE_QUEUED,
+    HL_STATE_READING,
+    HL_STATE_DECODING,
+    HL_STATE_UPLOADING,
+    HL_STATE_WAITING,
+    HL_STATE_READY,
+    HL_STATE_FAILED,
+}
+
+/// What an asset is.
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code)]
+pub enum hl_type {
+    HL_TYPE_OTHER,
+    HL_TYPE_TEXTURE,
+    HL_TYPE_MODEL,
+    HL_TYPE_MATERIAL,
+    HL_TYPE_TERRAIN,
+    HL_TYPE_MESH,
+    HL_TYPE_SOUND,
+    /// Made by one of the engine's loaders.
+    HL_TYPE_CUSTOM,
+}
+
+/// How one asset is loaded. The file's extension gives its type.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_load_options {
+    pub size: u32,
+    /// Higher is sooner, and dependencies inherit it. Preloaded scenes have -1000, loading screens 2000.
+    pub priority: i16,
+    /// Whether it fails if something that it names does.
+    pub strict: bool,
+    /// For a picture by itself: whether it is data, rather than sRGB colour.
+    pub linear: bool,
+    pub no_mips: bool,
+    /// A picture with a longer side is halved until it fits.
+    pub max_size: u32,
+}
+
+impl Sized32 for hl_load_options {}
+
+/// An asset, as it is now.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_asset_info {
+    pub size: u32,
+    /// An hl_state.
+    pub state: u32,
+    /// An hl_type.
+    pub asset_type: u32,
+    /// From 0 to 1, with its dependencies. It never falls, and is 1 only at the end.
+    pub progress: f64,
+    /// The same for every handle of the asset.
+    pub asset_id: u64,
+    pub path: *const c_char,
+    /// Why it has failed, or HL_OK.
+    pub status: hl_status,
+    /// That in words, or null.
+    pub error: *const c_char,
+    /// What it does without, one a line.
+    pub problems: *const c_char,
+    /// One a line.
+    pub warnings: *const c_char,
+}
+
+impl Sized32 for hl_asset_info {}
+
+/// A batch, as it is now.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_batch_info {
+    pub size: u32,
+    pub progress: f64,
+    pub is_done: bool,
+    pub total: usize,
+    pub loaded: usize,
+    pub failed: usize,
+    /// One a line.
+    pub failures: *const c_char,
+}
+
+impl Sized32 for hl_batch_info {}
+
+pub(crate) fn lines(items: &[impl ToString]) -> *const c_char {
+    lend(&items.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
+}
+
+impl hl_asset {
+    pub(crate) fn new(owner: u64, handle: impl Into<AnyHandle>) -> Self {
+        Self { id: table::insert(owner, handle.into()) }
+    }
+
+    pub(crate) fn handle(self) -> Outcome<AnyHandle> {
+        Ok((*table::get::<AnyHandle>(self.id)?).clone())
+    }
+}
+
+/// Starts a load of a type that is known.
+pub(crate) trait Starter {
+    fn start<T: Asset>(&self, path: &str, settings: T::Settings) -> Outcome<AnyHandle>;
+}
+
+impl Starter for (&Shared, &hl_load_options) {
+    fn start<T: Asset>(&self, path: &str, settings: T::Settings) -> Outcome<AnyHandle> {
+        let request =
+            self.0.assets.request::<T>(path).settings(settings).priority(Priority(self.1.priority));
+        Ok(if self.1.strict { request.strict() } else { request }.load().into())
+    }
+}
+
+/// With the streamer's settings, which scenes use too. `None` for a type that has no settings here.
+pub(crate) fn start(
+    shared: &Shared,
+    path: &str,
+    options: &hl_load_options,
+    with: &impl Starter,
+) -> Option<Outcome<AnyHandle>> {
+    let mut textures = shared.models.textures.with_mips(!options.no_mips);
+    textures.max_size = Some(options.max_size).filter(|&side| side > 0);
+    let models = || -> ModelSettings { shared.models.clone().with_textures(textures) };
+    let space = if options.linear { ColorSpace::Linear } else { ColorSpace::Srgb };
+    let assets = &shared.assets;
+    Some(match path {
+        it if assets.loads_as::<Texture>(it) => {
+            with.start::<Texture>(path, textures.with_color_space(space))
+        }
+        it if assets.loads_as::<Model>(it) => with.start::<Model>(path, models()),
+        it if assets.loads_as::<Material>(it) => with.start::<Material>(path, models()),
+        it if assets.loads_as::<Terrain>(it) => {
+            with.start::<Terrain>(path, TerrainSettings::default().with_meshes(models().meshes))
+        }
+        it if assets.loads_as::<Sound>(it) => with.start::<Sound>(path, ()),
+        it if assets.loads_as::<Custom>(it) => with.start::<Custom>(path, ()),
+        _ => return None,
+    })
+}
+
+fn load(shared: &Shared, path: &str, options: &hl_load_options) -> Outcome<AnyHandle> {
+    let handle = start(shared, path, options, &(shared, options))
+        .unwrap_or_else(|| Ok(shared.assets.load_any(path)))?;
+    handle.raise_priority(Priority(options.priority));
+    Ok(handle)
+}
+
+pub(crate) fn batch_of(batch: hl_batch) -> Outcome<std::sync::Arc<RwLock<Batch>>> {
+    table::get(batch.id)
+}
+
+fn with_batch<T>(batch: hl_batch, act: impl FnOnce(&Batch) -> Outcome<T>) -> Outcome<T> {
+    act(&batch_of(batch)?.read().unwrap_or_else(std::sync::PoisonError::into_inner))
+}
+
+/// Starts a load, or finds the asset. `options` may be null. A file that cannot be loaded fails the
+/// asset, not this call. `out` is yours. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_load(
+    streamer: hl_streamer,
+    path: *const c_char,
+    options: *const hl_load_options,
+    out: *mut hl_asset,
+) -> hl_status {
+    call(|| {
+        put(out, || {
+            Ok(hl_asset::new(
+                streamer.id,
+                load(&*streamer.shared()?, path.text("path")?, &options.options("options")?)?,
+            ))
+        })
+    })
+}
+
+/// Makes another handle of the same asset, which is yours. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_asset_clone(asset: hl_asset, out: *mut hl_asset) -> hl_status {
+    call(|| put(out, || Ok(hl_asset::new(table::owner(asset.id)?, asset.handle()?))))
+}
+
+/// Fills in `out`. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_asset_get_info(asset: hl_asset, out: *mut hl_asset_info) -> hl_status {
+    call(|| {
+        use State::{Decoding, Failed, Queued, Reading, Ready, Uploading, Waiting};
+        fill(out, |out| {
+            let it = asset.handle()?;
+            out.state =
+                code(&[Queued, Reading, Decoding, Uploading, Waiting, Ready, Failed], &it.state());
+            let types = [
+                it.typed::<Texture>().is_some(),
+                it.typed::<Model>().is_some(),
+                it.typed::<Material>().is_some(),
+                it.typed::<Terrain>().is_some(),
+                it.typed::<Mesh>().is_some(),
+                it.typed::<Sound>().is_some(),
+                it.typed::<Custom>().is_some(),
+            ];
+            out.asset_type = code(&types, &true).wrapping_add(1);
+            (out.progress, out.asset_id, out.path) =
+                (it.progress(), it.id().to_bits(), lend(it.path()));
+            if let Some(Failure(status, text)) = it.error().map(Failure::from) {
+                (out.status, out.error) = (status, lend(&text));
+            }
+            (out.problems, out.warnings) = if it.is_done() {
+                (lines(&it.problems()), lines(&it.warnings()))
+            } else {
+                (c"".as_ptr(), c"".as_ptr())
+            };
+            Ok(())
+        })
+    })
+}
+
+/// Blocks until the load has ended, and returns how. On the engine thread it does the pump's work
+/// meanwhile. Any thread but a worker; not in a callback.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_asset_wait(asset: hl_asset) -> hl_status {
+    call(|| Ok(asset.handle()?.wait()?))
+}
+
+/// Raises the priority of a load and its dependencies. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_asset_raise_priority(asset: hl_asset, priority: i16) -> hl_status {
+    call(|| asset.handle().map(|handle| handle.raise_priority(Priority(priority))))
+}
+
+/// Gives one of the assets that this one names, in order. `out` is yours. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_asset_get_dependency(
+    asset: hl_asset,
+    index: u32,
+    out: *mut hl_asset,
+) -> hl_status {
+    call(|| {
+        put(out, || {
+            Ok(hl_asset::new(
+                table::owner(asset.id)?,
+                item(&asset.handle()?.dependencies(), index, "index")?.clone(),
+            ))
+        })
+    })
+}
+
+/// Has a pump call `done` with an hl_status, once, when the load has ended or been cancelled. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_asset_on_done(
+    asset: hl_asset,
+    done: Option<extern "C" fn(user: *mut c_void, status: hl_status)>,
+    user: *mut c_void,
+    destroy: Option<extern "C" fn(user: *mut c_void)>,
+) -> hl_status {
+    call(|| {
+        let (user, done) =
+            (User(user, destroy), done.ok_or_else(|| bad_argument("done", "is null")));
+        let done = done?;
+        asset.handle()?.on_end(move |outcome| {
+            done(
+                user.get(),
+                outcome.map_or_else(|error| Failure::from(error).0, |()| hl_status::HL_OK),
+            )
+        });
+        Ok(())
+    })
+}
+
+/// Loads files under one progress. What they load stays cached after the batch is released.
+/// `options` may be null. `out` is yours. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_preload(
+    streamer: hl_streamer,
+    paths: *const *const c_char,
+    count: usize,
+    options: *const hl_load_options,
+    out: *mut hl_batch,
+) -> hl_status {
+    call(|| {
+        put(out, || {
+            let (shared, options) = (streamer.shared()?, options.options("options")?);
+            let handles = paths
+                .slice(count, "paths")?
+                .iter()
+                .map(|path| load(&shared, path.text("paths")?, &options));
+            let batch = shared.assets.batch(handles.collect::<Outcome<Vec<_>>>()?);
+            Ok(hl_batch { id: table::insert(streamer.id, RwLock::new(batch)) })
+        })
+    })
+}
+
+/// Fills in `out`. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_batch_get_info(batch: hl_batch, out: *mut hl_batch_info) -> hl_status {
+    call(|| {
+        fill(out, |out| {
+            with_batch(batch, |batch| {
+                (out.progress, out.is_done, out.total) =
+                    (batch.progress(), batch.is_done(), batch.total());
+                (out.loaded, out.failed) = (batch.loaded(), batch.failed());
+                out.failures = if out.failed > 0 { lines(&batch.failures()) } else { c"".as_ptr() };
+                Ok(())
+            })
+        })
+    })
+}
+
+/// Blocks as hl_asset_wait does, until all have ended, and returns the first failure.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_batch_wait(batch: hl_batch) -> hl_status {
+    call(|| with_batch(batch, |batch| Ok(batch.wait()?)))
+}

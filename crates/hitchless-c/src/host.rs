@@ -1,0 +1,219 @@
+//! The engine's scene host.
+
+use std::collections::HashMap;
+use std::ffi::{c_char, c_void};
+use std::ops::Range;
+
+use hitchless::scene::{EntityView, Environment, Group, GroupInfo, SceneHost};
+use hitchless::{AnyHandle, AssetId, Dependency, Result, Value};
+
+use crate::boundary::*;
+use crate::content::hl_transform;
+use crate::table::{self, hl_asset};
+use crate::uploader::attempt;
+
+/// An entity to build. Its assets are the library's, and last until its group has ended.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_entity {
+    pub size: u32,
+    pub group: u64,
+    /// From 0, parents first. It depends only on the files.
+    pub index: u32,
+    /// An index in the same group, or -1.
+    pub parent: i64,
+    pub name: *const c_char,
+    /// Relative to its parent.
+    pub transform: hl_transform,
+    /// As the columns of a matrix.
+    pub world: [[f32; 4]; 4],
+    /// 0 for none. One that has failed wants a placeholder.
+    pub model: hl_asset,
+    /// If the scene is a glTF, the one node of `model` that this stands for; else -1.
+    pub model_node: i32,
+    pub terrain: hl_asset,
+    /// In place of the model's own.
+    pub material: hl_asset,
+    /// A JSON object, or null.
+    pub components: *const c_char,
+}
+
+impl Sized32 for hl_entity {}
+
+/// A scene's sky, ambient light and fog.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_environment {
+    pub size: u32,
+    /// 0 for none. It is the library's, and lasts until the next environment.
+    pub sky: hl_asset,
+    pub has_ambient: bool,
+    pub ambient: [f32; 3],
+    pub fog_color: [f32; 3],
+    /// 0 for no fog.
+    pub fog_density: f32,
+}
+
+impl Sized32 for hl_environment {}
+
+/// The engine's side of scenes, all optional and called on the engine thread. A group is begun, built dormant,
+/// perhaps revealed and hidden, taken down and ended.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_host {
+    pub size: u32,
+    pub user: *mut c_void,
+    pub begin: Option<
+        extern "C" fn(
+            user: *mut c_void,
+            group: u64,
+            scene: *const c_char,
+            entities: u32,
+            is_cover: bool,
+        ),
+    >,
+    /// A failure fails the load.
+    pub spawn: Option<extern "C" fn(user: *mut c_void, entity: *const hl_entity) -> u32>,
+    /// These two cannot be cut, so they should flip one switch.
+    pub reveal: Option<extern "C" fn(user: *mut c_void, group: u64)>,
+    pub hide: Option<extern "C" fn(user: *mut c_void, group: u64)>,
+    /// From the last entity down.
+    pub despawn: Option<extern "C" fn(user: *mut c_void, group: u64, first: u32, count: u32)>,
+    pub end: Option<extern "C" fn(user: *mut c_void, group: u64)>,
+    pub set_environment:
+        Option<extern "C" fn(user: *mut c_void, environment: *const hl_environment)>,
+    /// Once for each scene change, while a loading screen is still up. This and the next two are called
+    /// at the end of a pump, and may make the engine thread's calls.
+    pub on_scene_loaded: Option<extern "C" fn(user: *mut c_void, group: u64)>,
+    pub on_scene_failed: Option<extern "C" fn(user: *mut c_void, group: u64, error: *const c_char)>,
+    /// After 5 s with no progress, with one path a line.
+    pub on_scene_stalled:
+        Option<extern "C" fn(user: *mut c_void, group: u64, waiting_for: *const c_char)>,
+}
+
+impl Sized32 for hl_host {}
+
+pub(crate) struct Host {
+    pub(crate) callbacks: hl_host,
+    streamer: u64,
+    /// The handles that each group has been lent.
+    lent: HashMap<Group, HashMap<AssetId, hl_asset>>,
+    sky: hl_asset,
+}
+
+fn json(value: &Value) -> serde_json::Value {
+    match value {
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(whole) if *whole == (*whole as i64) as f64 => (*whole as i64).into(),
+        Value::Number(number) => (*number).into(),
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => items.iter().map(json).collect(),
+        Value::Object(members) => {
+            members.iter().map(|(key, value)| (key.clone(), json(value))).collect()
+        }
+        _ => serde_json::Value::Null,
+    }
+}
+
+impl Host {
+    pub(crate) fn new(callbacks: hl_host, streamer: u64) -> Self {
+        Self { callbacks, streamer, lent: HashMap::new(), sky: hl_asset { id: 0 } }
+    }
+
+    fn lend<T>(&mut self, group: Group, asset: Option<&Dependency<T>>) -> hl_asset {
+        asset.map_or(hl_asset { id: 0 }, |asset| {
+            *self
+                .lent
+                .entry(group)
+                .or_default()
+                .entry(asset.id())
+                .or_insert_with(|| hl_asset::new(self.streamer, asset))
+        })
+    }
+
+    fn tell(&self, callback: Option<extern "C" fn(*mut c_void, u64)>, group: Group) {
+        callback.into_iter().for_each(|tell| tell(self.callbacks.user, group.to_bits()));
+    }
+}
+
+impl SceneHost for Host {
+    fn begin(&mut self, group: Group, info: &GroupInfo<'_>) {
+        if let Some(begin) = self.callbacks.begin {
+            begin(
+                self.callbacks.user,
+                group.to_bits(),
+                c_text(info.scene).as_ptr(),
+                info.entities,
+                info.is_cover,
+            );
+        }
+    }
+
+    fn spawn(&mut self, view: &EntityView<'_>) -> Result<()> {
+        let (group, name) = (view.id.group, c_text(view.name));
+        let components = (!view.components.is_empty())
+            .then(|| c_text(&json(&Value::Object(view.components.clone())).to_string()));
+        let entity = hl_entity {
+            group: group.to_bits(),
+            index: view.id.index,
+            parent: view.parent.map_or(-1, i64::from),
+            name: name.as_ptr(),
+            transform: view.transform.into(),
+            world: view.world,
+            model: self.lend(group, view.model),
+            model_node: view.model_node.map_or(-1, |node| node as i32),
+            terrain: self.lend(group, view.terrain),
+            material: self.lend(group, view.material),
+            components: components.as_ref().map_or(std::ptr::null(), |text| text.as_ptr()),
+            ..hl_entity::zeroed()
+        };
+        attempt(self.callbacks.spawn, |spawn| spawn(self.callbacks.user, &entity))
+    }
+
+    fn reveal(&mut self, group: Group) {
+        self.tell(self.callbacks.reveal, group);
+    }
+
+    fn hide(&mut self, group: Group) {
+        self.tell(self.callbacks.hide, group);
+    }
+
+    fn despawn(&mut self, group: Group, indices: Range<u32>) {
+        if let Some(despawn) = self.callbacks.despawn {
+            despawn(self.callbacks.user, group.to_bits(), indices.start, indices.len() as u32);
+        }
+    }
+
+    fn end(&mut self, group: Group) {
+        self.tell(self.callbacks.end, group);
+        self.lent
+            .remove(&group)
+            .into_iter()
+            .flatten()
+            .for_each(|(_, asset)| drop(table::take::<AnyHandle>(asset.id)));
+    }
+
+    fn set_environment(&mut self, environment: &Environment) {
+        drop(table::take::<AnyHandle>(self.sky.id));
+        self.sky = environment
+            .sky
+            .as_ref()
+            .map_or(hl_asset { id: 0 }, |sky| hl_asset::new(self.streamer, sky));
+        let (fog_color, fog_density) =
+            environment.fog.map(|fog| (fog.color, fog.density)).unwrap_or_default();
+        let (has_ambient, ambient) =
+            (environment.ambient.is_some(), environment.ambient.unwrap_or_default());
+        let environment = hl_environment {
+            sky: self.sky,
+            has_ambient,
+            ambient,
+            fog_color,
+            fog_density,
+            ..hl_environment::zeroed()
+        };
+        self.callbacks
+            .set_environment
+            .into_iter()
+            .for_each(|set| set(self.callbacks.user, &environment));
+    }
+}

@@ -1,0 +1,30 @@
+//! The C interface. It translates, and holds no policy.
+//!
+//! The safety contract of every function is in the header's first lines: a pointer is null or points
+//! to what its type says, and a callback does not unwind.
+#![allow(unsafe_code, non_camel_case_types, unreachable_pub, clippy::missing_safety_doc)]
+
+mod assets;
+mod boundary;
+mod content;
+mod host;
+mod loaders;
+mod progress;
+mod scenes;
+mod streamer;
+mod table;
+mod threads;
+mod uploader;
+
+#[test]
+fn the_header_is_not_stale() {
+    let folder = env!("CARGO_MANIFEST_DIR");
+    let builder =
+        cbindgen::Builder::new().with_config(cbindgen::Config::from_root_or_default(folder));
+    let (mut fresh, path) = (Vec::new(), format!("{folder}/include/hitchless.h"));
+    builder.with_src(format!("{folder}/src/lib.rs")).generate().unwrap().write(&mut fresh);
+    if std::env::var_os("UPDATE_HEADER").is_some() {
+        std::fs::write(&path, &fresh).unwrap();
+    }
+    assert!(std::fs::read(path).unwrap() == fresh, "run this test with UPDATE_HEADER=1");
+}

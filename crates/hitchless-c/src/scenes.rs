@@ -1,0 +1,439 @@
+//! Scene loads, the loading screen, preloading and zones.
+
+use std::ffi::c_char;
+use std::time::Duration;
+
+use hitchless::scene::{
+    EntityId, Group, LoadOptions, SceneLoad, Scenes, Stage, StreamingZone, Transform, Viewer,
+};
+use hitchless::{Budget, Priority};
+
+use crate::assets::lines;
+use crate::boundary::*;
+use crate::content::hl_transform;
+use crate::streamer::Engine;
+use crate::table::{self, hl_scene_load, hl_streamer, hl_zone};
+
+/// What a scene load does.
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code)]
+pub enum hl_scene_mode {
+    /// Changes scene. Of two changes the later wins.
+    HL_SCENE_CHANGE,
+    /// Changes scene behind the loading screen.
+    HL_SCENE_COVERED,
+    /// Adds a group.
+    HL_SCENE_ADDITIVE,
+    /// Changes scene before the call returns. It takes no other option.
+    HL_SCENE_BLOCKING,
+}
+
+/// How far a scene load has come.
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code)]
+pub enum hl_stage {
+    HL_STAGE_READING,
+    HL_STAGE_LOADING,
+    /// Built, and held until it is activated.
+    HL_STAGE_READY,
+    HL_STAGE_DONE,
+    HL_STAGE_FAILED,
+    HL_STAGE_CANCELLED,
+}
+
+/// How a scene is loaded.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_scene_options {
+    pub size: u32,
+    /// An hl_scene_mode.
+    pub mode: u32,
+    pub priority: i16,
+    /// Whether it waits at HL_STAGE_READY.
+    pub hold: bool,
+    /// Whether a missing asset fails it.
+    pub strict: bool,
+    /// Whether the old scene goes before any asset loads.
+    pub unload_first: bool,
+    /// Whether entities are revealed before their assets have arrived.
+    pub show_at_once: bool,
+    /// Whether an added scene sets sky, fog and ambient light.
+    pub apply_environment: bool,
+    /// Whether an added scene outlives scene changes.
+    pub persistent: bool,
+    pub transform: hl_transform,
+}
+
+impl Sized32 for hl_scene_options {}
+
+/// A scene load, as it is now.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_scene_load_info {
+    pub size: u32,
+    /// An hl_stage.
+    pub stage: u32,
+    /// Exactly 0.9 at HL_STAGE_READY, and 1 at HL_STAGE_DONE.
+    pub progress: f64,
+    pub group: u64,
+    pub asset_count: usize,
+    pub assets_loaded: usize,
+    /// Why it has failed or been cancelled, or HL_OK.
+    pub status: hl_status,
+    /// That in words, or null.
+    pub error: *const c_char,
+    /// Once it has ended: what it does without, one a line.
+    pub problems: *const c_char,
+}
+
+impl Sized32 for hl_scene_load_info {}
+
+/// The scenes, as they are now.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_scene_state {
+    pub size: u32,
+    /// The scene of the last change, or null.
+    pub current: *const c_char,
+    pub current_group: u64,
+    /// Whether a change is under way, or the loading screen is up.
+    pub is_loading: bool,
+    pub loading_progress: f64,
+    /// Whether nothing is loading or being taken down.
+    pub is_idle: bool,
+}
+
+impl Sized32 for hl_scene_state {}
+
+/// A scene that is there while a viewer is near.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_zone_options {
+    pub size: u32,
+    pub scene: *const c_char,
+    /// The least and the greatest corner.
+    pub bounds: [[f32; 3]; 2],
+    pub load_distance: f32,
+    /// 0 for a quarter more.
+    pub unload_distance: f32,
+}
+
+impl Sized32 for hl_zone_options {}
+
+/// Someone for whom zones are loaded.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_viewer {
+    pub position: [f32; 3],
+    /// In metres a second.
+    pub velocity: [f32; 3],
+}
+
+fn start(
+    Engine { scenes, host, .. }: &mut Engine,
+    scene: &str,
+    it: &hl_scene_options,
+) -> Outcome<SceneLoad> {
+    let (mut options, hl_transform { position, rotation, scale }) =
+        (LoadOptions::default(), it.transform);
+    options.transform =
+        Transform { position, rotation, scale: if scale == [0.0; 3] { [1.0; 3] } else { scale } };
+    options.transform.rotation[3] += f32::from(rotation == [0.0; 4]);
+    (options.allow_activation, options.strict, options.priority) =
+        (!it.hold, it.strict, Priority(it.priority));
+    (options.unload_first, options.show_at_once) = (it.unload_first, it.show_at_once);
+    (options.apply_environment, options.persistent) = (it.apply_environment, it.persistent);
+    if it.mode == hl_scene_mode::HL_SCENE_BLOCKING as u32 {
+        return Ok(scenes.load(host, scene));
+    }
+    let modes =
+        [Scenes::load_async_with, Scenes::load_scene_with, Scenes::load_additive_async_with];
+    Ok(item(&modes, it.mode, "mode")?(scenes, scene, options))
+}
+
+/// Gives the scene at `path` a name that it can be loaded by. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_scene_register(
+    streamer: hl_streamer,
+    id: u32,
+    name: *const c_char,
+    path: *const c_char,
+) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, .. }| {
+            scenes.register(id, name.text("name")?, path.text("path")?);
+            Ok(())
+        })
+    })
+}
+
+/// Starts loading a scene file, a prefab or a glTF, by its name or path. `options` may be null. A scene
+/// that cannot be loaded fails the load, not this call. `out` is yours, or may be null. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_load_scene(
+    streamer: hl_streamer,
+    scene: *const c_char,
+    options: *const hl_scene_options,
+    out: *mut hl_scene_load,
+) -> hl_status {
+    call(|| {
+        let load = streamer.with_engine(|engine| {
+            start(engine, scene.text("scene")?, &options.options("options")?)
+        })?;
+        if out.is_null() {
+            Ok(())
+        } else {
+            put(out, || Ok(hl_scene_load { id: table::insert(streamer.id, load) }))
+        }
+    })
+}
+
+/// Fills in `out`. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_scene_load_get_info(
+    load: hl_scene_load,
+    out: *mut hl_scene_load_info,
+) -> hl_status {
+    call(|| {
+        use Stage::{Cancelled, Done, Failed, Loading, Reading, Ready};
+        fill(out, |out| {
+            let load = table::get::<SceneLoad>(load.id)?;
+            out.stage = code(&[Reading, Loading, Ready, Done, Failed, Cancelled], &load.stage());
+            (out.progress, out.group) = (load.progress(), load.group().to_bits());
+            (out.asset_count, out.assets_loaded) = (load.asset_count(), load.assets_loaded());
+            if let Some(Failure(status, text)) = load.error().map(Failure::from) {
+                (out.status, out.error) = (status, lend(&text));
+            }
+            out.problems = if load.is_done() { lines(&load.problems()) } else { c"".as_ptr() };
+            Ok(())
+        })
+    })
+}
+
+/// Lets a held scene be revealed. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_scene_load_activate(load: hl_scene_load) -> hl_status {
+    call(|| table::get::<SceneLoad>(load.id).map(|load| load.activate()))
+}
+
+/// Cancels a load that has not ended. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_scene_load_cancel(load: hl_scene_load) -> hl_status {
+    call(|| table::get::<SceneLoad>(load.id).map(|load| load.cancel()))
+}
+
+/// Takes a group out, or cancels its load. Engine thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_unload_group(streamer: hl_streamer, group: u64) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, .. }| {
+            scenes.unload(Group::from_bits(group)).then_some(()).ok_or_else(|| table::stale(group))
+        })
+    })
+}
+
+/// Fills in `out`. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_get_scene_state(
+    streamer: hl_streamer,
+    out: *mut hl_scene_state,
+) -> hl_status {
+    call(|| {
+        fill(out, |out| {
+            streamer.with_engine(|Engine { scenes, .. }| {
+                if let Some((group, name)) = scenes.current_scene() {
+                    (out.current, out.current_group) = (lend(name), group.to_bits());
+                }
+                (out.is_loading, out.loading_progress, out.is_idle) =
+                    (scenes.is_loading(), scenes.loading_progress(), scenes.is_idle());
+                Ok(())
+            })
+        })
+    })
+}
+
+/// Sets the loading screen, or none for null; the seconds for which it is up before the swap, at least;
+/// and a budget for while it is up, or 0. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_set_loading_scene(
+    streamer: hl_streamer,
+    scene: *const c_char,
+    delay: f64,
+    budget_ms: f64,
+) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, .. }| {
+            scenes.set_loading_delay(
+                Duration::try_from_secs_f64(delay)
+                    .map_err(|_| bad_argument("delay", "is not seconds from 0"))?,
+            );
+            scenes.set_covered_budget((budget_ms > 0.0).then(|| Budget::from_millis(budget_ms)));
+            if scene.is_null() {
+                scenes.clear_loading_scene()
+            } else {
+                scenes.set_loading_scene(scene.text("scene")?)
+            };
+            Ok(())
+        })
+    })
+}
+
+/// With true, keeps the loading screen up after the swap; with false, lets it go. Engine thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_hold_loading(streamer: hl_streamer, hold: bool) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, .. }| {
+            if hold {
+                scenes.hold_loading()
+            } else {
+                scenes.release_loading()
+            };
+            Ok(())
+        })
+    })
+}
+
+/// Tells whether the loading screen is drawn over a group, which then gets no input but releases. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_is_covered(
+    streamer: hl_streamer,
+    group: u64,
+    out: *mut bool,
+) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, .. }| {
+            put(out, || Ok(scenes.is_covered(Group::from_bits(group))))
+        })
+    })
+}
+
+/// Brings in a scene's assets at low priority, and keeps them until it is entered. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_preload_scene(
+    streamer: hl_streamer,
+    scene: *const c_char,
+) -> hl_status {
+    call(|| {
+        streamer
+            .with_engine(|Engine { scenes, .. }| Ok(scenes.preload_scene(scene.text("scene")?)?))
+    })
+}
+
+/// Gives exactly 1 when that has ended, and 0 if it was not asked for. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_get_preload_progress(
+    streamer: hl_streamer,
+    scene: *const c_char,
+    out: *mut f64,
+) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, .. }| {
+            put(out, || Ok(scenes.preload_progress(scene.text("scene")?)))
+        })
+    })
+}
+
+/// Stops a preload. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_cancel_preload(
+    streamer: hl_streamer,
+    scene: *const c_char,
+) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, .. }| {
+            scenes.cancel_preload(scene.text("scene")?);
+            Ok(())
+        })
+    })
+}
+
+/// Begins the load of an entity's SceneLoader if need be, perhaps activates it, and gives it. `out` is
+/// yours. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_scene_loader_begin(
+    streamer: hl_streamer,
+    group: u64,
+    index: u32,
+    activate: bool,
+    out: *mut hl_scene_load,
+) -> hl_status {
+    call(|| {
+        put(out, || {
+            streamer.with_engine(|engine| {
+                let none = || bad_argument("index", "is of no revealed entity with a SceneLoader");
+                let mut loader = engine
+                    .scenes
+                    .scene_loader(EntityId { group: Group::from_bits(group), index })
+                    .ok_or_else(none)?;
+                if activate {
+                    loader.activate()
+                } else {
+                    loader.begin()
+                }
+                Ok(hl_scene_load {
+                    id: table::insert(streamer.id, loader.load().ok_or_else(none)?.clone()),
+                })
+            })
+        })
+    })
+}
+
+/// Adds a zone, which lasts until hl_zone_remove. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_zone_add(
+    streamer: hl_streamer,
+    options: *const hl_zone_options,
+    out: *mut hl_zone,
+) -> hl_status {
+    call(|| {
+        put(out, || {
+            streamer.with_engine(|Engine { scenes, zones, .. }| {
+                let (it, id) = (options.options("options")?, table::new_id());
+                let zone = StreamingZone::new(it.scene.text("scene")?, it.bounds, it.load_distance);
+                zones.insert(
+                    id,
+                    scenes.add_zone(if it.unload_distance > 0.0 {
+                        zone.with_unload_distance(it.unload_distance)
+                    } else {
+                        zone
+                    }),
+                );
+                Ok(hl_zone { id })
+            })
+        })
+    })
+}
+
+/// Removes a zone, and takes its scene out. Engine thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_zone_remove(streamer: hl_streamer, zone: hl_zone) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, zones, .. }| {
+            zones
+                .remove(&zone.id)
+                .map(|it| scenes.remove_zone(it))
+                .ok_or_else(|| table::stale(zone.id))
+        })
+    })
+}
+
+/// Says where the viewers are now. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_set_viewers(
+    streamer: hl_streamer,
+    viewers: *const hl_viewer,
+    count: usize,
+) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, .. }| {
+            let all = viewers
+                .slice(count, "viewers")?
+                .iter()
+                .map(|&hl_viewer { position, velocity }| Viewer { position, velocity });
+            scenes.set_viewers(&all.collect::<Vec<_>>());
+            Ok(())
+        })
+    })
+}

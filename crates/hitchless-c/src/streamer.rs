@@ -1,0 +1,340 @@
+//! The streamer: making it, pumping it, and its settings.
+
+use std::collections::BTreeMap;
+use std::ffi::c_char;
+use std::sync::{Arc, Mutex, TryLockError};
+
+use hitchless::scene::{SceneEvent, Scenes, ZoneId};
+use hitchless::{
+    Assets, Budget, EventKind, FolderSource, HttpSource, IndexFormat, MeshSettings, ModelSettings,
+    OverlaySource, Streamer, TextureSettings, Watch, ZipSource,
+};
+
+use crate::boundary::hl_status::HL_ERROR_WRONG_THREAD;
+use crate::boundary::*;
+use crate::content::ATTRIBUTES;
+use crate::host::{Host, hl_host};
+use crate::loaders::{EngineLoader, EngineSource, hl_loader, hl_source};
+use crate::table::{self, hl_streamer};
+use crate::uploader::{EngineUploader, hl_uploader};
+
+/// How a streamer is made. The structs that it points to are copied; their `user`s must outlive the streamer.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_streamer_options {
+    pub size: u32,
+    /// Folders, zip archives or URLs, of which a later one wins.
+    pub roots: *const *const c_char,
+    pub root_count: usize,
+    /// The engine's own source, which wins over the roots.
+    pub source: *const hl_source,
+    pub loaders: *const *const hl_loader,
+    pub loader_count: usize,
+    /// Null keeps textures and meshes in memory.
+    pub uploader: *const hl_uploader,
+    /// Null builds no entities.
+    pub host: *const hl_host,
+    /// The vertex attributes of every mesh, interleaved in order, as bits `1 << HL_ATTRIBUTE_...`. 0 for each file's own.
+    pub attributes: u32,
+    /// 2 or 4 gives every mesh indices of that width. 0 for the narrowest, and none if it has none.
+    pub index_bytes: u32,
+    /// Whether textures' bytes and meshes' attributes can still be read after their upload.
+    pub keep_data: bool,
+    /// Whether files in folders are loaded again as they are saved.
+    pub hot_reload: bool,
+}
+
+impl Sized32 for hl_streamer_options {}
+
+/// What a streamer is doing.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_stats {
+    pub size: u32,
+    /// By the wall clock.
+    pub last_pump_ms: f64,
+    pub worst_pump_ms: f64,
+    pub overruns: u64,
+    /// The step and the asset that the last pump overran with, or null.
+    pub overrun: *const c_char,
+    /// Assets on their way.
+    pub pending: usize,
+    pub workers: usize,
+    pub gpu_bytes: u64,
+    pub cached_bytes: u64,
+    /// Of the last pump.
+    pub event_count: u32,
+}
+
+impl Sized32 for hl_stats {}
+
+/// What happened to an asset.
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code)]
+pub enum hl_event_kind {
+    HL_EVENT_READY,
+    HL_EVENT_CHANGED,
+    HL_EVENT_FAILED,
+    HL_EVENT_EVICTED,
+    HL_EVENT_RELOADED,
+    HL_EVENT_RELOAD_FAILED,
+}
+
+/// Something that happened to an asset.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_event {
+    pub size: u32,
+    /// An hl_event_kind.
+    pub kind: u32,
+    /// As in hl_asset_info; not a handle.
+    pub asset_id: u64,
+    pub path: *const c_char,
+    /// Or null.
+    pub error: *const c_char,
+}
+
+impl Sized32 for hl_event {}
+
+pub(crate) struct Shared {
+    pub(crate) assets: Assets,
+    pub(crate) models: ModelSettings,
+    engine: Mutex<Option<Engine>>,
+}
+
+/// What only the engine thread may touch.
+pub(crate) struct Engine {
+    pub(crate) scenes: Scenes,
+    pub(crate) host: Host,
+    pub(crate) zones: BTreeMap<u64, ZoneId>,
+    _watch: Option<Watch>,
+    pub(crate) streamer: Streamer,
+}
+
+// SAFETY: `Scenes` is marked as bound to a thread only to keep workers from it, which `with_engine`
+// does here. The host's callbacks follow the engine thread, as the header says.
+unsafe impl Send for Engine {}
+
+impl hl_streamer {
+    pub(crate) fn shared(self) -> Outcome<Arc<Shared>> {
+        table::get(self.id)
+    }
+
+    pub(crate) fn assets(self) -> Outcome<Assets> {
+        Ok(self.shared()?.assets.clone())
+    }
+
+    fn with_slot<T>(self, act: impl FnOnce(&mut Option<Engine>) -> Outcome<T>) -> Outcome<T> {
+        let (shared, refuse) =
+            (self.shared()?, |why: &str| Err(Failure(HL_ERROR_WRONG_THREAD, why.into())));
+        if !shared.assets.dispatcher().is_on_engine_thread() {
+            return refuse("this call is for the engine thread");
+        }
+        match shared.engine.try_lock() {
+            _ if is_in_callback() => refuse("this call is refused inside a callback"),
+            Err(TryLockError::WouldBlock) => refuse("this call is refused inside a pump"),
+            Err(TryLockError::Poisoned(slot)) => act(&mut slot.into_inner()),
+            Ok(mut slot) => act(&mut slot),
+        }
+    }
+
+    pub(crate) fn with_engine<T>(self, act: impl FnOnce(&mut Engine) -> Outcome<T>) -> Outcome<T> {
+        self.with_slot(|slot| act(slot.as_mut().ok_or_else(|| table::stale(self.id))?))
+    }
+}
+
+fn create(options: &hl_streamer_options) -> Outcome<hl_streamer> {
+    let mut source = OverlaySource::new();
+    for root in options.roots.slice(options.root_count, "roots")? {
+        source = match root.text("roots")? {
+            url if url.contains("://") => source.with(HttpSource::new(url)?),
+            file if std::path::Path::new(file).is_file() => source.with(ZipSource::new(file)?),
+            folder => source.with(FolderSource::new(folder)),
+        };
+    }
+    if !options.source.is_null() {
+        source = source.with(EngineSource::new(&options.source.options("source")?)?);
+    }
+    let mut builder = hitchless::builder().source(source);
+    for loader in options.loaders.slice(options.loader_count, "loaders")? {
+        builder = builder.loader(EngineLoader::new(&loader.options("loaders")?)?);
+    }
+    if !options.uploader.is_null() {
+        builder = builder.uploader(EngineUploader::new(options.uploader.options("uploader")?)?);
+    }
+    let mut meshes = MeshSettings::default().with_keep_data(options.keep_data);
+    let wanted = (0..).zip(ATTRIBUTES).filter(|(bit, _)| options.attributes >> bit & 1 == 1);
+    meshes.attributes =
+        (options.attributes != 0).then(|| wanted.map(|(_, attribute)| attribute).collect());
+    meshes.index_format = match options.index_bytes {
+        0 => None,
+        2 => Some(IndexFormat::U16),
+        4 => Some(IndexFormat::U32),
+        _ => return Err(bad_argument("index_bytes", "is not 0, 2 or 4")),
+    };
+    let models = ModelSettings::default()
+        .with_meshes(meshes)
+        .with_textures(TextureSettings::default().with_keep_data(options.keep_data));
+
+    let (streamer, id) = (builder.build(), table::new_id());
+    let (assets, host) = (streamer.assets().clone(), Host::new(options.host.options("host")?, id));
+    let (mut scenes, _watch) =
+        (Scenes::new(&assets), options.hot_reload.then(|| assets.watch()).transpose()?);
+    scenes.set_model_settings(models.clone());
+    assets.dispatcher().bind_to_current_thread();
+    let engine =
+        Mutex::new(Some(Engine { scenes, host, zones: BTreeMap::new(), _watch, streamer }));
+    Ok(hl_streamer { id: table::insert_as(id, 0, Shared { assets, models, engine }) })
+}
+
+/// Makes a streamer, whose engine thread is the caller. `options` may be null. It is yours until
+/// hl_streamer_destroy. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_streamer_create(
+    options: *const hl_streamer_options,
+    out: *mut hl_streamer,
+) -> hl_status {
+    call(|| put(out, || create(&options.options("options")?)))
+}
+
+/// Releases all its handles, ends all loads, stops the workers and destroys every GPU object. The
+/// host is told nothing more. Engine thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_streamer_destroy(streamer: hl_streamer) -> hl_status {
+    call(|| {
+        let engine = streamer.with_slot(|slot| Ok(slot.take()))?;
+        table::take::<Shared>(streamer.id)?;
+        table::release_all_of(streamer.id);
+        drop(engine);
+        Ok(())
+    })
+}
+
+/// Does one frame's work, within the budget. Engine thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_pump(streamer: hl_streamer) -> hl_status {
+    call(|| {
+        let (host, events) =
+            streamer.with_engine(|Engine { scenes, host, streamer, .. }| {
+                scenes.pump(streamer, host);
+                Ok((host.callbacks, scenes.events().to_vec()))
+            })?;
+        for event in events {
+            match (event, host.on_scene_loaded, host.on_scene_failed) {
+                (SceneEvent::Changed(group), Some(tell), _) => tell(host.user, group.to_bits()),
+                (SceneEvent::Failed(group, error), _, Some(tell)) => {
+                    tell(host.user, group.to_bits(), c_text(&error.to_string()).as_ptr())
+                }
+                (SceneEvent::Stalled(group, names), ..)
+                    if let Some(tell) = host.on_scene_stalled =>
+                {
+                    tell(host.user, group.to_bits(), c_text(&names.join("\n")).as_ptr())
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Fills in `out`. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_get_stats(streamer: hl_streamer, out: *mut hl_stats) -> hl_status {
+    call(|| {
+        fill(out, |out| {
+            streamer.with_engine(|Engine { streamer, .. }| {
+                let stats = streamer.stats();
+                [out.last_pump_ms, out.worst_pump_ms] =
+                    [stats.last_pump, stats.worst_pump].map(|time| time.as_secs_f64() * 1000.0);
+                out.overrun = streamer.overrun().map_or(std::ptr::null(), |it| {
+                    lend(&format!("{} {}", it.step.name(), it.asset))
+                });
+                (out.overruns, out.pending, out.workers) =
+                    (stats.overruns, stats.pending, streamer.assets().workers());
+                (out.gpu_bytes, out.cached_bytes, out.event_count) =
+                    (stats.gpu_bytes, stats.cached_bytes, streamer.events().len() as u32);
+                Ok(())
+            })
+        })
+    })
+}
+
+/// Fills in `out` with one of the events of the last pump. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_get_event(
+    streamer: hl_streamer,
+    index: u32,
+    out: *mut hl_event,
+) -> hl_status {
+    call(|| {
+        use EventKind::{Changed, Evicted, Failed, Ready, ReloadFailed, Reloaded};
+        fill(out, |out| {
+            streamer.with_engine(|engine| {
+                let event = item(engine.streamer.events(), index, "index")?;
+                out.kind =
+                    code(&[Ready, Changed, Failed, Evicted, Reloaded, ReloadFailed], &event.kind);
+                (out.asset_id, out.path) = (event.id.to_bits(), lend(&event.path));
+                out.error =
+                    event.error.as_ref().map_or(std::ptr::null(), |error| lend(&error.to_string()));
+                Ok(())
+            })
+        })
+    })
+}
+
+/// Sets the milliseconds that a pump may take. Default: 4. INFINITY is unlimited. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_set_budget(streamer: hl_streamer, milliseconds: f64) -> hl_status {
+    call(|| {
+        let valid = Some(milliseconds)
+            .filter(|ms| *ms > 0.0)
+            .ok_or_else(|| bad_argument("milliseconds", "is not above 0"))?;
+        streamer.assets().map(|assets| assets.set_budget(Budget::from_millis(valid)))
+    })
+}
+
+/// Sets the number of workers. Default: one for each core. With 0 the pump decodes. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_set_workers(streamer: hl_streamer, count: u16) -> hl_status {
+    call(|| {
+        streamer.assets()?.set_workers(count.into());
+        Ok(())
+    })
+}
+
+/// With this off, a load on the engine thread blocks until it has ended. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_set_async_loading(streamer: hl_streamer, on: bool) -> hl_status {
+    call(|| {
+        streamer.assets()?.set_async_loading(on);
+        Ok(())
+    })
+}
+
+/// Sets the bytes that unused assets may keep. Default: 512 MiB. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_set_cache_limit(streamer: hl_streamer, bytes: u64) -> hl_status {
+    call(|| {
+        streamer.assets()?.set_cache_limit(bytes);
+        Ok(())
+    })
+}
+
+/// Has the next pumps evict every unused asset. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_clear_cache(streamer: hl_streamer) -> hl_status {
+    call(|| {
+        streamer.assets()?.clear_cache();
+        Ok(())
+    })
+}
+
+/// Loads again what was made from a file, and swaps it in behind the same handles. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_reload(streamer: hl_streamer, path: *const c_char) -> hl_status {
+    call(|| {
+        streamer.assets()?.reload(path.text("path")?);
+        Ok(())
+    })
+}

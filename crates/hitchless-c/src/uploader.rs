@@ -1,0 +1,275 @@
+//! The engine's uploader, and the description of a texture.
+
+use std::ffi::{c_char, c_void};
+
+use hitchless::{
+    BlockFormat, BufferDesc, Capabilities, ColorSpace, Result, TextureDesc, TextureFormat,
+    TextureKind, TextureRegion, Uploader, Usage,
+};
+
+use crate::boundary::*;
+
+/// How texels are stored. Alpha is straight.
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code)]
+pub enum hl_format {
+    HL_FORMAT_RGBA8,
+    HL_FORMAT_R8,
+    HL_FORMAT_RG8,
+    HL_FORMAT_R16_FLOAT,
+    HL_FORMAT_RGBA16_FLOAT,
+    HL_FORMAT_R32_FLOAT,
+    HL_FORMAT_BC1,
+    HL_FORMAT_BC2,
+    HL_FORMAT_BC3,
+    HL_FORMAT_BC4,
+    HL_FORMAT_BC4_SIGNED,
+    HL_FORMAT_BC5,
+    HL_FORMAT_BC5_SIGNED,
+    HL_FORMAT_BC6H,
+    HL_FORMAT_BC6H_SIGNED,
+    HL_FORMAT_BC7,
+    HL_FORMAT_ETC2_RGB,
+    HL_FORMAT_ETC2_RGB_A1,
+    HL_FORMAT_ETC2_RGBA,
+    HL_FORMAT_ASTC,
+}
+
+/// What a texture's layers are.
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code)]
+pub enum hl_texture_kind {
+    HL_TEXTURE_FLAT,
+    HL_TEXTURE_ARRAY,
+    /// Six faces: +X, -X, +Y, -Y, +Z, -Z.
+    HL_TEXTURE_CUBE,
+    HL_TEXTURE_CUBE_ARRAY,
+    /// Slices in depth, whose number halves with each level.
+    HL_TEXTURE_VOLUME,
+}
+
+/// A texture. Its bytes lie level after level, layer after layer, and row after row from the top.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_texture {
+    pub size: u32,
+    pub width: u32,
+    pub height: u32,
+    pub layers: u32,
+    pub levels: u32,
+    /// An hl_texture_kind.
+    pub kind: u32,
+    /// An hl_format.
+    pub format: u32,
+    pub is_srgb: bool,
+    /// 1 for a format without blocks.
+    pub block_width: u32,
+    pub block_height: u32,
+    pub block_bytes: u32,
+    /// The uploader's object, once all of it is uploaded; else 0.
+    pub gpu: u64,
+    /// Null unless there is no uploader or `keep_data` is set. It lasts while you hold the asset, until a reload.
+    pub data: *const u8,
+    pub data_size: usize,
+}
+
+impl Sized32 for hl_texture {}
+
+/// A band of whole rows in one level and layer, in texels.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_region {
+    pub size: u32,
+    pub level: u32,
+    pub layer: u32,
+    pub y: u32,
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Sized32 for hl_region {}
+
+/// The engine's graphics API. Each object is created, written in order, and destroyed once. All are called on
+/// the engine thread: in pumps, in blocking calls, and in hl_streamer_destroy.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_uploader {
+    pub size: u32,
+    pub user: *mut c_void,
+    /// 0 for no limit. Larger pictures are halved.
+    pub max_texture_side: u32,
+    /// Which families of block format it takes. The others are unpacked for it.
+    pub bc: bool,
+    pub etc2: bool,
+    pub astc: bool,
+    /// Sets `out` to anything but 0.
+    pub create_texture: Option<
+        extern "C" fn(
+            user: *mut c_void,
+            path: *const c_char,
+            texture: *const hl_texture,
+            out: *mut u64,
+        ) -> u32,
+    >,
+    pub write_texture: Option<
+        extern "C" fn(
+            user: *mut c_void,
+            texture: *const hl_texture,
+            region: *const hl_region,
+            data: *const u8,
+            size: usize,
+        ) -> u32,
+    >,
+    pub destroy_texture: Option<extern "C" fn(user: *mut c_void, texture: u64)>,
+    pub create_buffer: Option<
+        extern "C" fn(
+            user: *mut c_void,
+            path: *const c_char,
+            size: u64,
+            is_index: bool,
+            out: *mut u64,
+        ) -> u32,
+    >,
+    pub write_buffer: Option<
+        extern "C" fn(
+            user: *mut c_void,
+            buffer: u64,
+            is_index: bool,
+            offset: u64,
+            data: *const u8,
+            size: usize,
+        ) -> u32,
+    >,
+    pub destroy_buffer: Option<extern "C" fn(user: *mut c_void, buffer: u64)>,
+}
+
+impl Sized32 for hl_uploader {}
+
+impl hl_texture {
+    pub(crate) fn of(desc: &TextureDesc, gpu: u64) -> Self {
+        use BlockFormat::*;
+        use TextureFormat::{Blocks, R8, R16Float, R32Float, Rg8, Rgba8, Rgba8Srgb, Rgba16Float};
+        use TextureKind::{Array, Cube, CubeArray, Flat, Volume};
+        let format = match desc.format {
+            Rgba8Srgb => hl_format::HL_FORMAT_RGBA8 as u32,
+            Blocks(Astc(..), _) => hl_format::HL_FORMAT_ASTC as u32,
+            Blocks(blocks, _) => code(
+                &[
+                    Bc1, Bc2, Bc3, Bc4, Bc4Signed, Bc5, Bc5Signed, Bc6h, Bc6hSigned, Bc7, Etc2Rgb,
+                    Etc2RgbA1, Etc2Rgba,
+                ],
+                &blocks,
+            )
+            .saturating_add(hl_format::HL_FORMAT_BC1 as u32),
+            plain => code(&[Rgba8, R8, Rg8, R16Float, Rgba16Float, R32Float], &plain),
+        };
+        let (TextureDesc { width, height, layers, levels, .. }, (block_width, block_height)) =
+            (*desc, desc.format.block_size());
+        Self {
+            width,
+            height,
+            layers,
+            levels,
+            format,
+            block_width,
+            block_height,
+            gpu,
+            kind: code(&[Flat, Array, Cube, CubeArray, Volume], &desc.kind),
+            is_srgb: matches!(desc.format, Rgba8Srgb | Blocks(_, ColorSpace::Srgb)),
+            block_bytes: desc.format.block_bytes(),
+            ..Self::zeroed()
+        }
+    }
+}
+
+pub(crate) struct EngineUploader(hl_uploader);
+
+// SAFETY: it is used on the engine thread only, as the header says.
+unsafe impl Send for EngineUploader {}
+
+impl EngineUploader {
+    pub(crate) fn new(it: hl_uploader) -> Outcome<Self> {
+        let is_whole = it.create_texture.is_some()
+            && it.write_texture.is_some()
+            && it.create_buffer.is_some()
+            && it.write_buffer.is_some();
+        is_whole
+            .then_some(Self(it))
+            .ok_or_else(|| bad_argument("uploader", "lacks a function that creates or writes"))
+    }
+}
+
+/// Runs a callback if it is there.
+pub(crate) fn attempt<F>(callback: Option<F>, run: impl FnOnce(F) -> u32) -> Result<()> {
+    callback.map_or(Ok(()), |callback| guarded(|| fallible(|| run(callback))))
+}
+
+impl Uploader for EngineUploader {
+    type Texture = (u64, TextureDesc);
+    /// With whether it is for indices.
+    type Buffer = (u64, bool);
+
+    fn capabilities(&self) -> Capabilities {
+        let mut capabilities = Capabilities::default();
+        capabilities.max_texture_side = self.0.max_texture_side.wrapping_sub(1).saturating_add(1);
+        (capabilities.bc, capabilities.etc2, capabilities.astc) =
+            (self.0.bc, self.0.etc2, self.0.astc);
+        capabilities
+    }
+
+    fn create_texture(&mut self, label: &str, desc: &TextureDesc) -> Result<Self::Texture> {
+        let mut object = 0;
+        attempt(self.0.create_texture, |create| {
+            create(self.0.user, c_text(label).as_ptr(), &hl_texture::of(desc, 0), &mut object)
+        })?;
+        Ok((object, *desc))
+    }
+
+    fn write_texture(
+        &mut self,
+        (object, desc): &mut Self::Texture,
+        at: &TextureRegion,
+        data: &[u8],
+    ) -> Result<()> {
+        let TextureRegion { level, layer, y, width, height, .. } = *at;
+        let region = hl_region { level, layer, y, width, height, ..hl_region::zeroed() };
+        attempt(self.0.write_texture, |write| {
+            write(self.0.user, &hl_texture::of(desc, *object), &region, data.as_ptr(), data.len())
+        })
+    }
+
+    fn destroy_texture(&mut self, (object, _): &mut Self::Texture) {
+        self.0
+            .destroy_texture
+            .into_iter()
+            .for_each(|destroy| guarded(|| destroy(self.0.user, *object)));
+    }
+
+    fn create_buffer(&mut self, label: &str, desc: &BufferDesc) -> Result<Self::Buffer> {
+        let (mut object, is_index) = (0, desc.usage.contains(Usage::INDEX));
+        attempt(self.0.create_buffer, |create| {
+            create(self.0.user, c_text(label).as_ptr(), desc.size, is_index, &mut object)
+        })?;
+        Ok((object, is_index))
+    }
+
+    fn write_buffer(
+        &mut self,
+        &mut (object, is_index): &mut Self::Buffer,
+        offset: u64,
+        data: &[u8],
+    ) -> Result<()> {
+        attempt(self.0.write_buffer, |write| {
+            write(self.0.user, object, is_index, offset, data.as_ptr(), data.len())
+        })
+    }
+
+    fn destroy_buffer(&mut self, (object, _): &mut Self::Buffer) {
+        self.0
+            .destroy_buffer
+            .into_iter()
+            .for_each(|destroy| guarded(|| destroy(self.0.user, *object)));
+    }
+}

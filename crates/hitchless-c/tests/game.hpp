@@ -1,0 +1,167 @@
+// An engine in memory: a source, a loader, an uploader and a host.
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <functional>
+#include <hitchless.hpp>
+#include <map>
+#include <optional>
+#include <set>
+#include <thread>
+
+using namespace hitchless;
+using namespace std::string_literals;
+using Names = std::set<std::string>;
+
+template <class F>
+hl_status status_of(F call) {
+    try {
+        call();
+        return HL_OK;
+    } catch (const Error& error) {
+        return error.status();
+    }
+}
+
+struct Game {
+    std::map<std::string, std::string> files{
+        // Red and green; a triangle that wears it; two samples.
+        {"a.tga", "\0\0\2\0\0\0\0\0\0\0\0\0\2\0\1\0\40\50\0\0\377\377\0\377\0\377"s},
+        {"a.bin", std::string(14, 0) + "\x80\x3f" + std::string(14, 0) + "\x80\x3f" + std::string(4, 0)},
+        {"a.gltf",
+         R"({"asset": {"version": "2.0"}, "scenes": [{"nodes": [0]}], "nodes": [{"name": "n", "mesh": 0}],
+            "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "material": 0}]}],
+            "materials": [{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}, "metallicFactor": 0.5}}],
+            "textures": [{"source": 0}], "images": [{"uri": "a.tga"}],
+            "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}],
+            "bufferViews": [{"buffer": 0, "byteLength": 36}], "buffers": [{"uri": "a.bin", "byteLength": 36}]})"},
+        {"a.wav",
+         "RIFF\50\0\0\0WAVEfmt \20\0\0\0\1\0\1\0\100\37\0\0\200\76\0\0\2\0\20\0data\4\0\0\0\0\100\0\300"s},
+        {"old.scene.json", R"({"entities": [{"name": "old"}]})"},
+        {"screen.scene.json", R"({"entities": [{"name": "screen"}]})"},
+        {"new.scene.json", R"({"environment": {"fog": {"color": [1, 1, 1], "density": 0.5}}, "entities":
+            [{"name": "new", "model": "a.gltf", "components": {"Health": {"most": 3}}}]})"}};
+    std::vector<hl_read> slow_reads;
+    std::map<uint64_t, std::string> gpu;
+    uint64_t objects = 0;
+    bool is_gpu_full = false;
+    std::map<uint64_t, Names> built;
+    std::set<uint64_t> shown;
+    std::string components, failure;
+    float fog = 0;
+    std::function<void()> on_scene_loaded = [] {};
+    std::optional<Streamer> streamer;
+
+    static Game& of(void* user) { return *static_cast<Game*>(user); }
+    const Streamer* operator->() const {
+        return &streamer.value();
+    }  // NOLINT(bugprone-unchecked-optional-access)
+
+    explicit Game(uint16_t workers = 0) {
+        auto source = make<hl_source>();
+        source.user = this;
+        source.read = [](void* user, const char* path, hl_read read) {
+            if (path == "slow.note"s) return of(user).slow_reads.push_back(read);
+            const auto file = of(user).files.find(path);
+            if (file == of(user).files.end())
+                return void(hl_read_fail(read, HL_ERROR_NOT_FOUND, "no such file"));
+            hl_read_finish(read, reinterpret_cast<const uint8_t*>(file->second.data()), file->second.size());
+        };
+        auto loader = make<hl_loader>();
+        loader.extension = "note";
+        loader.load = [](void*, hl_loading loading, const char*, const uint8_t* data, size_t size,
+                         void** out) {
+            return guard([&] {
+                if (size == 1) throw Error(HL_ERROR_MALFORMED, "it is too short");
+                const std::string text(data, data + size);
+                check(hl_loading_depend(loading, text.c_str()));
+                *out = new std::string(text);
+            });
+        };
+        loader.destroy = [](void* value) { delete static_cast<std::string*>(value); };
+        const hl_loader* loaders = &loader;
+        const auto own_uploader = uploader();
+        const auto own_host = host();
+        auto options = make<hl_streamer_options>();
+        options.source = &source;
+        options.loaders = &loaders;
+        options.loader_count = 1;
+        options.uploader = &own_uploader;
+        options.host = &own_host;
+        options.keep_data = true;
+        streamer.emplace(options).set_workers(workers);
+        // Nothing then depends on the clock.
+        (*this)->set_budget(INFINITY);
+    }
+
+    ~Game() {
+        streamer.reset();
+        CHECK(gpu.empty());
+    }
+
+    hl_uploader uploader() {
+        auto it = make<hl_uploader>();
+        it.user = this;
+        it.create_texture = [](void* user, const char*, const hl_texture*, uint64_t* out) {
+            return of(user).create(out);
+        };
+        it.create_buffer = [](void* user, const char*, uint64_t, bool, uint64_t* out) {
+            return of(user).create(out);
+        };
+        it.write_texture = [](void* user, const hl_texture* texture, const hl_region*, const uint8_t* data,
+                              size_t size) {
+            return guard([&] { of(user).gpu.at(texture->gpu).append(data, data + size); });
+        };
+        it.write_buffer = [](void* user, uint64_t buffer, bool, uint64_t, const uint8_t* data, size_t size) {
+            return guard([&] { of(user).gpu.at(buffer).append(data, data + size); });
+        };
+        it.destroy_texture =
+            it.destroy_buffer = [](void* user, uint64_t object) { CHECK(of(user).gpu.erase(object) == 1); };
+        return it;
+    }
+
+    uint32_t create(uint64_t* out) {
+        if (is_gpu_full) return hl_fail(HL_ERROR_UPLOAD, "no room");
+        gpu[*out = ++objects];
+        return HL_OK;
+    }
+
+    hl_host host() {
+        auto it = make<hl_host>();
+        it.user = this;
+        it.spawn = [](void* user, const hl_entity* entity) {
+            return guard([&] {
+                if (entity->name == "refused"s) throw std::runtime_error("not here");
+                of(user).built[entity->group].insert(entity->name);
+                if (entity->components) of(user).components = entity->components;
+                if (entity->model.id) CHECK(Asset::share(entity->model).is_ready());
+            });
+        };
+        it.reveal = [](void* user, uint64_t group) { of(user).shown.insert(group); };
+        it.hide = [](void* user, uint64_t group) { of(user).shown.erase(group); };
+        it.end = [](void* user, uint64_t group) { of(user).built.erase(group); };
+        it.set_environment = [](void* user, const hl_environment* environment) {
+            of(user).fog = environment->fog_density;
+        };
+        it.on_scene_loaded = [](void* user, uint64_t) { of(user).on_scene_loaded(); };
+        it.on_scene_failed = [](void* user, uint64_t, const char* error) { of(user).failure = error; };
+        return it;
+    }
+
+    Names names() {
+        Names all;
+        for (const uint64_t group : shown) all.insert(built[group].begin(), built[group].end());
+        return all;
+    }
+
+    template <class F>
+    void until(F holds) {
+        for (; !holds(); std::this_thread::yield()) (*this)->pump();
+    }
+
+    void frames(int count = 20) {
+        while (count-- > 0) (*this)->pump();
+    }
+};
