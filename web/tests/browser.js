@@ -28,7 +28,7 @@ export async function withPage(browser, { isolated = false, mounts = {} }, body)
   const server = await serve({ ...mounts, "/blank": blank, "/corpus/": corpus, "/": site }, isolated);
   const page = await browser.newPage({ viewport: { width: 480, height: 270 } });
   const complaints = [];
-  page.setDefaultTimeout(Number(process.env.PATIENCE ?? 120_000));
+  page.setDefaultTimeout(120_000);
   page.on("console", (message) => ["error", "warning"].includes(message.type()) && complaints.push(message.text()));
   page.on("pageerror", (error) => complaints.push(error.message));
   try {
