@@ -667,6 +667,9 @@ typedef struct hl_uploader {
   bool bc;
   bool etc2;
   bool astc;
+  // Whether `create_texture` may also be called on workers, several at once. Large textures are then
+  // made there, which matters wherever allocating one is slow.
+  bool creates_on_workers;
   // Sets `out` to anything but 0.
   uint32_t (*create_texture)(void *user,
                              const char *path,

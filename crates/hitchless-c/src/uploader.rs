@@ -3,8 +3,8 @@
 use std::ffi::{c_char, c_void};
 
 use hitchless::{
-    BlockFormat, BufferDesc, Capabilities, ColorSpace, Result, TextureDesc, TextureFormat,
-    TextureKind, TextureRegion, Uploader, Usage,
+    BlockFormat, BufferDesc, Capabilities, ColorSpace, Result, TextureDesc, TextureFactory,
+    TextureFormat, TextureKind, TextureRegion, Uploader, Usage,
 };
 
 use crate::boundary::*;
@@ -104,6 +104,9 @@ pub struct hl_uploader {
     pub bc: bool,
     pub etc2: bool,
     pub astc: bool,
+    /// Whether `create_texture` may also be called on workers, several at once. Large textures are then
+    /// made there, which matters wherever allocating one is slow.
+    pub creates_on_workers: bool,
     /// Sets `out` to anything but 0.
     pub create_texture: Option<
         extern "C" fn(
@@ -186,10 +189,20 @@ impl hl_texture {
 
 pub(crate) struct EngineUploader(hl_uploader);
 
-// SAFETY: it is used on the engine thread only, as the header says.
+// SAFETY: the header says on which threads it is used.
 unsafe impl Send for EngineUploader {}
+// SAFETY: only `create` takes it shared, and the engine has then allowed that.
+unsafe impl Sync for EngineUploader {}
 
 impl EngineUploader {
+    fn create(&self, label: &str, desc: &TextureDesc) -> Result<(u64, TextureDesc)> {
+        let mut object = 0;
+        attempt(self.0.create_texture, |create| {
+            create(self.0.user, c_text(label).as_ptr(), &hl_texture::of(desc, 0), &mut object)
+        })?;
+        Ok((object, *desc))
+    }
+
     pub(crate) fn new(it: hl_uploader) -> Outcome<Self> {
         let is_whole = it.create_texture.is_some()
             && it.write_texture.is_some()
@@ -220,11 +233,14 @@ impl Uploader for EngineUploader {
     }
 
     fn create_texture(&mut self, label: &str, desc: &TextureDesc) -> Result<Self::Texture> {
-        let mut object = 0;
-        attempt(self.0.create_texture, |create| {
-            create(self.0.user, c_text(label).as_ptr(), &hl_texture::of(desc, 0), &mut object)
-        })?;
-        Ok((object, *desc))
+        self.create(label, desc)
+    }
+
+    fn texture_factory(&self) -> Option<TextureFactory<Self::Texture>> {
+        let shared = Self(self.0);
+        self.0
+            .creates_on_workers
+            .then(|| Box::new(move |label: &str, desc: &_| shared.create(label, desc)) as _)
     }
 
     fn write_texture(

@@ -18,8 +18,8 @@
 using Clock = std::chrono::steady_clock;
 constexpr int SIDE = 400;
 
-// It lasts as long as the process.
-void make_context() {
+// Makes the game's context current. Both last as long as the process.
+SpareContext make_contexts() {
     EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, nullptr, nullptr);
     const EGLint wanted[] = {EGL_SURFACE_TYPE,
                              EGL_PBUFFER_BIT,
@@ -37,9 +37,10 @@ void make_context() {
     eglInitialize(display, nullptr, nullptr);
     eglChooseConfig(display, wanted, &config, 1, &count);
     EGLSurface surface = eglCreatePbufferSurface(display, config, size);
-    if (!eglMakeCurrent(display, surface, surface, eglCreateContext(display, config, nullptr, version))) {
+    EGLContext context = eglCreateContext(display, config, nullptr, version);
+    if (!eglMakeCurrent(display, surface, surface, context))
         throw std::runtime_error("EGL has no OpenGL ES 3 context");
-    }
+    return {display, eglCreateContext(display, config, context, version), {}};
 }
 
 void fill(int x, int y, int width, int height, glm::vec3 color) {
@@ -93,9 +94,9 @@ size_t compare_textures(const Stage& stage) {
 }
 
 void run(const std::string& pictures, const std::string& root, const std::vector<std::string>& scenes) {
-    make_context();
+    SpareContext spare = make_contexts();
     Stage stage;
-    const hl_uploader uploader = opengl_uploader();
+    const hl_uploader uploader = opengl_uploader(spare);
     const hl_host host = stage.host();
     auto options = hitchless::make<hl_streamer_options>();
     options.uploader = &uploader;

@@ -150,8 +150,8 @@ private:
             }
             glEnableVertexAttribArray(attribute);
             // NOLINTNEXTLINE(performance-no-int-to-ptr): OpenGL takes offsets as pointers.
-            glVertexAttribPointer(attribute, size, GL_FLOAT, GL_FALSE, GLsizei(mesh.stride),
-                                  reinterpret_cast<void*>(offset));
+            const auto* start = reinterpret_cast<const void*>(offset);
+            glVertexAttribPointer(attribute, size, GL_FLOAT, GL_FALSE, GLsizei(mesh.stride), start);
         }
         const std::array<GLenum, 5> modes{GL_POINTS, GL_LINES, GL_LINE_STRIP, GL_TRIANGLES,
                                           GL_TRIANGLE_STRIP};

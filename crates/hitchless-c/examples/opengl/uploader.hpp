@@ -1,9 +1,11 @@
 // An uploader on OpenGL ES 3, for flat textures. It asks for no block formats, so those arrive unpacked.
 #pragma once
 
+#include <EGL/egl.h>
 #include <GLES3/gl3.h>
 
 #include <hitchless.hpp>
+#include <mutex>
 
 struct Format {
     GLenum stored, channels, type;
@@ -30,22 +32,45 @@ inline uint32_t gl_status() {
     return glGetError() == GL_NO_ERROR ? HL_OK : hl_fail(HL_ERROR_UPLOAD, "OpenGL reported an error");
 }
 
-inline hl_uploader opengl_uploader() {
+inline uint32_t create_texture(const hl_texture& texture, uint64_t* out) {
+    if (texture.kind != HL_TEXTURE_FLAT) return hl_fail(HL_ERROR_UNSUPPORTED, "it is not a flat texture");
+    GLuint name = 0;
+    glGenTextures(1, &name);
+    glBindTexture(GL_TEXTURE_2D, name);
+    glTexStorage2D(GL_TEXTURE_2D, GLsizei(texture.levels), format_of(texture).stored, GLsizei(texture.width),
+                   GLsizei(texture.height));
+    glBindTexture(GL_TEXTURE_2D, 0);
+    *out = name;
+    return gl_status();
+}
+
+// A context that shares the game's objects. Workers take turns with it to allocate large textures, which is
+// one slow call that cannot be cut.
+struct SpareContext {
+    EGLDisplay display;
+    EGLContext context;
+    std::mutex turn;
+};
+
+// `spare` must outlive the streamer.
+inline hl_uploader opengl_uploader(SpareContext& spare) {
     auto it = hitchless::make<hl_uploader>();
     GLint side = 0;
     glGetIntegerv(GL_MAX_TEXTURE_SIZE, &side);
     glPixelStorei(GL_UNPACK_ALIGNMENT, 1);
     it.max_texture_side = side;
-    it.create_texture = [](void*, const char*, const hl_texture* texture, uint64_t* out) {
-        if (texture->kind != HL_TEXTURE_FLAT)
-            return hl_fail(HL_ERROR_UNSUPPORTED, "it is not a flat texture");
-        GLuint name = 0;
-        glGenTextures(1, &name);
-        glBindTexture(GL_TEXTURE_2D, name);
-        glTexStorage2D(GL_TEXTURE_2D, GLsizei(texture->levels), format_of(*texture).stored,
-                       GLsizei(texture->width), GLsizei(texture->height));
-        *out = name;
-        return gl_status();
+    it.user = &spare;
+    it.creates_on_workers = true;
+    it.create_texture = [](void* user, const char*, const hl_texture* texture, uint64_t* out) {
+        if (eglGetCurrentContext() != EGL_NO_CONTEXT) return create_texture(*texture, out);
+        auto& [display, context, turn] = *static_cast<SpareContext*>(user);
+        const std::lock_guard lock(turn);
+        if (!eglMakeCurrent(display, nullptr, nullptr, context))
+            return hl_fail(HL_ERROR_UPLOAD, "a worker got no context");
+        const uint32_t status = create_texture(*texture, out);
+        glFinish();
+        eglReleaseThread();
+        return status;
     };
     it.write_texture = [](void*, const hl_texture* texture, const hl_region* at, const uint8_t* data,
                           size_t) {
