@@ -59,8 +59,11 @@ const RUNS = {
   "WebGL2, threads": { webgl: true, isolated: true },
   "WebGPU": {},
   "WebGPU, threads": { isolated: true },
+  "WebGPU, reading 100,000 entities": { paths: ["many.scene.json"] },
 };
-const mounts = { "/three/": fileURLToPath(new URL("node_modules/three", import.meta.url)) };
+const entities = Array.from({ length: 100_000 }, (_, n) => ({ name: `entity ${n}`, position: [n, 0.5, -n], components: { Health: { most: n } } }));
+const many = JSON.stringify({ entities });
+const mounts = { "/corpus/many.scene.json": (_, response) => response.end(many), "/three/": fileURLToPath(new URL("node_modules/three", import.meta.url)) };
 const samples = Object.fromEntries(Object.keys(RUNS).map((name) => [name, []]));
 for (let round = 0; round < ROUNDS; round++) {
   let peer;
@@ -70,14 +73,14 @@ for (let round = 0; round < ROUNDS; round++) {
       await page.addInitScript(watch);
       if (!options) return page.goto(`${url}blank`).then(() => page.evaluate(three, HEAVY));
       await openProbe(page, url, options);
-      return page.evaluate(async (paths) => ({ ...(await window.watched(() => window.load(paths))), memory: window.memory.buffer.byteLength }), HEAVY);
+      return page.evaluate(async (paths) => ({ ...(await window.watched(() => window.load(paths))), memory: window.memory.buffer.byteLength }), options.paths ?? HEAVY);
     });
     await browser.close();
     if (report.errors?.length) throw new Error(report.errors);
     peer ??= report;
     const pumps = report.frames?.map((frame) => frame.pump_ms) ?? [NaN];
     const figures = [0.5, 0.95, 0.99, 1].map((share) => quantile(pumps, share));
-    samples[name].push([report.total / 1000, ...figures, report.worst, report.worst / peer.worst, report.tasks, report.memory / 2 ** 20]);
+    samples[name].push([report.total / 1000, ...figures, report.worst, options?.paths ? NaN : report.worst / peer.worst, report.tasks, report.memory / 2 ** 20]);
   }
 }
 console.log("| Run | Time, s | Pump p50, ms | p95 | p99 | Worst | Worst frame, ms | Over three.js's | Long tasks | Wasm memory, MiB |");

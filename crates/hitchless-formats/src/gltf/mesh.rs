@@ -230,8 +230,10 @@ async fn read_primitive(
     #[cfg(not(feature = "draco"))]
     let unpacked = None;
     let is_unpacked = unpacked.is_some();
-    let Unpacked { vertices, attributes, indices } = unpacked
-        .unwrap_or(Unpacked { vertices: document.vertex_count(raw), ..Unpacked::default() });
+    let Unpacked { vertices, attributes, indices } = match unpacked {
+        Some(unpacked) => unpacked,
+        None => Unpacked { vertices: document.vertex_count(raw), ..Unpacked::default() },
+    };
     if vertices == 0 {
         return Ok(None);
     }
