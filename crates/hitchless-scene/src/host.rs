@@ -68,7 +68,8 @@ pub struct EntityView<'a> {
     pub world: [[f32; 4]; 4],
     /// What is drawn here.
     pub model: Option<&'a Dependency<Model>>,
-    /// If the scene is a glTF: the one node of `model` that this entity stands for.
+    /// If the scene or prefab is a glTF: the one node of `model` that this entity stands for. They
+    /// come one after another, in the order of [`Model::shown_nodes`].
     pub model_node: Option<usize>,
     /// The ground that is drawn here.
     pub terrain: Option<&'a Dependency<Terrain>>,
@@ -83,6 +84,10 @@ pub struct EntityView<'a> {
 ///
 /// A group is begun, built, perhaps revealed and hidden, taken down and ended. While it is not
 /// revealed it is *dormant*: not drawn, simulated, scripted or heard.
+///
+/// A host may put off what would take too long in one call, and say that it
+/// [is behind](Self::is_behind). It [charges](hitchless_core::Assets::charge) what the engine pays
+/// later in the frame.
 #[allow(unused_variables)]
 pub trait SceneHost: Any {
     /// Announces a group.
@@ -91,10 +96,10 @@ pub trait SceneHost: Any {
     /// Builds one dormant entity. An error fails the load, and the entity counts as not built.
     fn spawn(&mut self, entity: &EntityView<'_>) -> Result<()>;
 
-    /// Wakes a whole group. It cannot be cut, so it should take constant time.
+    /// Wakes a whole group. It should take constant time, or be put off.
     fn reveal(&mut self, group: Group);
 
-    /// Makes a revealed group dormant for good. It should take constant time too.
+    /// Makes a revealed group dormant for good. It too should take constant time, or be put off.
     fn hide(&mut self, group: Group);
 
     /// Removes dormant entities. Ranges come from the last entity down, so children go first.
@@ -103,10 +108,19 @@ pub trait SceneHost: Any {
     /// Says that a group has no entities left.
     fn end(&mut self, group: Group) {}
 
+    /// Whether it has put work off. Scenes then do nothing but have it [catch up](Self::catch_up):
+    /// no load is built or done, and no loading screen goes, before it has.
+    fn is_behind(&self) -> bool {
+        false
+    }
+
+    /// Does the next small part of what was put off: at most about a quarter of a millisecond.
+    fn catch_up(&mut self) {}
+
     /// Sets the sky, fog and ambient light, in the step that reveals a scene.
     fn set_environment(&mut self, environment: &Environment) {}
 
-    /// Called once for each scene change, at the end of the pump that revealed it, while a loading
+    /// Called once for each scene change, at the end of the pump that has revealed all of it, while a loading
     /// screen is still up: the place to put the player and the camera, or to hold the screen.
     fn on_scene_loaded(&mut self, scenes: &mut Scenes, group: Group) {}
 }

@@ -40,12 +40,15 @@ enum Phase {
 pub struct RecordingHost {
     /// What building or removing one entity costs. Default: 1 µs.
     pub cost: Duration,
+    /// In how many steps, each of that cost, it catches up after a reveal or a hide. Default: 0.
+    pub put_off: u32,
     /// An entity of this name cannot be built.
     pub refuse: Option<String>,
     /// The last that was set.
     pub environment: Environment,
     /// Each scene change that it was told of, and whether the loading screen was up then.
     pub loaded: Vec<(Group, bool)>,
+    behind: u32,
     clock: VirtualClock,
     groups: BTreeMap<Group, (Phase, Vec<RecordedEntity>)>,
 }
@@ -56,6 +59,8 @@ impl RecordingHost {
         let (refuse, environment, loaded, groups) = Default::default();
         Self {
             cost: Duration::from_micros(1),
+            put_off: 0,
+            behind: 0,
             refuse,
             environment,
             loaded,
@@ -114,13 +119,25 @@ impl SceneHost for RecordingHost {
 
     fn reveal(&mut self, group: Group) {
         self.step(group, &[Phase::Building], Phase::Shown);
+        self.behind += self.put_off;
     }
 
     fn hide(&mut self, group: Group) {
         self.step(group, &[Phase::Shown], Phase::Leaving);
+        self.behind += self.put_off;
+    }
+
+    fn is_behind(&self) -> bool {
+        self.behind > 0
+    }
+
+    fn catch_up(&mut self) {
+        self.clock.advance(self.cost);
+        self.behind -= 1;
     }
 
     fn despawn(&mut self, group: Group, indices: Range<u32>) {
+        assert_eq!(self.behind, 0, "{group:?} was taken down before the host had caught up");
         self.clock.advance(self.cost * indices.len() as u32);
         let entities = self.step(group, &[Phase::Building, Phase::Leaving], Phase::Leaving);
         assert_eq!(indices.end as usize, entities.len(), "entities went out of order");

@@ -161,6 +161,12 @@ impl Assets {
         self.hub.loads.timer.now()
     }
 
+    /// Counts `time` that the engine will spend later in its frame, because of the post, callback or
+    /// scene host call that is running, against the pump's budget. Engine thread.
+    pub fn charge(&self, time: std::time::Duration) {
+        self.hub.charges.fetch_add(nanos(time), SeqCst);
+    }
+
     /// Drops something that is slow to drop away from the engine thread.
     pub fn discard(&self, garbage: impl Send + 'static) {
         self.hub.sweeper.throw(garbage);

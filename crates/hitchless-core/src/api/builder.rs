@@ -189,6 +189,7 @@ impl Builder {
             signal,
             budget: Mutex::new(self.budget),
             spent_outside: AtomicU64::new(0),
+            charges: AtomicU64::new(0),
             cache,
             async_loading: AtomicBool::new(self.async_loading),
             allowance: self.allowance,
@@ -197,6 +198,7 @@ impl Builder {
             jobs: Mutex::default(),
             creator: ThreadSlot::of_current(),
             uploads_detached: AtomicBool::new(false),
+            uploads_tied: AtomicBool::new(false),
             upload_thread: ThreadSlot::default(),
         });
         hub.set_workers(self.workers);

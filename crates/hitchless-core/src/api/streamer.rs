@@ -89,6 +89,7 @@ impl Streamer {
         let mut posts = hub.dispatcher.posts.drain(TypeId::of::<S>());
         let mut frame = Frame::begin(&hub.loads.timer, budget);
         frame.deduct(Duration::from_nanos(hub.spent_outside.swap(0, Relaxed)));
+        frame.take_charges_from(&hub.charges);
         self.events.clear();
         let mut pump = hub.pump.lock();
         let mut uploads = (!hub.uploads_detached.load(SeqCst)).then(|| hub.uploads.lock());
@@ -103,6 +104,7 @@ impl Streamer {
         stats.frames += 1;
         stats.cached_bytes = pump.settler.cache.bytes();
         stats.last_upload_bytes = frame.bytes_uploaded;
+        stats.last_charged = frame.charged;
         stats.overruns += u64::from(frame.overrun.is_some());
         stats.last_pump = frame.end();
         stats.worst_pump = stats.worst_pump.max(stats.last_pump);
@@ -175,6 +177,7 @@ impl Streamer {
         let hub = &self.assets.hub;
         (!hub.uploads_detached.swap(true, SeqCst)).then(|| {
             hub.upload_thread.claim();
+            hub.uploads_tied.store(true, SeqCst);
             UploadPump { hub: hub.clone() }
         })
     }
@@ -189,12 +192,21 @@ impl Drop for Streamer {
 
 /// Pumps a streamer's uploads apart from the rest. See [`Streamer::detach_uploads`].
 ///
-/// Once it has been pumped on another thread, blocking calls rely on that thread pumping it.
+/// Once it has been pumped on another thread, blocking calls rely on that thread pumping it, unless
+/// it is [untied](Self::untied).
 pub struct UploadPump {
     hub: Arc<Hub>,
 }
 
 impl UploadPump {
+    /// Says that the uploader works on any thread. Blocking calls then upload by themselves, so
+    /// they also end where the render thread waits for the engine thread.
+    #[must_use]
+    pub fn untied(self) -> Self {
+        self.hub.uploads_tied.store(false, SeqCst);
+        self
+    }
+
     /// Uploads and destroys what fits `budget`, and returns the step that passed it, if one did.
     pub fn pump(&mut self, budget: Budget) -> Option<Overrun> {
         let _duty = Duty::Pump.begin();
@@ -211,6 +223,7 @@ impl UploadPump {
 impl Drop for UploadPump {
     fn drop(&mut self) {
         self.hub.uploads_detached.store(false, SeqCst);
+        self.hub.uploads_tied.store(false, SeqCst);
         self.hub.signal.raise();
     }
 }

@@ -32,6 +32,8 @@ pub enum Step {
     Build,
     /// Taking entities down.
     TakeDown,
+    /// Work that a scene host has put off.
+    CatchUp,
     /// Giving memory back.
     Free,
 }
@@ -53,6 +55,7 @@ impl Step {
             Self::Scene => "scene",
             Self::Build => "build",
             Self::TakeDown => "take_down",
+            Self::CatchUp => "catch_up",
             Self::Free => "free",
         }
     }

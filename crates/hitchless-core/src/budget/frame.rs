@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::Budget;
 use super::cost::Cost;
+use crate::base::sync::{AtomicU64, Relaxed};
 use crate::base::trace::{Step, Timer};
 
 /// A step that ended after the budget did.
@@ -16,7 +17,8 @@ pub struct Overrun {
     pub step: Step,
     /// What the step was expected to take.
     pub predicted: Duration,
-    /// What it took by the clock, which includes any time that the thread was not running.
+    /// What it took by the clock, which includes any time that the thread was not running, and
+    /// what it [charged](crate::Assets::charge).
     pub actual: Duration,
 }
 
@@ -39,8 +41,11 @@ pub(crate) struct Frame<'a> {
     timer: &'a Timer,
     budget: Budget,
     start: Duration,
-    /// When the last step ended. The time between steps counts toward the next one.
+    /// When the last step ended, plus `charged`. The time between steps counts toward the next one.
     now: Duration,
+    /// Where steps note nanoseconds that the engine will spend later, and the sum of those so far.
+    charges: Option<&'a AtomicU64>,
+    pub(crate) charged: Duration,
     /// Steps are planned to end by this. The rest of the budget absorbs their errors.
     deadline: Duration,
     steps: u64,
@@ -57,6 +62,8 @@ impl<'a> Frame<'a> {
             budget,
             start,
             now: start,
+            charges: None,
+            charged: Duration::ZERO,
             deadline,
             steps: 0,
             bytes_uploaded: 0,
@@ -66,7 +73,14 @@ impl<'a> Frame<'a> {
 
     /// Takes time that was spent outside the pump off this frame, up to half of it.
     pub(crate) fn deduct(&mut self, spent: Duration) {
-        self.deadline -= spent.min(self.budget.time() / 2);
+        let floor = self.start.saturating_add(self.budget.time() / 8 * 3);
+        self.deadline = self.deadline.saturating_sub(spent).max(floor);
+    }
+
+    /// Counts what is added to `charges` toward the step that adds it.
+    pub(crate) fn take_charges_from(&mut self, charges: &'a AtomicU64) {
+        self.deduct(Duration::from_nanos(charges.swap(0, Relaxed)));
+        self.charges = Some(charges);
     }
 
     /// Ends the frame and returns its length.
@@ -120,7 +134,9 @@ impl<'a> Frame<'a> {
 
     /// Accounts for a step that has just ended. Returns its length.
     pub(crate) fn spend(&mut self, permit: Permit, step: Step, asset: &str) -> Duration {
-        let actual = self.timer.end(step, asset, self.now);
+        let later = Duration::from_nanos(self.charges.map_or(0, |nanos| nanos.swap(0, Relaxed)));
+        let actual = self.timer.end(step, asset, self.now - self.charged) + later;
+        self.charged += later;
         self.now += actual;
         self.steps += 1;
         if self.now - self.start > self.budget.time() {

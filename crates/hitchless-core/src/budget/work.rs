@@ -12,7 +12,7 @@ use crate::base::trace::Step;
 pub trait SlicedWork<S> {
     /// The kind of the next step and how many units it could take on, or `None` if there is
     /// nothing to do in this pump. It is asked often, and must be quick.
-    fn next_step(&mut self) -> Option<(Step, usize)>;
+    fn next_step(&mut self, state: &S) -> Option<(Step, usize)>;
 
     /// Does that step, for at least one and at most `units` units, and returns what it was for.
     fn run(&mut self, state: &mut S, units: usize) -> Arc<str>;
@@ -33,7 +33,7 @@ impl WorkCosts {
         state: &mut S,
         frame: &mut Frame<'_>,
     ) -> Turn {
-        let Some((step, waiting)) = work.next_step() else { return Turn::NothingToDo };
+        let Some((step, waiting)) = work.next_step(state) else { return Turn::NothingToDo };
         let known = self.0.iter().position(|(kind, _)| *kind == step).unwrap_or(self.0.len());
         if known == self.0.len() {
             self.0.push((step, Cost::default()));

@@ -29,12 +29,14 @@ pub(crate) struct Hub {
     pub(crate) loads: Arc<Loads>,
     pub(crate) sweeper: Arc<Sweeper>,
     pub(crate) signal: Arc<Signal>,
-    /// These two locks are ownership: only a change of engine thread can contend for them.
+    /// These two locks are ownership: only a change of engine thread or a blocking call contends.
     pub(crate) pump: Mutex<Pump>,
     pub(crate) uploads: Mutex<Option<UploadQueue>>,
     pub(crate) budget: Mutex<Budget>,
     /// Nanoseconds that the engine thread has spent on making batches since the last pump.
     pub(crate) spent_outside: AtomicU64,
+    /// Nanoseconds that the engine will spend later in its frame, for the step that is running.
+    pub(crate) charges: AtomicU64,
     pub(crate) cache: Arc<CacheOrders>,
     pub(crate) async_loading: AtomicBool,
     /// A fixed allowance for decoded bytes, in place of one that follows the worker count.
@@ -46,8 +48,9 @@ pub(crate) struct Hub {
     pub(crate) jobs: Mutex<BTreeMap<u64, Lease>>,
     /// Stands in for the engine thread in blocking calls until one is bound.
     pub(crate) creator: ThreadSlot,
-    /// Whether an `UploadPump` exists, and the thread that has it.
+    /// Whether an `UploadPump` exists, whether it is tied to a thread, and which that is.
     pub(crate) uploads_detached: AtomicBool,
+    pub(crate) uploads_tied: AtomicBool,
     pub(crate) upload_thread: ThreadSlot,
 }
 
@@ -107,7 +110,7 @@ impl Hub {
                 continue;
             }
             let posts_wait = self.dispatcher.posts.hold();
-            let ours = !self.uploads_detached.load(SeqCst) || self.upload_thread.is_current();
+            let ours = !self.uploads_tied.load(SeqCst) || self.upload_thread.is_current();
             let mut pump = self.pump.lock();
             let mut uploads = ours.then(|| self.uploads.lock());
             let mut queue = uploads.as_mut().and_then(|queue| queue.as_mut());

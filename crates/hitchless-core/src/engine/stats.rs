@@ -10,6 +10,8 @@ pub struct Stats {
     pub frames: u64,
     /// How long the last pump took.
     pub last_pump: Duration,
+    /// What was [charged](crate::Assets::charge) in the last pump, besides.
+    pub last_charged: Duration,
     /// How long the longest pump took.
     pub worst_pump: Duration,
     /// Pumps that passed their budget.

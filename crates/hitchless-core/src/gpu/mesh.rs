@@ -125,6 +125,9 @@ pub struct MeshSettings {
     pub index_format: Option<IndexFormat>,
     /// Whether [`Mesh::data`] is kept, as for collision. Default: no.
     pub keep_data: bool,
+    /// With this off, for an engine that uploads geometry itself, a mesh has [`Mesh::data`] and
+    /// nothing on the GPU: no layout, no index buffer, and an empty vertex buffer. Default: on.
+    pub upload: bool,
     /// What the buffers can be used for besides drawing.
     pub usage: Usage,
 }
@@ -136,6 +139,7 @@ impl Default for MeshSettings {
             interleaved: true,
             index_format: None,
             keep_data: false,
+            upload: true,
             usage: Usage::NONE,
         }
     }
@@ -164,6 +168,12 @@ impl MeshSettings {
     #[must_use]
     pub fn with_keep_data(self, keep_data: bool) -> Self {
         Self { keep_data, ..self }
+    }
+
+    /// Sets whether buffers are made and uploaded.
+    #[must_use]
+    pub fn with_upload(self, upload: bool) -> Self {
+        Self { upload, ..self }
     }
 
     /// Sets what the buffers can be used for besides drawing.

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::context::LoadContext;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::gpu::backend::Shape;
 use crate::gpu::buffer::Buffer;
 use crate::gpu::mesh::{IndexFormat, Indices, Mesh, MeshSettings, VertexFormat, VertexStream};
 use crate::gpu::mesh_data::{Attribute, MeshData};
-use crate::gpu::shape::Usage;
+use crate::gpu::shape::{BufferDesc, Usage};
 
 /// Vertices between checkpoints; four times as many indices.
 const STRETCH: usize = 4096;
@@ -17,9 +18,15 @@ impl LoadContext {
     /// then waits.
     pub async fn upload_mesh(&self, data: MeshData, settings: &MeshSettings) -> Result<Mesh> {
         data.check()?;
-        let indices = self.pack_indices(&data, settings).await?;
-        let layout = layout(&data, settings);
-        let vertices = self.pack_vertices(&data, &layout, settings.usage).await?;
+        self.check_indices(&data).await?;
+        let (indices, vertices, layout) = if settings.upload {
+            let layout = layout(&data, settings);
+            let indices = self.pack_indices(&data, settings).await?;
+            (indices, self.pack_vertices(&data, &layout, settings.usage).await?, layout)
+        } else {
+            let nothing = Shape::Buffer(BufferDesc { size: 0, usage: Usage::VERTEX });
+            (None, Buffer(Arc::new(self.loads.port.resource(nothing, None))), Arc::default())
+        };
 
         let mut bounds = [[f32::INFINITY; 3], [f32::NEG_INFINITY; 3]];
         for positions in data.positions().chunks(8 * STRETCH) {
@@ -30,11 +37,26 @@ impl LoadContext {
             self.checkpoint().await;
         }
         let (topology, vertex_count) = (data.topology, data.positions().len() as u32);
-        if settings.keep_data {
+        let keep_data = settings.keep_data || !settings.upload;
+        if keep_data {
             self.node.inner.lock().footprint += data.byte_len();
         }
-        let data = settings.keep_data.then(|| Arc::new(data));
+        let data = keep_data.then(|| Arc::new(data));
         Ok(Mesh { topology, vertex_count, vertices, layout, indices, bounds, data })
+    }
+
+    async fn check_indices(&self, data: &MeshData) -> Result<()> {
+        let vertices = data.positions().len();
+        for indices in data.indices.iter().flat_map(|indices| indices.chunks(32 * STRETCH)) {
+            let highest = indices.iter().copied().fold(0, u32::max);
+            if highest as usize >= vertices {
+                let cause =
+                    format!("an index is {highest}, and there are only {vertices} vertices");
+                return Err(Error::malformed(cause));
+            }
+            self.checkpoint().await;
+        }
+        Ok(())
     }
 
     async fn pack_vertices(
@@ -97,11 +119,6 @@ impl LoadContext {
                     &counting
                 }
             };
-            if let Some(highest) = indices.iter().max().filter(|&&i| i as usize >= vertices) {
-                let cause =
-                    format!("an index is {highest}, and there are only {vertices} vertices");
-                return Err(Error::malformed(cause));
-            }
             if format == IndexFormat::U16 {
                 let out = out.as_chunks_mut().0.iter_mut();
                 out.zip(indices).for_each(|(out, &index)| *out = (index as u16).to_ne_bytes());

@@ -165,3 +165,16 @@ fn a_loader_that_holds_more_than_the_allowance_does_not_wait_for_each_of_its_upl
     sim.work(usize::MAX);
     assert_eq!(a.state(), State::Uploading);
 }
+
+#[test]
+fn time_that_the_engine_pays_later_counts_against_the_pump() {
+    let mut sim = sim(&[]);
+    for _ in 0..10 {
+        let assets = sim.assets().clone();
+        sim.assets().dispatcher().defer(move || assets.charge(MS));
+    }
+    sim.frames(1);
+    let stats = sim.streamer.stats();
+    assert_eq!((stats.last_charged, stats.last_pump), (3 * MS, Duration::ZERO));
+    assert_eq!((sim.assets().dispatcher().queued(), stats.overruns), (7, 0));
+}

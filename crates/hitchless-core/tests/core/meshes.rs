@@ -112,3 +112,13 @@ fn a_broken_mesh_is_refused() {
         assert_eq!(pack(data, MeshSettings::default()).err().unwrap().kind(), ErrorKind::Malformed);
     }
 }
+
+#[test]
+fn a_mesh_that_the_engine_uploads_itself_is_checked_and_kept_as_it_is() {
+    let settings = MeshSettings::default().with_upload(false);
+    let mesh = &pack(line().with_indices(vec![1, 0]), settings.clone()).unwrap().0;
+    assert_eq!(mesh.data.as_deref(), Some(&line().with_indices(vec![1, 0])));
+    assert_eq!((mesh.vertices.size(), mesh.bounds[0]), (0, [-4.0, -2.0, 3.0]));
+    let error = pack(line().with_indices(vec![1, 2]), settings).err().unwrap();
+    assert_eq!(error.cause(), "an index is 2, and there are only 2 vertices");
+}

@@ -54,7 +54,28 @@ pub struct Model {
     pub extensions: Value,
     /// The file's own data for the game.
     pub extras: Value,
+    /// An engine's own form of it, for a loader that wraps ours to make on the worker.
+    pub attachment: Option<Arc<dyn Any + Send + Sync>>,
     pub(crate) cpu_bytes: u64,
+}
+
+impl Model {
+    /// The nodes that are shown, as depth and index, each right before its descendants: those of
+    /// the default scene, or else of the first, or else all.
+    pub fn shown_nodes(&self) -> impl Iterator<Item = (u32, usize)> {
+        let roots = match self.scenes.get(self.default_scene.unwrap_or(0)) {
+            Some(scene) => scene.roots.clone(),
+            None => (0..self.nodes.len()).filter(|&i| self.nodes[i].parent.is_none()).collect(),
+        };
+        let mut seen = vec![false; self.nodes.len()];
+        let mut open: Vec<_> = roots.into_iter().rev().map(|root| (0, root)).collect();
+        std::iter::from_fn(move || {
+            let (depth, index) = std::iter::from_fn(|| open.pop())
+                .find(|&(_, index)| !std::mem::replace(&mut seen[index], true))?;
+            open.extend(self.nodes[index].children.iter().rev().map(|&child| (depth + 1, child)));
+            Some((depth, index))
+        })
+    }
 }
 
 impl Asset for Model {

@@ -3,6 +3,7 @@
 mod chunk;
 mod heightmap;
 
+use std::any::Any;
 use std::sync::Arc;
 
 use hitchless_core::{Asset, BuildKind, Error, LoadContext, Loader, Mesh, MeshSettings, Result};
@@ -20,6 +21,8 @@ pub struct Terrain {
     /// coordinates that go from 0 to 1 across the whole. Neighbours have equal vertices along
     /// their common edge.
     pub chunks: Vec<Mesh>,
+    /// An engine's own form of it, for a loader that wraps ours to make on the worker.
+    pub attachment: Option<Arc<dyn Any + Send + Sync>>,
     heights: Arc<Heights>,
 }
 
@@ -169,6 +172,6 @@ impl Loader for TerrainLoader {
             chunks.extend(strip.await?);
             ctx.progress((index + 1) as f64 / count as f64);
         }
-        Ok(Terrain { chunks, heights })
+        Ok(Terrain { chunks, attachment: None, heights })
     }
 }

@@ -47,18 +47,11 @@ impl Part {
 /// In the order of their nodes.
 pub(super) fn parts_of(model: &Model) -> Vec<Part> {
     let matrix = |transform: &Transform| Mat4::from_cols_array_2d(&transform.matrix());
-    let mut open: Vec<_> = match model.scenes.get(model.default_scene.unwrap_or(0)) {
-        Some(scene) => scene.roots.iter().map(|&root| (root, Mat4::IDENTITY)).collect(),
-        None => (0..model.nodes.len())
-            .filter(|&at| model.nodes[at].parent.is_none())
-            .map(|at| (at, Mat4::IDENTITY))
-            .collect(),
-    };
-    let mut places = vec![None; model.nodes.len()];
-    while let Some((index, above)) = open.pop() {
+    let mut places: Vec<Option<Mat4>> = vec![None; model.nodes.len()];
+    for (_, index) in model.shown_nodes() {
         let node = &model.nodes[index];
-        let place = *places[index].insert(above * matrix(&node.transform));
-        open.extend(node.children.iter().map(|&child| (child, place)));
+        let above = node.parent.and_then(|parent| places[parent]).unwrap_or(Mat4::IDENTITY);
+        places[index] = Some(above * matrix(&node.transform));
     }
     let shared = |group: &hitchless::model::MeshGroup| {
         group.primitives.iter().map(|it| (Rc::new(it.mesh.clone()), it.material)).collect()

@@ -177,26 +177,14 @@ fn components(json: &mut Reader<'_>, data: &mut SceneData, rare: &mut Rare) -> R
     Ok(())
 }
 
-/// One entity for each node of the glTF's default scene, or else its first, or else all its roots.
+/// One entity for each node that the glTF shows.
 async fn from_model(ctx: &LoadContext, settings: &ModelSettings) -> Result<SceneData> {
     let path = ctx.path().as_str();
     let model = ctx.need(&ctx.depend::<Model>(path, settings.clone())).await?;
-    let roots = match model.scenes.get(model.default_scene.unwrap_or(0)) {
-        Some(scene) => scene.roots.clone(),
-        None => {
-            (0..model.nodes.len()).filter(|&index| model.nodes[index].parent.is_none()).collect()
-        }
-    };
     let mut data = SceneData::new();
     let reference = Some(data.refer(Use::Model, path.to_owned(), None));
-    let mut built = vec![false; model.nodes.len()];
-    let mut open: Vec<_> = roots.into_iter().rev().map(|root| (0, root)).collect();
-    while let Some((depth, index)) = open.pop() {
-        if std::mem::replace(&mut built[index], true) {
-            continue;
-        }
+    for (depth, index) in model.shown_nodes() {
         let node = &model.nodes[index];
-        open.extend(node.children.iter().rev().map(|&child| (depth + 1, child)));
         let (name, rare) = (
             data.name(&node.name),
             Some(Box::new(Rare { model_node: Some(index), ..Rare::default() })),

@@ -55,6 +55,8 @@ pub(super) struct Active {
     /// From the end of reading: the assets' progress then, and building's share of the rest.
     scale: Option<(f64, f64)>,
     revealed: bool,
+    /// Whether the host has yet to finish revealing it.
+    pub(super) revealing: bool,
     /// When progress last rose, unless the stall since then has been reported.
     rose_at: Option<Duration>,
     /// Stands for it in the progress tracker, until it is built.
@@ -121,6 +123,7 @@ impl Scenes {
                     kept,
                     scale,
                     revealed,
+                    revealing: false,
                     rose_at,
                 };
                 self.loads.insert(group, active);
@@ -199,7 +202,7 @@ impl Scenes {
     /// Does whatever the load can do now, except building.
     pub(super) fn advance(&mut self, group: Group, host: &mut dyn SceneHost) {
         let Some(active) = self.loads.get(&group) else { return };
-        if active.load.status().cancel {
+        if active.load.status().cancel && !active.revealing {
             return self.abort(group, cancelled("the load was cancelled"));
         }
         let waited_on = active.handle.as_deref().or(active.outline.as_deref()).cloned();
@@ -271,7 +274,13 @@ impl Scenes {
         if built && !held && may_swap && !active.revealed {
             self.reveal(group, host);
         }
-        if assets_done && self.loads.get(&group).is_some_and(|active| active.revealed) {
+        let Some(active) = self.loads.get_mut(&group).filter(|active| active.revealed) else {
+            return;
+        };
+        active.revealing &= host.is_behind();
+        if active.revealing {
+            self.agenda.built.push(group);
+        } else if assets_done {
             self.loads.remove(&group);
             load.end(Stage::Done, None);
         }
@@ -316,7 +325,7 @@ impl Scenes {
     fn reveal(&mut self, group: Group, host: &mut dyn SceneHost) {
         let Some(active) = self.loads.get_mut(&group) else { return };
         let (Some(walk), Some(scene)) = (&active.walk, active.handle.clone()) else { return };
-        active.revealed = true;
+        (active.revealed, active.revealing) = (true, true);
         let (role, options, name) = (active.role, active.options, active.load.name.clone());
         let (entities, environment, added_by) =
             (walk.visited, walk.scene.environment.clone(), active.added_by);

@@ -1,5 +1,6 @@
 //! `Scenes`: what it holds, and the calls that start and end scenes.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use std::time::Duration;
 
 use glam::Mat4;
 use hitchless_core::{
-    Assets, Decoded, Error, ErrorKind, Handle, Mesh, MeshData, Result, Streamer, Topology,
+    Assets, Decoded, Error, ErrorKind, Handle, Mesh, MeshData, Priority, Result, Streamer, Topology,
 };
 use hitchless_formats::ModelSettings;
 use hitchless_formats::model::Transform;
@@ -129,7 +130,8 @@ impl Scenes {
     }
 
     fn announce(&mut self, host: &mut dyn SceneHost) {
-        for group in std::mem::take(&mut self.unannounced) {
+        let whole = |group: &mut Group| self.loads.get(group).is_none_or(|load| !load.revealing);
+        for group in self.unannounced.extract_if(.., whole).collect::<Vec<_>>() {
             host.on_scene_loaded(self, group);
         }
     }
@@ -212,6 +214,9 @@ impl Scenes {
         while !load.is_done() {
             self.advance(load.group, host);
             self.build(load.group, host, usize::MAX);
+            while host.is_behind() {
+                host.catch_up();
+            }
         }
         self.announce(host);
         load
@@ -228,6 +233,19 @@ impl Scenes {
         self.leaving.extend(built.map(|built| (group, built)));
         self.current.take_if(|(current, _)| *current == group);
         known
+    }
+
+    /// Makes a load that has not ended more urgent: its assets, and its turn to be built.
+    pub fn raise_priority(&mut self, group: Group, priority: Priority) {
+        let Some(active) = self.loads.get_mut(&group).filter(|a| a.options.priority < priority)
+        else {
+            return;
+        };
+        let before = std::mem::replace(&mut active.options.priority, priority);
+        active.handle.iter().for_each(|handle| handle.raise_priority(priority));
+        if self.agenda.building.remove(&(Reverse(before), group)) {
+            self.agenda.building.insert((Reverse(priority), group));
+        }
     }
 
     /// Sets whether a group outlives scene changes, as the player or the music does.

@@ -20,8 +20,8 @@ pub(super) struct Agenda {
     pub(super) starting: VecDeque<EntityId>,
     /// With `unload_first`, the last group that has to be gone.
     pub(super) room_after: u64,
-    /// Loads that have just been built.
-    built: Vec<Group>,
+    /// Loads that have just been built, or that wait for the host to finish revealing them.
+    pub(super) built: Vec<Group>,
     /// How many loads are still to be looked at in this round, and the last that was.
     to_advance: usize,
     advanced: u64,
@@ -40,7 +40,10 @@ impl Agenda {
 pub(super) struct Slices<'a>(pub(super) &'a mut Scenes);
 
 impl<H: SceneHost> SlicedWork<H> for Slices<'_> {
-    fn next_step(&mut self) -> Option<(Step, usize)> {
+    fn next_step(&mut self, host: &H) -> Option<(Step, usize)> {
+        if host.is_behind() {
+            return Some((Step::CatchUp, 1));
+        }
         let Scenes { agenda, loads, leaving, .. } = &mut *self.0;
         let small =
             agenda.to_hide.len() + agenda.built.len() + agenda.starting.len() + agenda.to_advance;
@@ -59,10 +62,17 @@ impl<H: SceneHost> SlicedWork<H> for Slices<'_> {
     }
 
     fn run(&mut self, host: &mut H, units: usize) -> Arc<str> {
+        if host.is_behind() {
+            host.catch_up();
+            return Arc::default();
+        }
         let scenes = &mut *self.0;
         scenes.agenda.turn += 1;
         let name = match scenes.agenda.turn - 1 {
-            0 => (0..units).filter_map(|_| scenes.tend(host)).last(),
+            0 => (0..units)
+                .map_while(|_| (!host.is_behind()).then(|| scenes.tend(host)))
+                .flatten()
+                .last(),
             1 => scenes
                 .agenda
                 .building
@@ -154,7 +164,7 @@ impl Scenes {
         if !indices.is_empty() {
             host.despawn(group, indices.clone());
         }
-        if indices.start == 0 {
+        if indices.start == 0 && !host.is_behind() {
             host.end(group);
             self.leaving.pop_front();
             self.happened.push(SceneEvent::Unloaded(group));

@@ -152,3 +152,22 @@ fn the_bar_stays_full_until_the_cover_is_hidden_though_another_change_has_begun(
     }
     assert_eq!(game.names(), ["new"]);
 }
+
+#[test]
+fn a_host_that_reveals_in_slices_does_so_under_the_cover_and_within_the_budget() {
+    let (mut game, _) = with_screen(0);
+    game.host.put_off = 20_000;
+    let load = change(&mut game, "new.scene.json");
+    game.until(|game| game.names().contains(&"new"));
+    load.cancel();
+    game.frames(5);
+    assert!(game.host.is_behind() && game.host.loaded.is_empty());
+    assert_eq!((load.stage(), game.names()), (Stage::Loading, vec!["screen", "new"]));
+
+    game.until(|_| load.is_done());
+    assert_eq!((load.stage(), &game.host.loaded[..]), (Stage::Done, &[(load.group(), true)][..]));
+    game.settle();
+    assert_eq!((game.names(), game.host.open_groups()), (vec!["new"], 1));
+
+    assert!(game.scenes.load(&mut game.host, "old.scene.json").is_done() && !game.host.is_behind());
+}

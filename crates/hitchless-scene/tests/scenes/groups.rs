@@ -114,3 +114,14 @@ fn a_scene_that_adds_itself_on_start_is_stopped() {
     );
     assert_eq!(game.host.alive(), 2);
 }
+
+#[test]
+fn a_load_whose_priority_is_raised_overtakes_one_that_is_being_built() {
+    let mut game = Game::new();
+    game.level("far", 20_000);
+    let [first, second] = [0; 2].map(|_| game.scenes.load_additive_async("far.scene.json"));
+    game.until(|game| game.host.alive() > 0);
+    game.scenes.raise_priority(second.group(), hitchless_core::Priority::HIGH);
+    game.until(|_| second.is_done());
+    assert!(!first.is_done());
+}

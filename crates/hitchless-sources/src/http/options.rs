@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// How an [`HttpSource`] behaves.
+/// How an [`HttpSource`](crate::HttpSource) behaves.
 #[derive(Clone, Debug)]
 #[must_use]
 #[cfg_attr(target_family = "wasm", allow(dead_code))]
