@@ -82,6 +82,7 @@ pub(crate) fn run(options: Options) -> io::Result<bool> {
         runs.push((name, report.frames.iter().map(|frame| millis(frame.whole)).collect()));
         adapter = report.adapter;
     }
-    let svg = plot::frame_times(&format!("Each frame of the demo's tour, on {adapter}"), &runs);
+    let svg =
+        plot::frame_times(&format!("Each frame of the demo's tour, on {adapter}"), &runs, 0.0);
     std::fs::write(path, svg).map_err(about(path)).map(|()| all_well)
 }

@@ -5,12 +5,16 @@ use std::fmt::Write;
 const COLORS: [&str; 6] = ["#1f77b4", "#d62728", "#2ca02c", "#9467bd", "#e08a00", "#666666"];
 
 /// One panel for each run, all on the same scales. Each is a name and its frames in milliseconds.
-pub(crate) fn frame_times(title: &str, runs: &[(&str, Vec<f64>)]) -> String {
+/// A frame takes up at least `period`, at whose height a line is drawn.
+pub(crate) fn frame_times(title: &str, runs: &[(&str, Vec<f64>)], period: f64) -> String {
     let escape = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;");
     let worst = |frames: &[f64]| frames.iter().copied().fold(0.0, f64::max);
     let tallest =
         (runs.iter().map(|(_, frames)| worst(frames)).fold(1.0, f64::max) / 50.0).ceil() * 50.0;
-    let longest = runs.iter().map(|(_, frames)| frames.iter().sum()).fold(1.0, f64::max);
+    let longest = runs
+        .iter()
+        .map(|(_, frames)| frames.iter().map(|it| it.max(period)).sum())
+        .fold(1.0, f64::max);
     let height = 60 + 150 * runs.len();
     let mut svg = format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="800" height="{height}" font-family="sans-serif" font-size="13">
@@ -25,7 +29,7 @@ pub(crate) fn frame_times(title: &str, runs: &[(&str, Vec<f64>)]) -> String {
         let (floor, mut elapsed) = (180.0 + 150.0 * index as f64, 0.0);
         let mut path = format!("M70 {floor}");
         for frame in frames {
-            elapsed += frame;
+            elapsed += frame.max(period);
             let _ = write!(
                 path,
                 "V{:.1}H{:.1}",
@@ -33,10 +37,12 @@ pub(crate) fn frame_times(title: &str, runs: &[(&str, Vec<f64>)]) -> String {
                 70.0 + 710.0 * elapsed / longest
             );
         }
+        let beat = floor - 120.0 * period / tallest;
         let (top, name, worst) = (floor - 120.0, escape(name), worst(frames));
         let _ = writeln!(
             svg,
             r##"<path d="{path}V{floor}Z" fill="{color}"/><path d="M70 {top}V{floor}H780" fill="none" stroke="#444"/>
+<path d="M70 {beat:.1}H780" stroke="#444" stroke-dasharray="3 5"/>
 <text x="64" y="{floor}" text-anchor="end">0</text><text x="64" y="{top}" dy="10" text-anchor="end">{tallest} ms</text>
 <text x="780" y="{top}" text-anchor="end" fill="{color}">{name}: worst frame {worst:.0} ms</text>"##
         );

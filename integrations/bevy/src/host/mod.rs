@@ -1,0 +1,195 @@
+//! Builds, reveals and takes down scenes in a Bevy world.
+//!
+//! Bevy has no switch for a whole group that is cheap, so each entity is spawned hidden and is
+//! revealed by itself. All that would take long goes to a backlog, which the pump works off.
+
+mod assembly;
+mod backlog;
+mod dress;
+mod looks;
+mod reflect;
+mod troupe;
+
+use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
+use std::time::Duration;
+
+use bevy::prelude::*;
+use hitchless::scene::{EntityView, Environment, Group, GroupInfo, SceneHost};
+use hitchless::{Error, ErrorKind, Result};
+
+use self::assembly::{Assembly, Content};
+use self::backlog::Job;
+use self::looks::Looks;
+use self::troupe::{Sleeper, Troupe};
+use crate::components::{SceneEntity, SceneGroup};
+use crate::convert::transform;
+use crate::costs::LaterCosts;
+use crate::images::Images;
+
+pub(crate) struct Host {
+    /// The game's during a pump, and an empty one otherwise.
+    pub(crate) world: World,
+    pub(crate) assets: hitchless::Assets,
+    pub(crate) costs: LaterCosts,
+    pub(crate) looks: Looks,
+    /// The entities that have asked for groups.
+    pub(crate) owners: HashMap<Group, Entity>,
+    /// Whether the loading screen is revealed.
+    pub(crate) cover_is_up: bool,
+    /// Set by a reveal, and taken after the pump.
+    pub(crate) environment: Option<Environment>,
+    with_cameras: bool,
+    troupes: HashMap<Group, Troupe>,
+    backlog: VecDeque<Job>,
+    /// Jobs of scenes that are shown before their assets have come.
+    waiting: HashMap<hitchless::AssetId, Vec<Job>>,
+    /// Since the last step of catching up began.
+    charged: Duration,
+    reflector: reflect::Reflector,
+}
+
+impl Host {
+    pub(crate) fn new(
+        world: &World,
+        assets: &hitchless::Assets,
+        images: Images,
+        with_cameras: bool,
+        load_image: impl Fn(&str) -> Handle<Image> + 'static,
+    ) -> Self {
+        Self {
+            world: World::new(),
+            assets: assets.clone(),
+            costs: default(),
+            looks: Looks::new(world, images),
+            owners: default(),
+            cover_is_up: false,
+            environment: None,
+            with_cameras,
+            troupes: default(),
+            backlog: default(),
+            waiting: default(),
+            charged: default(),
+            reflector: reflect::Reflector::new(world, load_image),
+        }
+    }
+
+    pub(crate) fn charge(&mut self, time: Duration) {
+        self.charged += time;
+        self.assets.charge(time);
+    }
+
+    /// Spawns a hidden entity of `group`. `None` if the game has despawned its parent.
+    fn add(&mut self, group: Group, parent: Entity, bundle: impl Bundle) -> Option<Entity> {
+        let troupe = self.troupes.get_mut(&group)?;
+        self.world.get_entity(parent).ok()?;
+        let entity = troupe.add(self.world.spawn((bundle, Visibility::Hidden, ChildOf(parent))));
+        if troupe.is_shown && troupe.awake + 1 == troupe.members.len() {
+            self.backlog.push_back(Job::Toggle(group));
+        }
+        self.charge(self.costs.spawn);
+        Some(entity)
+    }
+
+    fn toggle(&mut self, group: Group, shown: bool) {
+        let Some(troupe) = self.troupes.get_mut(&group) else { return };
+        troupe.is_shown = shown;
+        if troupe.is_cover {
+            self.cover_is_up = shown;
+        }
+        self.backlog.push_back(Job::Toggle(group));
+    }
+}
+
+impl SceneHost for Host {
+    fn begin(&mut self, group: Group, info: &GroupInfo<'_>) {
+        let name = Name::new(info.scene.to_owned());
+        let owner = self.owners.get(&group).filter(|&&owner| self.world.get_entity(owner).is_ok());
+        let mut root = self.world.spawn((SceneGroup(group), name, Visibility::Inherited));
+        match owner {
+            Some(&owner) => root.insert((Transform::IDENTITY, ChildOf(owner))),
+            None => root.insert(Transform::from_matrix(Mat4::from_cols_array_2d(&info.placement))),
+        };
+        self.troupes.insert(group, Troupe::new(root.id(), info.is_cover));
+    }
+
+    fn spawn(&mut self, view: &EntityView<'_>) -> Result<()> {
+        let gone =
+            || Error::new(ErrorKind::Cancelled, "the game has despawned the scene's entities");
+        let group = view.id.group;
+        let components = self.reflector.build(view)?;
+        let troupe = self.troupes.get_mut(&group).ok_or_else(gone)?;
+        let parent = view.parent.map_or(troupe.root, |index| troupe.named[index as usize]);
+        let mirrored = Mat4::from_cols_array_2d(&view.world).determinant() < 0.0;
+        let content = view.model.map(|model| Content::new(group, model, view.material));
+
+        // A glTF that is a scene comes a node at a time.
+        let mut assembly = troupe.assembly.take();
+        if view.model_node.is_some() && assembly.is_none() {
+            assembly = content.clone().and_then(Assembly::new);
+        }
+        let bundle = (transform(&view.transform), SceneEntity(view.id));
+        let name = assembly.as_ref().and_then(Assembly::next).map(|slot| slot.name.clone());
+        let entity = match name.or((!view.name.is_empty()).then(|| view.name.to_owned().into())) {
+            Some(name) => self.add(group, parent, (bundle, name)),
+            None => self.add(group, parent, bundle),
+        }
+        .ok_or_else(gone)?;
+
+        let troupe = self.troupes.get_mut(&group).ok_or_else(gone)?;
+        troupe.named.push(entity);
+        components.into_iter().for_each(|it| troupe.put_to_sleep(entity, Sleeper::Reflected(it)));
+        if let Some(mut assembly) = assembly {
+            assembly.place(entity, mirrored, &mut self.backlog);
+            troupe.assembly = assembly.next().is_some().then_some(assembly);
+        } else if let Some(content) = content.filter(|_| view.model_node.is_none()) {
+            self.backlog.push_back(Job::Expand { content, entity, mirrored, assembly: None });
+        }
+        if let Some(terrain) = view.terrain {
+            let (terrain, material) = (terrain.clone(), view.material.cloned());
+            self.backlog.push_back(Job::Ground {
+                group,
+                entity,
+                terrain,
+                material,
+                mirrored,
+                next: 0,
+            });
+        }
+        Ok(())
+    }
+
+    fn reveal(&mut self, group: Group) {
+        self.toggle(group, true);
+    }
+
+    fn hide(&mut self, group: Group) {
+        self.toggle(group, false);
+    }
+
+    /// A scene's entity stands for any number of Bevy's, so the same share of those goes.
+    fn despawn(&mut self, group: Group, indices: Range<u32>) {
+        let members = self.troupes.get(&group).map_or(0, |troupe| troupe.members.len() as u64);
+        let keep = (members * u64::from(indices.start) / u64::from(indices.end)) as usize;
+        self.backlog.push_back(Job::Despawn { group, keep });
+    }
+
+    fn end(&mut self, group: Group) {
+        if let Some(troupe) = self.troupes.remove(&group) {
+            troupe::despawn(&mut self.world, troupe.root);
+            self.assets.discard(troupe);
+        }
+    }
+
+    fn is_behind(&self) -> bool {
+        !self.backlog.is_empty()
+    }
+
+    fn catch_up(&mut self) {
+        self.work_off();
+    }
+
+    fn set_environment(&mut self, environment: &Environment) {
+        self.environment = Some(environment.clone());
+    }
+}

@@ -1,0 +1,130 @@
+//! Builds the game's own components from the values in a scene file.
+
+use std::any::TypeId;
+use std::collections::HashSet;
+
+use bevy::prelude::*;
+use bevy::reflect::serde::{ReflectDeserializerProcessor, TypedReflectDeserializer};
+use bevy::reflect::{ReflectFromReflect, TypeRegistration, TypeRegistry};
+use hitchless::scene::EntityView;
+use hitchless::{Error, Result, Value};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer};
+use serde_json::Value as Json;
+
+type LoadImage = dyn Fn(&str) -> Handle<Image>;
+
+pub(super) struct Reflector {
+    registry: AppTypeRegistry,
+    load_image: Box<LoadImage>,
+    /// The names that have been warned of.
+    unknown: HashSet<String>,
+}
+
+/// A whole component, that cannot fail to be inserted.
+pub(super) struct Reflected {
+    value: Box<dyn Reflect>,
+    kind: ReflectComponent,
+    registry: AppTypeRegistry,
+}
+
+impl Reflected {
+    pub(super) fn insert(&self, entity: &mut EntityWorldMut<'_>) {
+        self.kind.insert(entity, self.value.as_partial_reflect(), &self.registry.read());
+    }
+
+    /// What the hierarchy needs stays.
+    pub(super) fn remove(&self, entity: &mut EntityWorldMut<'_>) {
+        if self.value.is::<Visibility>() || self.value.is::<Transform>() {
+            return;
+        }
+        self.kind.remove(entity);
+    }
+}
+
+impl Reflector {
+    pub(super) fn new(world: &World, load_image: impl Fn(&str) -> Handle<Image> + 'static) -> Self {
+        let registry = world.resource::<AppTypeRegistry>().clone();
+        Self { registry, load_image: Box::new(load_image), unknown: default() }
+    }
+
+    pub(super) fn build(&mut self, entity: &EntityView<'_>) -> Result<Vec<Reflected>> {
+        let mut built = Vec::new();
+        for (name, value) in entity.components {
+            let registry = self.registry.read();
+            let refuse = |cause: String| {
+                let (own, index) = (entity.name, entity.id.index);
+                Error::malformed(format_args!(
+                    "entity {index} ({own:?}), component {name:?}: {cause}"
+                ))
+            };
+            if registry.is_ambiguous(name) {
+                return Err(refuse("several types have this name; give the whole path".into()));
+            }
+            let found =
+                registry.get_with_type_path(name).or(registry.get_with_short_type_path(name));
+            let Some(registration) = found else {
+                if self.unknown.insert(name.clone()) {
+                    warn!("a scene names the component {name:?}, and no such type is registered");
+                }
+                continue;
+            };
+            let kind = registration.data::<ReflectComponent>().cloned();
+            let kind = kind.ok_or_else(|| refuse("the type lacks #[reflect(Component)]".into()))?;
+            let value = read(registration, &registry, value, &*self.load_image).map_err(refuse)?;
+            built.push(Reflected { value, kind, registry: self.registry.clone() });
+        }
+        Ok(built)
+    }
+}
+
+fn read(
+    registration: &TypeRegistration,
+    registry: &TypeRegistry,
+    value: &Value,
+    load_image: &LoadImage,
+) -> Result<Box<dyn Reflect>, String> {
+    let given =
+        TypedReflectDeserializer::with_processor(registration, registry, &mut Paths(load_image))
+            .deserialize(json(value))
+            .map_err(|error| error.to_string())?;
+    if let Some(default) = registration.data::<ReflectDefault>() {
+        let mut whole = default.default();
+        whole.try_apply(&*given).map_err(|error| error.to_string())?;
+        return Ok(whole);
+    }
+    let whole = registration.data::<ReflectFromReflect>().and_then(|it| it.from_reflect(&*given));
+    whole.ok_or_else(|| "fields are missing, and the type lacks #[reflect(Default)]".into())
+}
+
+/// An `$asset` becomes its path, and a whole number an integer, which serves for a float too.
+fn json(value: &Value) -> Json {
+    match (value, value["$asset"].as_str()) {
+        (_, Some(path)) => path.into(),
+        (Value::Bool(truth), _) => (*truth).into(),
+        (Value::Number(n), _) if n.fract() == 0.0 && n.abs() < i64::MAX as f64 => {
+            (*n as i64).into()
+        }
+        (Value::Number(n), _) => (*n).into(),
+        (Value::String(text), _) => text.as_str().into(),
+        (Value::Array(items), _) => items.iter().map(json).collect(),
+        (Value::Object(members), _) => members.iter().map(|(k, v)| (k.clone(), json(v))).collect(),
+        _ => Json::Null,
+    }
+}
+
+/// Reads a path where a `Handle<Image>` is wanted.
+struct Paths<'a>(&'a LoadImage);
+
+impl ReflectDeserializerProcessor for Paths<'_> {
+    fn try_deserialize<'de, D: Deserializer<'de>>(
+        &mut self,
+        registration: &TypeRegistration,
+        _: &TypeRegistry,
+        deserializer: D,
+    ) -> Result<Result<Box<dyn PartialReflect>, D>, D::Error> {
+        if registration.type_id() != TypeId::of::<Handle<Image>>() {
+            return Ok(Err(deserializer));
+        }
+        Ok(Ok(Box::new(self.0(&String::deserialize(deserializer)?))))
+    }
+}

@@ -1,0 +1,186 @@
+//! Carries what components ask for to the library, and its answers back.
+
+use std::collections::HashMap;
+
+use bevy::ecs::entity::EntityHashMap;
+use bevy::ecs::relationship::RelationshipTarget;
+use bevy::prelude::*;
+use bevy::transform::helper::TransformHelper;
+use hitchless::Priority;
+use hitchless::scene::{self, Group, SceneLoad, SceneRef, Scenes, Stage, Viewer, ZoneId};
+
+use crate::components::{
+    HoldActivation, LoadPriority, LoadProgress, Preload, Role, SceneFailed, SceneGroup,
+    SceneLoaded, SceneReady, StreamedScene, StreamingViewer, Zone,
+};
+use crate::host::Host;
+
+/// On an entity whose load has not ended.
+#[derive(Component)]
+pub(crate) struct UnderWay(SceneLoad);
+
+pub(crate) fn start_loads(
+    asked: Query<
+        (Entity, &StreamedScene, Option<&LoadPriority>, Has<HoldActivation>),
+        Changed<StreamedScene>,
+    >,
+    mut gone: RemovedComponents<StreamedScene>,
+    places: TransformHelper,
+    (mut scenes, mut host): (NonSendMut<Scenes>, NonSendMut<Host>),
+    mut groups: Local<EntityHashMap<Vec<Group>>>,
+    mut commands: Commands,
+) {
+    for entity in gone.read().chain(asked.iter().map(|(entity, ..)| entity)) {
+        let Some(own) = groups.get_mut(&entity) else { continue };
+        // A running scene goes on until the change that takes its place has been revealed.
+        let changes =
+            asked.get(entity).is_ok_and(|(_, new, ..)| !matches!(new.role, Role::Additive));
+        let running = scenes.current_scene().map(|(group, _)| group).filter(|_| changes);
+        own.iter().for_each(|group| _ = host.owners.remove(group));
+        own.extract_if(.., |group| Some(*group) != running)
+            .for_each(|group| _ = scenes.unload(group));
+        if own.is_empty() {
+            groups.remove(&entity);
+        }
+        commands.entity(entity).try_remove::<UnderWay>();
+    }
+    for (entity, asked, priority, held) in &asked {
+        let place = places.compute_global_transform(entity).unwrap_or_default().compute_transform();
+        let options = (asked.options)
+            .with_transform(scene::Transform {
+                position: place.translation.into(),
+                rotation: place.rotation.into(),
+                scale: place.scale.into(),
+            })
+            .with_persistent(true)
+            .with_allow_activation(!held)
+            .with_priority(priority.map_or(Priority::NORMAL, |priority| priority.0));
+        let start = match asked.role {
+            Role::Additive => Scenes::load_additive_async_with,
+            Role::Change => Scenes::load_async_with,
+            Role::CoveredChange => Scenes::load_scene_with,
+        };
+        let load = start(&mut scenes, asked.scene.clone(), options);
+        groups.entry(entity).or_default().push(load.group());
+        host.owners.insert(load.group(), entity);
+        commands.entity(entity).insert((UnderWay(load), LoadProgress::default()));
+    }
+}
+
+pub(crate) fn steer_loads(
+    loads: Query<(&UnderWay, Option<Ref<LoadPriority>>, Has<HoldActivation>)>,
+    mut scenes: NonSendMut<Scenes>,
+) {
+    for (UnderWay(load), priority, held) in &loads {
+        load.set_allow_activation(!held);
+        if let Some(priority) = priority.filter(Ref::is_changed) {
+            scenes.raise_priority(load.group(), priority.0);
+        }
+    }
+}
+
+pub(crate) fn report_loads(
+    mut loads: Query<(Entity, &UnderWay, &mut LoadProgress)>,
+    mut commands: Commands,
+) {
+    for (entity, UnderWay(load), mut progress) in &mut loads {
+        let (before, stage) = (progress.stage, load.stage());
+        progress.set_if_neq(LoadProgress { stage, fraction: load.progress() });
+        if stage == Stage::Ready && before != stage {
+            commands.trigger(SceneReady { entity });
+        }
+        if !load.is_done() {
+            continue;
+        }
+        commands.entity(entity).try_remove::<UnderWay>();
+        let problems = load.problems();
+        load.warnings().iter().for_each(|warning| warn!("{warning}"));
+        problems.iter().for_each(|problem| warn!("{problem}"));
+        match load.error() {
+            Some(error) => commands.trigger(SceneFailed { entity, error }),
+            None => commands.trigger(SceneLoaded { entity, problems }),
+        }
+    }
+}
+
+/// Takes a scene off an entity that is being despawned, before Bevy despawns all of it at once.
+pub(crate) fn detach_scene(
+    event: On<Despawn, StreamedScene>,
+    mut owners: Query<(&mut Children, &InheritedVisibility)>,
+    roots: Query<(), With<SceneGroup>>,
+    mut commands: Commands,
+) {
+    let Ok((mut children, visible)) = owners.get_mut(event.entity) else { return };
+    let visibility = if visible.get() { Visibility::Inherited } else { Visibility::Hidden };
+    for root in children.collection_mut_risky().extract_if(.., |child| roots.contains(*child)) {
+        // With no transform above them, its entities stay where they are, at no cost.
+        commands
+            .entity(root)
+            .try_remove::<(ChildOf, Transform, GlobalTransform)>()
+            .try_insert(visibility);
+    }
+}
+
+pub(crate) fn follow_preloads(
+    mut preloads: Query<(Entity, Ref<Preload>, &mut LoadProgress)>,
+    mut gone: RemovedComponents<Preload>,
+    mut scenes: NonSendMut<Scenes>,
+    mut started: Local<EntityHashMap<SceneRef>>,
+) {
+    let replaced = preloads.iter().filter(|(_, it, _)| it.is_changed()).map(|(entity, ..)| entity);
+    let ended: Vec<_> = gone.read().chain(replaced).filter_map(|it| started.remove(&it)).collect();
+    ended.iter().for_each(|scene| scenes.cancel_preload(scene.clone()));
+    for (entity, preload, mut progress) in &mut preloads {
+        if preload.is_changed() {
+            *progress = default();
+        }
+        // Another entity may have asked for the same scene as one that is gone.
+        if preload.is_changed() || !ended.is_empty() {
+            started.insert(entity, preload.0.clone());
+            if let Err(error) = scenes.preload_scene(preload.0.clone()) {
+                error!("{error}");
+                progress.stage = Stage::Failed;
+            }
+        }
+        if matches!(progress.stage, Stage::Reading | Stage::Loading) {
+            let (now, before) = (scenes.preload_progress(preload.0.clone()), progress.fraction);
+            // It falls only when the scene has been entered.
+            let fraction = if now < before && ended.is_empty() { 1.0 } else { now.max(before) };
+            let stage = if fraction == 1.0 { Stage::Done } else { Stage::Loading };
+            progress.set_if_neq(LoadProgress { stage, fraction });
+        }
+    }
+}
+
+pub(crate) fn follow_zones(
+    zones: Query<(Entity, &Zone), Changed<Zone>>,
+    mut gone: RemovedComponents<Zone>,
+    mut scenes: NonSendMut<Scenes>,
+    mut added: Local<EntityHashMap<ZoneId>>,
+) {
+    let ended = gone.read().chain(zones.iter().map(|(entity, _)| entity));
+    ended.filter_map(|entity| added.remove(&entity)).for_each(|zone| scenes.remove_zone(zone));
+    added.extend(zones.iter().map(|(entity, zone)| (entity, scenes.add_zone(zone.0.clone()))));
+}
+
+pub(crate) fn follow_viewers(
+    viewers: Query<Entity, With<StreamingViewer>>,
+    places: TransformHelper,
+    time: Res<Time>,
+    mut scenes: NonSendMut<Scenes>,
+    mut before: Local<HashMap<Entity, Vec3>>,
+) {
+    // A game with no viewer of this kind may set its own.
+    if viewers.is_empty() && before.is_empty() {
+        return;
+    }
+    let place = |it| Some((it, places.compute_global_transform(it).ok()?.translation()));
+    let now: HashMap<_, _> = viewers.iter().filter_map(place).collect();
+    let viewer = |(entity, &position): (&Entity, &Vec3)| {
+        let moved = before.get(entity).map_or(Vec3::ZERO, |&from| position - from);
+        let velocity = Some(moved / time.delta_secs()).filter(|it| it.is_finite());
+        Viewer { position: position.into(), velocity: velocity.unwrap_or_default().into() }
+    };
+    scenes.set_viewers(&now.iter().map(viewer).collect::<Vec<_>>());
+    *before = now;
+}
