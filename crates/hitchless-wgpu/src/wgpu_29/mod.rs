@@ -5,6 +5,8 @@ mod device;
 #[cfg(not(target_family = "wasm"))]
 mod factory;
 mod local;
+#[cfg(not(target_family = "wasm"))]
+mod pages;
 #[cfg(feature = "wgsl")]
 mod pipeline;
 mod texture;

@@ -117,3 +117,49 @@ fn a_tiny_file_that_claims_a_huge_picture_is_refused_from_its_header() {
         assert!(error.kind() == kind && error.cause().contains(words), "{error}");
     }
 }
+
+/// A PNG whose stored rows are these bytes, filter types included, in chunks of any size.
+fn png_of_rows(size: [usize; 2], color: png::ColorType, stored: &[u8], chunk: usize) -> Vec<u8> {
+    let mut packed = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packed, stored).unwrap();
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, size[0] as u32, size[1] as u32);
+    encoder.set_color(color);
+    let mut writer = encoder.write_header().unwrap();
+    for data in packed.finish().unwrap().chunks(chunk) {
+        writer.write_chunk(png::chunk::IDAT, data).unwrap();
+    }
+    drop(writer);
+    file
+}
+
+#[test]
+fn any_mix_of_png_filters_at_any_size_gives_the_pixels_that_the_png_crate_gives() {
+    let mut rng = fastrand::Rng::with_seed(8);
+    let small = (1..36).flat_map(|width| [1, 7, 8, 9, 19].map(|height| [width, height]));
+    for (n, [width, height]) in small.chain([[700, 301], [9001, 21], [3, 30_000]]).enumerate() {
+        for color in [png::ColorType::Rgb, png::ColorType::Rgba] {
+            let stride = 1 + width * color.samples();
+            // Small differences make ties, and repeats for inflating to look back on.
+            let most = [255, 2][n % 2];
+            let byte = |at: usize| rng.u8(..=if at.is_multiple_of(stride) { 4 } else { most });
+            let stored: Vec<u8> = (0..stride * height).map(byte).collect();
+            let file = png_of_rows([width, height], color, &stored, rng.usize(1..5000));
+
+            let mut wanted = vec![0; 4 * width * height];
+            let mut decoder = png::Decoder::new(std::io::Cursor::new(&file));
+            decoder.set_transformations(png::Transformations::ALPHA);
+            decoder.read_info().unwrap().next_frame(&mut wanted).unwrap();
+            let texture = load("a.png", &file).unwrap();
+            assert!(texture.data().unwrap().starts_with(&wanted), "{width} x {height}, {color:?}");
+        }
+    }
+}
+
+#[test]
+fn a_png_with_too_few_rows_or_an_unknown_filter_is_refused_and_one_with_too_many_is_not() {
+    let with = |stored: &[u8]| load("a.png", &png_of_rows([1, 2], png::ColorType::Rgb, stored, 99));
+    assert_eq!(with(&[0; 7]).unwrap_err().kind(), ErrorKind::CutOff);
+    assert_eq!(with(&[0, 0, 0, 0, 5, 0, 0, 0]).unwrap_err().kind(), ErrorKind::Malformed);
+    assert_eq!(with(&[1; 1 << 20]).unwrap().data().unwrap()[..8], [1, 1, 1, 255, 1, 1, 1, 255]);
+}

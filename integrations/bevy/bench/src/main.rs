@@ -20,6 +20,7 @@ use measure::{Peer, Sample};
 use work::Work;
 
 fn in_fresh_process(work: Work, peer: Peer, root: &Path) -> Sample {
+    work.warm_page_cache(root);
     let job = serde_json::to_string(&(work, peer, root)).expect("the folder's name is text");
     let program = std::env::current_exe().expect("the program knows itself");
     let output = Command::new(program).args(["--one", &job]).output().expect("it starts");

@@ -1,5 +1,8 @@
 //! What is loaded, and by whom.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -56,6 +59,15 @@ impl Work {
             Self::Urgent | Self::Cancel => &[Default, Tuned, Plugin, Alone],
             _ => &[Default, Tuned, Uncapped, Plugin, Alone, Blocking, WholeAssets],
         }
+    }
+
+    /// Reads each file, and those beside a model, since the system may have evicted them.
+    pub(crate) fn warm_page_cache(self, root: &Path) {
+        let paths = self.paths().into_iter().chain((self == Self::Urgent).then(|| URGENT.into()));
+        let folders: BTreeSet<_> =
+            paths.filter_map(|it| Some(root.join(it).parent()?.to_owned())).collect();
+        let files = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        files.for_each(|file| drop(std::fs::read(file.path())));
     }
 
     pub(crate) fn paths(self) -> Vec<String> {

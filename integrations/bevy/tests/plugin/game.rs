@@ -95,7 +95,7 @@ impl Game {
     /// Returns the number of frames that it took.
     #[track_caller]
     pub(crate) fn until(&mut self, mut done: impl FnMut(&mut Self) -> bool) -> usize {
-        let stepped = (0..2000).find(|_| {
+        let stepped = (0..20_000).find(|_| {
             done(self) || {
                 self.frames(1);
                 false

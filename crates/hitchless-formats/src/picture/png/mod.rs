@@ -1,5 +1,10 @@
 //! PNG, row by row.
 
+#[cfg(target_arch = "x86_64")]
+mod plain;
+#[cfg(target_arch = "x86_64")]
+mod wavefront;
+
 use std::io::{BufRead, Cursor, Read, Seek, SeekFrom};
 
 use hitchless_core::{Error, ErrorKind, LoadContext, Result, Texture, TextureSettings};
@@ -9,6 +14,9 @@ use crate::cut_off;
 
 /// No deflate stream expands by more than this.
 const MOST_EXPANSION: u64 = 1032;
+/// The most input that the decoder is offered at a time.
+const SIP: usize = 32 << 10;
+const END_IS_CUT_OFF: &str = "the PNG has all its rows, but its end is cut off";
 
 pub(crate) fn decoder(bytes: &[u8], transformations: Transformations) -> Decoder<Sips<'_>> {
     let mut decoder = Decoder::new(Sips(Cursor::new(bytes)));
@@ -38,6 +46,11 @@ pub(super) async fn load(
     if reader.info().frame_control.is_some_and(|f| (f.width, f.height) != (width, height)) {
         return Err(Error::malformed("bad PNG: the first frame is not the size of the picture"));
     }
+    #[cfg(target_arch = "x86_64")]
+    if let Some(kernel) = wavefront::Wavefront::detect().filter(|_| plain::suits(reader.info())) {
+        plain::read(ctx, kernel, bytes, reader.info(), &mut picture).await?;
+        return picture.finish().await;
+    }
     if interlaced {
         read_passes(ctx, &mut reader, picture.rows_mut(height).await?).await?;
         picture.rows_done(height).await;
@@ -50,9 +63,7 @@ pub(super) async fn load(
     }
     // This reaches the checksum of the last data chunk.
     match reader.next_row() {
-        Err(DecodingError::IoError(_)) => {
-            ctx.warn("the PNG has all its rows, but its end is cut off")
-        }
+        Err(DecodingError::IoError(_)) => ctx.warn(END_IS_CUT_OFF),
         end => drop(end.map_err(explain)?),
     }
     picture.finish().await
@@ -101,7 +112,7 @@ pub(crate) struct Sips<'a>(Cursor<&'a [u8]>);
 
 impl BufRead for Sips<'_> {
     fn fill_buf(&mut self) -> std::io::Result<&[u8]> {
-        self.0.fill_buf().map(|rest| &rest[..rest.len().min(32 << 10)])
+        self.0.fill_buf().map(|rest| &rest[..rest.len().min(SIP)])
     }
 
     fn consume(&mut self, amount: usize) {
