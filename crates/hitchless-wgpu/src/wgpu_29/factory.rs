@@ -26,6 +26,12 @@ pub(super) fn factory(device: wgpu::Device) -> TextureFactory<WgpuTexture> {
         let _ahead = scoped(&device, || pages::map_ahead(&device, size));
         // That was slow, and uploads may have moved the place meanwhile. If not, this is quick.
         let _place = scoped(&device, || pages::map_place(&device, size));
-        WgpuTexture::new(&device, label, desc)
+        WgpuTexture::made_by(&device, label, desc, |device, desc| {
+            #[cfg(target_os = "linux")]
+            if let Some(texture) = super::uncleared::create(device, desc) {
+                return texture;
+            }
+            device.create_texture(desc)
+        })
     })
 }

@@ -10,6 +10,8 @@ mod pages;
 #[cfg(feature = "wgsl")]
 mod pipeline;
 mod texture;
+#[cfg(target_os = "linux")]
+mod uncleared;
 #[cfg(feature = "wgsl")]
 mod warm_up;
 

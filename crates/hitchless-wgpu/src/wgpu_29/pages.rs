@@ -1,7 +1,7 @@
 //! Has the system map the memory that a software device will hand out next.
 //!
 //! Such a driver otherwise takes those page faults where the game waits for them: in the pump for
-//! staging memory, and on its queue for a texture, when the first write clears a level. The next
+//! staging memory, and on its queue for a texture. The next
 //! objects are given the places of dropped buffers, so buffers are made, touched and dropped.
 
 /// Where a buffer's pages cannot be reached, wgpu touches them by clearing a mapped one.

@@ -80,6 +80,15 @@ fn linear(blocks: BlockFormat) -> Option<wgpu::TextureFormat> {
 
 impl WgpuTexture {
     pub(super) fn new(device: &wgpu::Device, label: &str, desc: &TextureDesc) -> Result<Self> {
+        Self::made_by(device, label, desc, wgpu::Device::create_texture)
+    }
+
+    pub(super) fn made_by(
+        device: &wgpu::Device,
+        label: &str,
+        desc: &TextureDesc,
+        create: fn(&wgpu::Device, &wgpu::TextureDescriptor<'_>) -> wgpu::Texture,
+    ) -> Result<Self> {
         let optional = [
             (Usage::COPY_SRC, TextureUsages::COPY_SRC),
             (Usage::STORAGE, TextureUsages::STORAGE_BINDING),
@@ -109,7 +118,7 @@ impl WgpuTexture {
             ),
             view_formats: &[],
         };
-        let texture = scoped(device, || device.create_texture(&descriptor))?;
+        let texture = scoped(device, || create(device, &descriptor))?;
         let whole =
             wgpu::TextureViewDescriptor { dimension: Some(view_dimension), ..Default::default() };
         let view = scoped(device, || texture.create_view(&whole))?;
