@@ -2,7 +2,7 @@
 
 use bevy::light::Skybox;
 use bevy::prelude::*;
-use hitchless::TextureKind;
+use bevy::render::render_resource::TextureViewDimension;
 use hitchless::scene::{Environment, Fog};
 
 use crate::resource::Hitchless;
@@ -14,10 +14,8 @@ const WHITE: f32 = 1000.0;
 #[derive(Resource, Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct SceneEnvironment {
-    /// The picture of the sky.
+    /// The picture of the sky. Bevy draws only a cube map by itself.
     pub sky: Option<Handle<Image>>,
-    /// Whether that is a cube map, the only kind that Bevy draws by itself.
-    pub sky_is_cube: bool,
     /// The ambient light.
     pub ambient: Option<LinearRgba>,
     /// The fog.
@@ -26,12 +24,8 @@ pub struct SceneEnvironment {
 
 impl SceneEnvironment {
     pub(crate) fn new(hitchless: &Hitchless, from: &Environment) -> Self {
-        let sky = from.sky.as_ref();
         Self {
-            sky: sky.map(|sky| hitchless.image_of(&sky.into())),
-            sky_is_cube: sky
-                .and_then(|sky| sky.partial())
-                .is_some_and(|sky| sky.desc().kind == TextureKind::Cube),
+            sky: from.sky.as_ref().map(|sky| hitchless.image_of(&sky.into())),
             ambient: from.ambient.map(LinearRgba::from_f32_array_no_alpha),
             fog: from.fog,
         }
@@ -45,9 +39,17 @@ pub struct UseSceneEnvironment;
 pub(crate) fn apply(
     environment: Res<SceneEnvironment>,
     cameras: Query<(Entity, Ref<UseSceneEnvironment>)>,
+    images: Res<Assets<Image>>,
+    mut had_cube: Local<bool>,
     mut commands: Commands,
 ) {
-    for (camera, _) in cameras.iter().filter(|(_, it)| it.is_added() || environment.is_changed()) {
+    // The sky may come after the scene is shown.
+    let view =
+        environment.sky.as_ref().and_then(|sky| images.get(sky)?.texture_view_descriptor.as_ref());
+    let has_cube = view.is_some_and(|view| view.dimension == Some(TextureViewDimension::Cube));
+    let changed =
+        std::mem::replace(&mut *had_cube, has_cube) != has_cube || environment.is_changed();
+    for (camera, _) in cameras.iter().filter(|(_, it)| it.is_added() || changed) {
         let mut camera = commands.entity(camera);
         camera.remove::<(AmbientLight, DistanceFog, Skybox)>();
         if let Some(color) = environment.ambient {
@@ -61,7 +63,7 @@ pub(crate) fn apply(
                 ..default()
             });
         }
-        if environment.sky_is_cube {
+        if has_cube {
             camera.insert(Skybox {
                 image: environment.sky.clone(),
                 brightness: WHITE,

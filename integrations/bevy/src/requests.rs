@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
-use bevy::ecs::entity::EntityHashMap;
+use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::ecs::relationship::RelationshipTarget;
 use bevy::prelude::*;
 use bevy::transform::helper::TransformHelper;
 use hitchless::Priority;
-use hitchless::scene::{self, Group, SceneLoad, SceneRef, Scenes, Stage, Viewer, ZoneId};
+use hitchless::scene::{
+    self, Group, SceneHost, SceneLoad, SceneRef, Scenes, Stage, Viewer, ZoneId,
+};
 
 use crate::components::{
     HoldActivation, LoadPriority, LoadProgress, Preload, Role, SceneFailed, SceneGroup,
@@ -17,7 +19,11 @@ use crate::host::Host;
 
 /// On an entity whose load has not ended.
 #[derive(Component)]
-pub(crate) struct UnderWay(SceneLoad);
+pub(crate) struct UnderWay {
+    load: SceneLoad,
+    /// Its last models are then spawned after the library has called it done.
+    shown_at_once: bool,
+}
 
 pub(crate) fn start_loads(
     asked: Query<
@@ -37,8 +43,10 @@ pub(crate) fn start_loads(
             asked.get(entity).is_ok_and(|(_, new, ..)| !matches!(new.role, Role::Additive));
         let running = scenes.current_scene().map(|(group, _)| group).filter(|_| changes);
         own.iter().for_each(|group| _ = host.owners.remove(group));
-        own.extract_if(.., |group| Some(*group) != running)
-            .for_each(|group| _ = scenes.unload(group));
+        for group in own.extract_if(.., |group| Some(*group) != running) {
+            host.abandon(group);
+            scenes.unload(group);
+        }
         if own.is_empty() {
             groups.remove(&entity);
         }
@@ -63,7 +71,8 @@ pub(crate) fn start_loads(
         let load = start(&mut scenes, asked.scene.clone(), options);
         groups.entry(entity).or_default().push(load.group());
         host.owners.insert(load.group(), entity);
-        commands.entity(entity).insert((UnderWay(load), LoadProgress::default()));
+        let under_way = UnderWay { load, shown_at_once: options.show_at_once };
+        commands.entity(entity).insert((under_way, LoadProgress::default()));
     }
 }
 
@@ -71,7 +80,7 @@ pub(crate) fn steer_loads(
     loads: Query<(&UnderWay, Option<Ref<LoadPriority>>, Has<HoldActivation>)>,
     mut scenes: NonSendMut<Scenes>,
 ) {
-    for (UnderWay(load), priority, held) in &loads {
+    for (UnderWay { load, .. }, priority, held) in &loads {
         load.set_allow_activation(!held);
         if let Some(priority) = priority.filter(Ref::is_changed) {
             scenes.raise_priority(load.group(), priority.0);
@@ -81,10 +90,14 @@ pub(crate) fn steer_loads(
 
 pub(crate) fn report_loads(
     mut loads: Query<(Entity, &UnderWay, &mut LoadProgress)>,
+    host: NonSend<Host>,
     mut commands: Commands,
 ) {
-    for (entity, UnderWay(load), mut progress) in &mut loads {
+    for (entity, UnderWay { load, shown_at_once }, mut progress) in &mut loads {
         let (before, stage) = (progress.stage, load.stage());
+        if stage == Stage::Done && *shown_at_once && host.is_behind() {
+            continue;
+        }
         progress.set_if_neq(LoadProgress { stage, fraction: load.progress() });
         if stage == Stage::Ready && before != stage {
             commands.trigger(SceneReady { entity });
@@ -129,13 +142,18 @@ pub(crate) fn follow_preloads(
 ) {
     let replaced = preloads.iter().filter(|(_, it, _)| it.is_changed()).map(|(entity, ..)| entity);
     let ended: Vec<_> = gone.read().chain(replaced).filter_map(|it| started.remove(&it)).collect();
+    // Another entity may have asked for the same scene as one that is gone.
+    let is_kept = |(_, it, progress): &(Entity, Ref<Preload>, &LoadProgress)| {
+        progress.stage == Stage::Loading || scenes.preload_progress(it.0.clone()) > 0.0
+    };
+    let others = preloads.iter().take_while(|_| !ended.is_empty());
+    let kept: EntityHashSet = others.filter(is_kept).map(|(entity, ..)| entity).collect();
     ended.iter().for_each(|scene| scenes.cancel_preload(scene.clone()));
     for (entity, preload, mut progress) in &mut preloads {
         if preload.is_changed() {
             *progress = default();
         }
-        // Another entity may have asked for the same scene as one that is gone.
-        if preload.is_changed() || !ended.is_empty() {
+        if preload.is_changed() || kept.contains(&entity) {
             started.insert(entity, preload.0.clone());
             if let Err(error) = scenes.preload_scene(preload.0.clone()) {
                 error!("{error}");

@@ -88,7 +88,10 @@ impl Scenes {
             if self.cover.change.as_ref().is_some_and(|covered| !covered.is_done()) {
                 self.cover.change = Some(load.clone());
             }
-            self.abort(earlier.group, cancelled("a later scene change has won"));
+            // One that is half revealed is the running scene already.
+            if self.loads.get(&earlier.group).is_none_or(|earlier| !earlier.revealing) {
+                self.abort(earlier.group, cancelled("a later scene change has won"));
+            }
         }
         match resolved {
             Err(error) => self.end_badly(&load, error),

@@ -160,6 +160,7 @@ fn a_host_that_reveals_in_slices_does_so_under_the_cover_and_within_the_budget()
     let load = change(&mut game, "new.scene.json");
     game.until(|game| game.names().contains(&"new"));
     load.cancel();
+    game.scenes.load_async("absent.scene.json");
     game.frames(5);
     assert!(game.host.is_behind() && game.host.loaded.is_empty());
     assert_eq!((load.stage(), game.names()), (Stage::Loading, vec!["screen", "new"]));

@@ -36,8 +36,19 @@ impl BufferExt for Buffer {
 }
 
 impl WgpuBuffer {
-    pub(super) fn write(&self, queue: &wgpu::Queue, offset: u64, data: &[u8]) {
-        queue.write_buffer(&self.buffer, self.range.start + offset, data);
+    /// Four bytes that are only written to.
+    pub(super) fn probe(device: &wgpu::Device) -> Result<Self> {
+        let (size, usage) = (4, BufferUsages::COPY_DST);
+        let desc = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+        let buffer = scoped(device, || Arc::new(Local::new(device.create_buffer(&desc))))?;
+        Ok(Self { buffer, range: 0..size })
+    }
+
+    /// False if it has failed. A lost device says so in no other way that leaves its callback to the game.
+    pub(super) fn write(&self, queue: &wgpu::Queue, offset: u64, data: &[u8]) -> bool {
+        let Some(size) = wgpu::BufferSize::new(data.len() as u64) else { return true };
+        let staging = queue.write_buffer_with(&self.buffer, self.range.start + offset, size);
+        staging.map(|mut staging| staging.copy_from_slice(data)).is_some()
     }
 }
 

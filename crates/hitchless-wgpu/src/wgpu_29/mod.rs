@@ -15,7 +15,9 @@ mod uncleared;
 #[cfg(feature = "wgsl")]
 mod warm_up;
 
-use hitchless_core::{BufferDesc, Capabilities, Result, TextureDesc, TextureRegion, Uploader};
+use hitchless_core::{
+    BufferDesc, Capabilities, Error, ErrorKind, Result, TextureDesc, TextureRegion, Uploader,
+};
 
 pub use self::buffer::{BufferExt, WgpuBuffer};
 use self::local::Local;
@@ -43,6 +45,7 @@ pub struct WgpuUploader {
     device: Local<wgpu::Device>,
     queue: Local<wgpu::Queue>,
     slabs: buffer::Slabs,
+    probe: Option<WgpuBuffer>,
 }
 
 impl WgpuUploader {
@@ -58,6 +61,7 @@ impl WgpuUploader {
             device: Local::new(device.clone()),
             queue: Local::new(queue.clone()),
             slabs: buffer::Slabs::default(),
+            probe: None,
         }
     }
 }
@@ -98,6 +102,17 @@ impl Uploader for WgpuUploader {
         device::scoped(&self.device, || to.write(&self.queue, at, data))
     }
 
+    /// Writes to a texture on a lost device fail in silence, and those to a buffer do not.
+    fn seal_texture(&mut self, _: &mut WgpuTexture) -> Result<()> {
+        let mut probe = match self.probe.take() {
+            Some(probe) => probe,
+            None => WgpuBuffer::probe(&self.device)?,
+        };
+        self.write_buffer(&mut probe, 0, &[0; 4])?;
+        self.probe = Some(probe);
+        Ok(())
+    }
+
     /// A browser would keep the memory until it collects garbage.
     #[cfg(target_family = "wasm")]
     fn destroy_texture(&mut self, texture: &mut WgpuTexture) {
@@ -109,7 +124,8 @@ impl Uploader for WgpuUploader {
     }
 
     fn write_buffer(&mut self, to: &mut WgpuBuffer, offset: u64, data: &[u8]) -> Result<()> {
-        device::scoped(&self.device, || to.write(&self.queue, offset, data))
+        let written = device::scoped(&self.device, || to.write(&self.queue, offset, data))?;
+        written.then_some(()).ok_or_else(|| Error::new(ErrorKind::Upload, "the GPU device is lost"))
     }
 
     fn flush(&mut self) {

@@ -292,3 +292,38 @@ fn usage_flags_reach_the_device_and_one_that_it_rejects_fails_only_that_asset() 
             && buffer.usage().contains(wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::VERTEX)
     );
 }
+
+#[test]
+fn on_a_lost_device_loads_fail_by_name_and_a_new_streamer_brings_them_back() {
+    let files = MemorySource::new();
+    for name in ["early", "cut", "late"] {
+        files
+            .insert(&format!("{name}.png"), png(1024, 1024, |x, y| [x as u8, y as u8, 0, 255]))
+            .unwrap();
+        files.insert(&format!("{name}.glb"), Gltf::triangle().glb()).unwrap();
+    }
+    let Some(gpu) = Gpu::open() else { return };
+    let budget = Budget::default().with_byte_cap(64 << 10);
+    let mut streamer = gpu.streamer(builder().source(files.clone()).budget(budget));
+    let early = streamer.assets().preload(["early.png", "early.glb"]);
+    early.wait().unwrap();
+    let cut = streamer.assets().load_any("cut.png");
+    crate::fixtures::pump_until(&mut streamer, |it| it.stats().last_upload_bytes > 0);
+
+    gpu.device.destroy();
+    for handle in
+        [cut, streamer.assets().load_any("late.png"), streamer.assets().load_any("late.glb")]
+    {
+        let error = handle.wait().unwrap_err();
+        assert_eq!((error.kind(), error.path()), (ErrorKind::Upload, handle.path()));
+        assert_eq!(error.cause(), "the GPU device is lost");
+    }
+    drop(streamer);
+
+    let Some(gpu) = Gpu::open() else { return };
+    let streamer = gpu.streamer(builder().source(files));
+    let settings = readable().textures.with_keep_data(true);
+    let texture =
+        streamer.assets().request::<Texture>("cut.png").settings(settings).load().wait().unwrap();
+    assert!(gpu.read_texture(&texture) == texture.data().unwrap());
+}

@@ -43,7 +43,7 @@ impl Host {
         let drawn =
             self.draw(content.group, bare.entity, part, (&look, mirrored), transform(&place))?;
         if part.morph_targets > 0 {
-            self.world.get_entity_mut(drawn).ok()?.insert(MeshMorphWeights::Reference(bare.entity));
+            self.insert(drawn, MeshMorphWeights::Reference(bare.entity));
         }
         if let Some((skin, skeleton)) =
             node.skin.zip(bare.skeleton.as_ref()).filter(|_| part.skinned)
@@ -55,8 +55,14 @@ impl Host {
                 inverse_bindposes: blueprint.skins[skin].handle.clone(),
                 joints: model.skins[skin].joints.iter().map(joint).collect(),
             };
-            self.world.get_entity_mut(drawn).ok()?.insert((skin, DynamicSkinnedMeshBounds));
+            self.insert(drawn, (skin, DynamicSkinnedMeshBounds));
         }
+        Some(())
+    }
+
+    /// `None` if it is gone: an observer may despawn it at any insert.
+    fn insert(&mut self, entity: Entity, bundle: impl Bundle) -> Option<()> {
+        self.world.get_entity_mut(entity).ok()?.insert(bundle);
         Some(())
     }
 
@@ -84,23 +90,23 @@ impl Host {
     fn finish(&mut self, bare: &Bare, node: &model::Node, parts: &[Part]) -> Option<()> {
         let Placing { content, model, blueprint } = &*bare.placing;
         let slot = &blueprint.slots[bare.slot];
-        let mut entity = self.world.get_entity_mut(bare.entity).ok()?;
         if node.extras != Value::Null {
-            entity.insert(Extras(node.extras.clone()));
+            self.insert(bare.entity, Extras(node.extras.clone()))?;
         }
         if let Some(most) = parts.iter().map(|part| part.morph_targets).max().filter(|&n| n > 0) {
             let of_mesh = &model.meshes[node.mesh?].weights;
             let mut weights = if node.weights.is_empty() { of_mesh } else { &node.weights }.clone();
             weights.resize(most, 0.0);
-            entity.insert(MorphWeights::new(weights, Some(parts[0].mesh.handle.clone())).ok()?);
+            let weights = MorphWeights::new(weights, Some(parts[0].mesh.handle.clone())).ok()?;
+            self.insert(bare.entity, weights)?;
         }
         if let Some(target) = slot.target {
-            entity.insert((target, AnimatedBy(bare.top)));
+            self.insert(bare.entity, (target, AnimatedBy(bare.top)))?;
         }
         let camera = node.camera.filter(|_| self.with_cameras).map(|at| &model.cameras[at]);
         if let Some(camera) = camera {
             let dormant = Camera { is_active: false, ..default() };
-            entity.insert((Camera3d::default(), dormant, projection(camera)));
+            self.insert(bare.entity, (Camera3d::default(), dormant, projection(camera)))?;
         }
 
         let troupe = self.troupes.get_mut(&content.group)?;

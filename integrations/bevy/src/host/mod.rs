@@ -79,10 +79,21 @@ impl Host {
         self.assets.charge(time);
     }
 
-    /// Spawns a hidden entity of `group`. `None` if the game has despawned its parent.
+    /// Stops building or revealing a group that is about to be taken down.
+    pub(crate) fn abandon(&mut self, group: Group) {
+        if let Some(troupe) = self.troupes.get_mut(&group) {
+            (troupe.is_abandoned, troupe.is_shown) = (true, false);
+        }
+    }
+
+    /// Spawns a hidden entity of `group`. `None` if the group is on its way out. Where the game has
+    /// despawned the parent, it is a placeholder, so that the rest is still built.
     fn add(&mut self, group: Group, parent: Entity, bundle: impl Bundle) -> Option<Entity> {
         let troupe = self.troupes.get_mut(&group)?;
-        self.world.get_entity(parent).ok()?;
+        self.world.get_entity(troupe.root).ok().filter(|_| !troupe.is_abandoned)?;
+        if self.world.get_entity(parent).is_err() {
+            return Some(Entity::PLACEHOLDER);
+        }
         let entity = troupe.add(self.world.spawn((bundle, Visibility::Hidden, ChildOf(parent))));
         if troupe.is_shown && troupe.awake + 1 == troupe.members.len() {
             self.backlog.push_back(Job::Toggle(group));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use bevy::prelude::*;
 use bevy::reflect::serde::{ReflectDeserializerProcessor, TypedReflectDeserializer};
-use bevy::reflect::{ReflectFromReflect, TypeRegistration, TypeRegistry};
+use bevy::reflect::{TypeRegistration, TypeRegistry};
 use hitchless::scene::EntityView;
 use hitchless::{Error, Result, Value};
 use serde::de::{Deserialize, DeserializeSeed, Deserializer};
@@ -83,17 +83,16 @@ fn read(
     value: &Value,
     load_image: &LoadImage,
 ) -> Result<Box<dyn Reflect>, String> {
-    let given =
-        TypedReflectDeserializer::with_processor(registration, registry, &mut Paths(load_image))
-            .deserialize(json(value))
-            .map_err(|error| error.to_string())?;
-    if let Some(default) = registration.data::<ReflectDefault>() {
-        let mut whole = default.default();
-        whole.try_apply(&*given).map_err(|error| error.to_string())?;
-        return Ok(whole);
-    }
-    let whole = registration.data::<ReflectFromReflect>().and_then(|it| it.from_reflect(&*given));
-    whole.ok_or_else(|| "fields are missing, and the type lacks #[reflect(Default)]".into())
+    let mut reader = Reader { load_image, is_inside: false };
+    let given = TypedReflectDeserializer::with_processor(registration, registry, &mut reader)
+        .deserialize(json(value))
+        .map_err(|error| error.to_string())?;
+    given.try_into_reflect().map_err(|_| incomplete(registration))
+}
+
+fn incomplete(registration: &TypeRegistration) -> String {
+    let name = registration.type_info().type_path();
+    format!("fields are missing, and {name} lacks #[reflect(Default)]")
 }
 
 /// An `$asset` becomes its path, and a whole number an integer, which serves for a float too.
@@ -112,19 +111,33 @@ fn json(value: &Value) -> Json {
     }
 }
 
-/// Reads a path where a `Handle<Image>` is wanted.
-struct Paths<'a>(&'a LoadImage);
+/// Reads a path where a `Handle<Image>` is wanted, and refuses a struct that is incomplete. Bevy would
+/// silently put the default in place of the field that holds it.
+struct Reader<'a> {
+    load_image: &'a LoadImage,
+    /// Whether the next call is our own.
+    is_inside: bool,
+}
 
-impl ReflectDeserializerProcessor for Paths<'_> {
+impl ReflectDeserializerProcessor for Reader<'_> {
     fn try_deserialize<'de, D: Deserializer<'de>>(
         &mut self,
         registration: &TypeRegistration,
-        _: &TypeRegistry,
+        registry: &TypeRegistry,
         deserializer: D,
     ) -> Result<Result<Box<dyn PartialReflect>, D>, D::Error> {
-        if registration.type_id() != TypeId::of::<Handle<Image>>() {
+        if registration.type_id() == TypeId::of::<Handle<Image>>() {
+            return Ok(Ok(Box::new((self.load_image)(&String::deserialize(deserializer)?))));
+        }
+        if std::mem::take(&mut self.is_inside) || registration.type_info().as_struct().is_err() {
             return Ok(Err(deserializer));
         }
-        Ok(Ok(Box::new(self.0(&String::deserialize(deserializer)?))))
+        self.is_inside = true;
+        let value = TypedReflectDeserializer::with_processor(registration, registry, self)
+            .deserialize(deserializer)?;
+        if value.is_dynamic() {
+            return Err(serde::de::Error::custom(incomplete(registration)));
+        }
+        Ok(Ok(value))
     }
 }

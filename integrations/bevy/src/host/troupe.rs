@@ -24,6 +24,7 @@ pub(super) struct Troupe {
     pub(super) root: Entity,
     pub(super) is_cover: bool,
     pub(super) is_shown: bool,
+    pub(super) is_abandoned: bool,
     /// Those that the scene names, by its indices.
     pub(super) named: Vec<Entity>,
     /// Those and the parts of their models, parents first.
@@ -37,12 +38,12 @@ pub(super) struct Troupe {
 
 impl Troupe {
     pub(super) fn new(root: Entity, is_cover: bool) -> Self {
-        let (is_shown, named, members, awake, assembly, sleepers) = default();
-        Self { root, is_cover, is_shown, named, members, awake, assembly, sleepers }
+        let (is_shown, is_abandoned, named, members, awake, assembly, sleepers) = default();
+        Self { root, is_cover, is_shown, is_abandoned, named, members, awake, assembly, sleepers }
     }
 
     pub(super) fn add(&mut self, mut entity: EntityWorldMut<'_>) -> Entity {
-        if self.is_cover {
+        if self.is_cover && !entity.is_despawned() {
             entity.insert(RenderLayers::layer(COVER_LAYER));
         }
         self.members.push(entity.id());
@@ -55,7 +56,7 @@ impl Troupe {
 
     /// Like `put_to_sleep`, for a member that is awake already if its model came late.
     pub(super) fn give(&mut self, world: &mut World, entity: Entity, sleeper: Sleeper) {
-        if world.get::<Visibility>(entity).is_some_and(|it| *it != Visibility::Hidden) {
+        if self.is_shown {
             sleeper.switch(world, entity, true);
         }
         self.put_to_sleep(entity, sleeper);
@@ -66,7 +67,12 @@ impl Troupe {
         let next = if self.is_shown { Some(self.awake) } else { self.awake.checked_sub(1) };
         let Some(&entity) = next.and_then(|next| self.members.get(next)) else { return false };
         self.awake = if self.is_shown { self.awake + 1 } else { self.awake - 1 };
-        if let Some(mut visibility) = world.get_mut::<Visibility>(entity) {
+        if !self.is_shown && !self.has(world, entity) {
+            return true;
+        }
+        // What the game has set while it was dormant stays.
+        let is_ours = |it: &Mut<'_, Visibility>| !self.is_shown || it.last_changed() == it.added();
+        if let Some(mut visibility) = world.get_mut::<Visibility>(entity).filter(is_ours) {
             *visibility = if self.is_shown { Visibility::Inherited } else { Visibility::Hidden };
         }
         for sleeper in self.sleepers.get(&entity).into_iter().flatten() {
@@ -78,10 +84,19 @@ impl Troupe {
         true
     }
 
+    /// False also for one that the game has moved out, such as a sword that was picked up.
+    fn has(&self, world: &World, entity: Entity) -> bool {
+        let parent = |&entity: &Entity| world.get::<ChildOf>(entity).map(ChildOf::parent);
+        std::iter::successors(Some(entity), parent).any(|above| above == self.root)
+    }
+
     /// False if no more than `keep` are left.
     pub(super) fn despawn_next(&mut self, world: &mut World, keep: usize) -> bool {
         let last = (self.members.len() > keep).then(|| self.members.pop()).flatten();
-        last.inspect(|&entity| despawn(world, entity)).is_some()
+        if let Some(entity) = last.filter(|&entity| self.has(world, entity)) {
+            despawn(world, entity);
+        }
+        last.is_some()
     }
 }
 

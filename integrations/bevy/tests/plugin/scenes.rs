@@ -165,7 +165,6 @@ fn a_missing_model_gets_a_marker_and_late_ones_appear_in_a_scene_that_is_shown_a
     game.file("a.scene.json", json!({"entities": entities}));
     let at_once = LoadOptions::default().with_show_at_once(true);
     let owner = game.load(StreamedScene::new("a.scene.json").with_options(at_once));
-    game.frames(2);
     assert_eq!((game.heard(owner), game.visible()), (vec!["loaded with 1 problems".into()], 8));
     let materials = game.world().resource::<Assets<StandardMaterial>>();
     let red = materials.iter().find(|(_, it)| it.base_color == LinearRgba::RED.into()).unwrap().1;
@@ -181,6 +180,17 @@ struct Spawner {
     what: String,
     icon: Option<Handle<Image>>,
     mood: Mood,
+    waves: Waves,
+    boss: Option<Health>,
+}
+
+#[derive(Reflect, Debug, PartialEq)]
+struct Waves(Vec<u8>);
+
+impl Default for Waves {
+    fn default() -> Self {
+        Self(vec![1, 2, 3])
+    }
 }
 
 #[derive(Reflect, Default, Debug, PartialEq)]
@@ -190,7 +200,7 @@ enum Mood {
     Angry,
 }
 
-#[derive(Component, Reflect)]
+#[derive(Component, Reflect, Debug, PartialEq)]
 #[reflect(Component)]
 struct Health {
     points: u8,
@@ -208,6 +218,7 @@ fn game_with(components: serde_json::Value) -> Game {
 fn components_are_built_by_reflection_and_are_there_only_while_the_scene_is_shown() {
     let spawner = json!({
         "every": 2, "offset": [1, 2.5, 3], "what": {"$asset": "crate.prefab.json"}, "mood": "Angry", "icon": "icon.png",
+        "waves": [9],
     });
     let mut game = game_with(json!({"Spawner": spawner, "Health": {"points": 7}, "Unheard": 1}));
     let owner = game.spawn((StreamedScene::new("a.scene.json"), HoldActivation));
@@ -220,7 +231,16 @@ fn components_are_built_by_reflection_and_are_there_only_while_the_scene_is_show
     let icon = game.world().get::<Spawner>(nest).unwrap().icon.clone();
     assert!(icon.as_ref().is_some_and(Handle::is_strong));
     let (offset, what) = (vec3(1.0, 2.5, 3.0), "crate.prefab.json".into());
-    let wanted = Spawner { every: 2.0, most: 0, offset, what, icon, mood: Mood::Angry };
+    let wanted = Spawner {
+        every: 2.0,
+        most: 0,
+        offset,
+        what,
+        icon,
+        mood: Mood::Angry,
+        waves: Waves(vec![9]),
+        boss: None,
+    };
     assert_eq!(game.world().get(nest), Some(&wanted));
     assert_eq!(game.world().get::<Health>(nest).unwrap().points, 7);
 
@@ -235,6 +255,7 @@ fn a_component_that_does_not_fit_its_type_fails_the_load_by_name() {
     let cases = [
         (json!({"Health": {"points": 700}}), "700"),
         (json!({"Health": {}}), "fields are missing"),
+        (json!({"Spawner": {"boss": {}}}), "Health lacks"),
         (json!({"Spawner": {"evry": 1}}), "evry"),
         (json!({"Mood": "Calm"}), "reflect(Component)"),
     ];
@@ -314,4 +335,43 @@ fn nodes_nested_past_the_limit_are_refused() {
     game.file("deep.gltf", json!({"asset": {"version": "2.0"}, "nodes": nodes}));
     let owner = game.load(StreamedScene::new("deep.gltf"));
     assert!(game.heard(owner)[0].contains("`nesting` of 1024"), "{:?}", game.heard(owner));
+}
+
+#[test]
+fn what_the_game_hides_takes_out_or_despawns_is_left_that_way() {
+    let mut game = slow_game();
+    game.model("a.glb", 3);
+    game.model("crowd.glb", 100);
+    let entities = ["wall", "sword", "marker"].map(|name| json!({"name": name, "model": "a.glb"}));
+    let crowd = [json!({"model": "crowd.glb"})];
+    let entities = [&entities[..], &crowd].concat();
+    game.file("a.scene.json", json!({"entities": entities}));
+    game.app.add_observer(|it: On<Add, Name>, names: Query<&Name>, mut commands: Commands| {
+        if ["marker", "GltfNode50"].contains(&names.get(it.entity).unwrap().as_str()) {
+            commands.entity(it.entity).despawn();
+        }
+    });
+    let owner = game.spawn((StreamedScene::new("a.scene.json"), HoldActivation));
+    game.until(|game| game.progress(owner).stage == Stage::Ready);
+    let [wall, sword] = ["wall", "sword"].map(|name| game.find(name).unwrap());
+    game.world().entity_mut(wall).insert(Visibility::Hidden);
+    game.world().entity_mut(owner).remove::<HoldActivation>();
+    game.until(|game| game.progress(owner).stage == Stage::Done);
+    assert_eq!((game.count::<Mesh3d>(), game.visible()), (105, 102));
+
+    game.world().entity_mut(sword).remove::<ChildOf>();
+    game.world().despawn(owner);
+    game.until(|game| game.count::<SceneGroup>() == 0);
+    assert_eq!((game.count::<Mesh3d>(), game.visible()), (3, 3));
+}
+
+#[test]
+fn a_large_model_stops_growing_when_it_is_cancelled() {
+    let mut game = slow_game();
+    game.model("crowd.glb", 500);
+    game.file("one.scene.json", json!({"entities": [{"model": "crowd.glb"}]}));
+    let owner = game.spawn(StreamedScene::new("one.scene.json"));
+    game.until(|game| game.count::<Name>() > 50);
+    game.world().despawn(owner);
+    assert!(game.until(|game| game.count::<Name>() == 0) <= 4);
 }
