@@ -52,7 +52,8 @@ for (const [name, webgl, isolated] of [["webgpu", false, false], ["gl", true, fa
         await click(page, "Play");
         await until(page, "(state) => state.texts.some(([text]) => text === 'Loading')");
         await page.screenshot({ path: join(shots, `${title}-loading.png`) });
-        await until(page, "(state) => state.scene === 'island' && !state.pending");
+        await until(page, "(state) => state.scene === 'island' && !state.pending && state.texts.every(([text]) => text !== 'Loading')");
+        await page.evaluate("new Promise((shown) => requestAnimationFrame(() => requestAnimationFrame(shown)))");
         const picture = PNG.sync.read(await page.screenshot({ path: join(shots, `${title}-island.png`) }));
         const greens = picture.data.filter((red, at) => at % 4 === 0 && picture.data[at + 1] > Math.max(red, picture.data[at + 2]) + 15);
         const [bars, state] = await page.evaluate("[bars, JSON.parse(game.state())]");

@@ -18,14 +18,14 @@
 //! | `png`, `jpeg`, `webp`, `tga`, `bmp`, `hdr`, `exr`, `dds`, `ktx2`, `basis` | on | That kind of picture |
 //! | `gltf`, `draco`, `meshopt` | on | Models, and that compression |
 //! | `wav`, `ogg`, `mp3`, `flac` | on | That kind of sound and music |
-//! | `terrain`, `wgsl` | on | Heightmaps; shaders and, with `wgpu-29`, pipelines |
+//! | `terrain`, `wgsl` | on | Heightmaps; shaders and, with wgpu, pipelines |
 //! | `zip` | on | Archives as a source |
 //! | `http`, `watch` | off | A web server as a source; hot reload from a folder |
 //! | `kira-0_12` | off | The module `kira_0_12`: sounds in kira's form |
 //! | `scene` | on | The module `scene`: scene files, scene changes, world streaming |
 //! | `project` | on | `scene::Project`, the settings in `hitchless.toml` |
 //! | `hecs-0_11` | off | A ready scene host on hecs 0.11 |
-//! | `wgpu-29` | off | The module `wgpu_29`, whose uploader takes the game's device and queue |
+//! | `wgpu-29`, `wgpu-30`, `wgpu-31` | off | The module `wgpu_29` and so on, whose uploader takes the game's device and queue |
 
 pub use hitchless_core::*;
 pub use hitchless_formats::TextureLoader;
@@ -47,6 +47,10 @@ pub use hitchless_sources::*;
 pub use hitchless_web as web;
 #[cfg(feature = "wgpu-29")]
 pub use hitchless_wgpu::wgpu_29;
+#[cfg(feature = "wgpu-30")]
+pub use hitchless_wgpu::wgpu_30;
+#[cfg(feature = "wgpu-31")]
+pub use hitchless_wgpu::wgpu_31;
 
 /// A builder with the loader of every format whose feature is on, and no source yet.
 pub fn builder() -> Builder {

@@ -276,7 +276,7 @@ fn play(seed: u64, files: &MemorySource, paths: &[String]) {
                     6 => scenes.preload_scene(scene.as_str()).unwrap(),
                     7 => scenes.cancel_preload(scene.as_str()),
                     8 | 9 => assets.set_workers(rng.usize(..5)),
-                    10 => assets.set_budget(Budget::from_millis(rng.f64() * 2.0)),
+                    10 => assets.set_budget(Budget::from_millis(rng.f64() * 2.2 - 0.2)),
                     11 => assets.clear_cache(),
                     12..20 => faults.release(),
                     _ => std::thread::sleep(Duration::from_micros(rng.u64(..300))),

@@ -27,6 +27,8 @@ pub(super) struct Agenda {
     advanced: u64,
     /// Whether the loading screen and the zones are still to be looked at in this round.
     tending: bool,
+    /// Whether they have been since a load last was. With one step a frame, the two take turns.
+    has_tended: bool,
     /// Whose turn it is among tending, building and taking down.
     turn: usize,
 }
@@ -88,8 +90,9 @@ impl<H: SceneHost> SlicedWork<H> for Slices<'_> {
 impl Scenes {
     pub(super) fn plan_frame(&mut self) {
         let agenda = &mut self.agenda;
-        (agenda.to_advance, agenda.tending) =
-            (self.loads.len(), self.cover.is_in_use() || self.zones.is_in_use());
+        agenda.to_advance = self.loads.len();
+        agenda.tending = (self.cover.is_in_use() || self.zones.is_in_use())
+            && (!agenda.has_tended || self.loads.is_empty());
     }
 
     /// One small piece of work. Returns the scene that it was for.
@@ -97,11 +100,13 @@ impl Scenes {
         if !self.agenda.to_hide.is_empty() {
             self.hide(host, 1);
         } else if std::mem::take(&mut self.agenda.tending) {
+            self.agenda.has_tended = true;
             self.tend_cover();
             self.tend_zones();
         } else if let Some(from) = self.agenda.starting.pop_front() {
             self.start_next_loader(from);
         } else if let Some(group) = self.agenda.built.pop().or_else(|| self.next_to_advance()) {
+            self.agenda.has_tended = false;
             let name = self.loads.get(&group)?.load.name.clone();
             self.advance(group, host);
             return Some(name);

@@ -172,3 +172,15 @@ fn a_host_that_reveals_in_slices_does_so_under_the_cover_and_within_the_budget()
 
     assert!(game.scenes.load(&mut game.host, "old.scene.json").is_done() && !game.host.is_behind());
 }
+
+#[test]
+fn with_one_step_a_frame_the_scene_still_comes_and_the_screen_goes() {
+    let (mut game, _) = with_screen(3);
+    game.sim.assets().set_budget(Budget::from_millis(0.0));
+    change(&mut game, "new.scene.json");
+    for _ in 0..500 {
+        game.sim.work(usize::MAX);
+        game.scenes.pump(&mut game.sim.streamer, &mut game.host);
+    }
+    assert_eq!((game.names(), game.scenes.is_idle()), (vec!["new"], true));
+}

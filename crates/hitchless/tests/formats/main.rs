@@ -18,5 +18,7 @@ mod reload;
 mod server;
 mod shaders;
 mod sounds;
+#[cfg(feature = "project")]
+mod stored;
 mod terrain;
 mod textures;

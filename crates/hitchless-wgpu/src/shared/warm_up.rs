@@ -9,6 +9,7 @@ use wgpu::{
 
 use super::device::scoped;
 use super::pipeline::{Gpu, PipelineDesc};
+use super::wgpu;
 
 /// Every device can bind a buffer of this size, and a shader seldom needs more.
 const BUFFER_BYTES: u64 = 16 << 10;
@@ -57,16 +58,19 @@ impl Props<'_> {
             height: if is_line { 1 } else { 4 * wide * tall },
             depth_or_array_layers: if is_cube { 6 } else { 1 },
         };
-        let texture = self.0.create_texture(&wgpu::TextureDescriptor {
-            label: None,
-            size,
-            mip_level_count: if is_line || sample_count > 1 { 1 } else { mip_level_count },
-            sample_count,
-            dimension: dimension.compatible_texture_dimension(),
-            format,
-            usage,
-            view_formats: &[],
-        });
+        let texture = self.0.create_texture(&super::bridge::for_view!(
+            dimension,
+            wgpu::TextureDescriptor {
+                label: None,
+                size,
+                mip_level_count: if is_line || sample_count > 1 { 1 } else { mip_level_count },
+                sample_count,
+                dimension: dimension.compatible_texture_dimension(),
+                format,
+                usage,
+                view_formats: &[],
+            }
+        ));
         texture.create_view(&wgpu::TextureViewDescriptor {
             dimension: Some(dimension),
             ..Default::default()

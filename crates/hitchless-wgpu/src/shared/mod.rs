@@ -1,4 +1,5 @@
-//! The uploader for wgpu 29.
+//! The uploader. It is compiled once for each version of wgpu, whose module names the crate and
+//! bridges what differs.
 
 mod buffer;
 mod device;
@@ -22,6 +23,7 @@ use hitchless_core::{
 pub use self::buffer::{BufferExt, WgpuBuffer};
 use self::local::Local;
 pub use self::texture::{TextureExt, WgpuTexture};
+use super::{bridge, wgpu};
 
 #[cfg(feature = "wgsl")]
 pub use self::{

@@ -8,6 +8,7 @@ use wgpu::TextureUsages;
 
 use super::device::{flags, scoped};
 use super::local::Local;
+use super::wgpu;
 
 /// What a [`WgpuUploader`](super::WgpuUploader) makes of a texture.
 #[derive(Debug)]
@@ -104,20 +105,23 @@ impl WgpuTexture {
         };
         let unknown =
             || Error::new(ErrorKind::Unsupported, format_args!("wgpu has no {:?}", desc.format));
-        let descriptor = wgpu::TextureDescriptor {
-            label: Some(label),
-            size: wgpu::Extent3d { width, height, depth_or_array_layers: desc.layers },
-            mip_level_count: desc.levels,
-            sample_count: 1,
-            dimension: view_dimension.compatible_texture_dimension(),
-            format: format(desc.format).ok_or_else(unknown)?,
-            usage: flags(
-                desc.usage,
-                TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST,
-                &optional,
-            ),
-            view_formats: &[],
-        };
+        let descriptor = super::bridge::for_view!(
+            view_dimension,
+            wgpu::TextureDescriptor {
+                label: Some(label),
+                size: wgpu::Extent3d { width, height, depth_or_array_layers: desc.layers },
+                mip_level_count: desc.levels,
+                sample_count: 1,
+                dimension: view_dimension.compatible_texture_dimension(),
+                format: format(desc.format).ok_or_else(unknown)?,
+                usage: flags(
+                    desc.usage,
+                    TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST,
+                    &optional,
+                ),
+                view_formats: &[],
+            }
+        );
         let texture = scoped(device, || create(device, &descriptor))?;
         let whole =
             wgpu::TextureViewDescriptor { dimension: Some(view_dimension), ..Default::default() };

@@ -10,6 +10,7 @@ use wgpu::BufferUsages;
 
 use super::device::{flags, scoped};
 use super::local::Local;
+use super::wgpu;
 
 const LARGEST_SHARED: u64 = 8 << 10;
 /// A slab lives as long as any buffer in it, so it is kept small.

@@ -7,6 +7,7 @@ use hitchless_core::TextureFactory;
 use super::device::scoped;
 use super::pages;
 use super::texture::WgpuTexture;
+use super::wgpu;
 
 /// For the padding of small levels.
 const SLACK: u64 = 64 << 10;

@@ -6,6 +6,8 @@ use std::task::{Context, Poll, Waker};
 
 use hitchless_core::{Error, ErrorKind, Result, Usage};
 
+use super::wgpu;
+
 /// Runs `call` so that an error of the device fails one asset, not the game.
 pub(super) fn scoped<T>(device: &wgpu::Device, call: impl FnOnce() -> T) -> Result<T> {
     let invalid = device.push_error_scope(wgpu::ErrorFilter::Validation);

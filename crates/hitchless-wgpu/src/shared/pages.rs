@@ -4,11 +4,15 @@
 //! staging memory, and on its queue for a texture. The next
 //! objects are given the places of dropped buffers, so buffers are made, touched and dropped.
 
+use super::wgpu;
+
 /// Where a buffer's pages cannot be reached, wgpu touches them by clearing a mapped one.
 const BY_CLEARING: bool = cfg!(not(target_os = "linux"));
 const PIECE: u64 = 2 << 20;
 /// About what a frame stages. So much is mapped in vain at the end of each block.
 const STAGING: u64 = 8 << 20;
+/// A larger texture may get a block of its own, so pieces would map another place.
+const LARGEST_IN_PIECES: u64 = 48 << 20;
 
 fn buffer(device: &wgpu::Device, size: u64) -> wgpu::Buffer {
     device.create_buffer(&wgpu::BufferDescriptor {
@@ -27,7 +31,7 @@ fn pin(device: &wgpu::Device) -> wgpu::Buffer {
 /// Maps `size` bytes for a texture, and the staging memory that will move on to behind it. Each piece
 /// is given back at once, or uploads would be pushed past it to fresh memory. Returns a pin.
 pub(super) fn map_ahead(device: &wgpu::Device, size: u64) -> wgpu::Buffer {
-    let size = size + STAGING;
+    let size = STAGING + if size <= LARGEST_IN_PIECES { size } else { 0 };
     // If that needs a new block, all goes there, and no more of the old one is mapped in vain.
     let pin = (buffer(device, size), pin(device)).1;
     let pieces: Vec<_> = (0..size / PIECE).map(|_| buffer(device, PIECE)).collect();

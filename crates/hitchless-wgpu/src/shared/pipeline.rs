@@ -11,6 +11,7 @@ use super::WgpuUploader;
 use super::device::scoped;
 use super::local::Local;
 use super::warm_up::{StandIn, draw_once};
+use super::wgpu;
 
 /// What compiling a pipeline is expected to take.
 const COMPILING: Duration = Duration::from_millis(20);
@@ -157,7 +158,7 @@ impl Gpu {
             immediate_size: 0,
         });
         let buffers = desc.buffers.iter().map(|&(array_stride, step_mode, ref attributes)| {
-            wgpu::VertexBufferLayout { array_stride, step_mode, attributes }
+            super::bridge::slot(wgpu::VertexBufferLayout { array_stride, step_mode, attributes })
         });
         let constants: Vec<_> = desc
             .constants

@@ -8,6 +8,8 @@ use wgpu::hal::api::Vulkan;
 use wgpu::hal::{self, Device as _};
 use wgpu::{TextureFormat, TextureUsages, TextureUses};
 
+use super::wgpu;
+
 /// `None` if it fails, or is not the plain kind that every Vulkan device has: nothing is validated here.
 pub(super) fn create(
     device: &wgpu::Device,
@@ -21,21 +23,26 @@ pub(super) fn create(
         && width.min(height) > 0
         && width.max(height) <= device.limits().max_texture_dimension_2d
         && (1..=desc.size.max_mips(desc.dimension)).contains(&desc.mip_level_count);
-    let raw_desc = is_plain.then(|| hal::TextureDescriptor {
-        label: desc.label,
-        size: desc.size,
-        mip_level_count: desc.mip_level_count,
-        sample_count: 1,
-        dimension: desc.dimension,
-        format: desc.format,
-        usage: TextureUses::RESOURCE | TextureUses::COPY_DST | TextureUses::COPY_SRC,
-        memory_flags: hal::MemoryFlags::empty(),
-        view_formats: Vec::new(),
+    let raw_desc = is_plain.then(|| {
+        super::bridge::for_view!(
+            wgpu::TextureViewDimension::D2,
+            hal::TextureDescriptor {
+                label: desc.label,
+                size: desc.size,
+                mip_level_count: desc.mip_level_count,
+                sample_count: 1,
+                dimension: desc.dimension,
+                format: desc.format,
+                usage: TextureUses::RESOURCE | TextureUses::COPY_DST | TextureUses::COPY_SRC,
+                memory_flags: hal::MemoryFlags::empty(),
+                view_formats: Vec::new(),
+            }
+        )
     })?;
     // SAFETY: the description is valid, as checked above. The raw texture is of this device and
     // agrees with `desc`, and wgpu takes it over.
     unsafe {
         let raw = device.as_hal::<Vulkan>()?.create_texture(&raw_desc).ok()?;
-        Some(device.create_texture_from_hal::<Vulkan>(raw, desc))
+        Some(super::bridge::adopt(device, raw, desc))
     }
 }
