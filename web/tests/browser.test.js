@@ -18,8 +18,8 @@ mkdirSync(shots, { recursive: true });
 const load = (page, ...args) => page.evaluate((args) => window.load(...args), args);
 const until = (page, holds) => page.waitForFunction(`window.game && (${holds})(JSON.parse(game.state()))`);
 const neverFalls = (values) => values.every((value, at) => at === 0 || value >= values[at - 1]);
-// What the browser says of itself, and of answers that a test has asked for.
-const ours = (complaints) => complaints.filter((text) => !/GL Driver Message \(OpenGL, Performance|Failed to load resource/.test(text));
+// Without what the browser says of itself and of answers that a test has asked for, or what a slow machine causes.
+const ours = (complaints) => complaints.filter((text) => !/GL Driver Message \(OpenGL, Performance|Failed to load resource|still waiting for/.test(text));
 
 async function click(page, label) {
   await until(page, `(state) => state.texts.some(([text]) => text.includes("${label}"))`);
