@@ -49,15 +49,14 @@ pub(super) fn map_place(device: &wgpu::Device, size: u64) -> wgpu::Buffer {
 #[cfg(not(target_os = "linux"))]
 fn touch(_: &wgpu::Device, _: &wgpu::Buffer) {}
 
-/// By faults on huge pages. Having the system populate the range would hold a lock on the whole
-/// address space, for which the game's allocator would wait.
+/// By a fault on each page. Having the system populate the range would hold a lock that the game's
+/// allocator waits for, and with huge pages a fault that is left to the pump takes milliseconds.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 fn touch(device: &wgpu::Device, buffer: &wgpu::Buffer) {
     use wgpu::hal::Device as _;
     use wgpu::hal::api::Vulkan;
     const PAGE: usize = 4096;
-    const HUGE_PAGE: usize = 2 << 20;
 
     // SAFETY: nothing is destroyed through the raw objects.
     let raw = unsafe { device.as_hal::<Vulkan>().zip(buffer.as_hal::<Vulkan>()) };
@@ -65,11 +64,6 @@ fn touch(device: &wgpu::Device, buffer: &wgpu::Buffer) {
     // SAFETY: the buffer is for mapping, and neither the GPU nor other code has it.
     let Ok(mapping) = (unsafe { device.map_buffer(&raw, 0..buffer.size()) }) else { return };
     let (start, size) = (mapping.ptr.as_ptr(), buffer.size() as usize);
-    let lead = start.addr() % HUGE_PAGE;
-    let span = (lead + size).next_multiple_of(HUGE_PAGE);
-    // SAFETY: this advice changes no content, so it may reach past the buffer to whole huge pages.
-    // Where it is refused, the pages are small.
-    unsafe { libc::madvise(start.wrapping_sub(lead).cast(), span, libc::MADV_HUGEPAGE) };
     for offset in (0..size).step_by(PAGE) {
         // SAFETY: the offset is within the mapping.
         unsafe { start.add(offset).write_volatile(0) };
