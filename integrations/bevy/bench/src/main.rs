@@ -23,10 +23,14 @@ fn in_fresh_process(work: Work, peer: Peer, root: &Path) -> Sample {
     work.warm_page_cache(root);
     let job = serde_json::to_string(&(work, peer, root)).expect("the folder's name is text");
     let program = std::env::current_exe().expect("the program knows itself");
-    let output = Command::new(program).args(["--one", &job]).output().expect("it starts");
-    serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
-        panic!("{work:?} with {peer:?}: {}", String::from_utf8_lossy(&output.stderr))
-    })
+    // Now and then Bevy's own loader never reports a model as loaded.
+    let tries = if peer < Peer::Plugin { 3 } else { 1 };
+    let sample = (0..tries).find_map(|_| {
+        let output = Command::new(&program).args(["--one", &job]).output().expect("it starts");
+        let failed = |_: &_| eprintln!("{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice(&output.stdout).inspect_err(failed).ok()
+    });
+    sample.unwrap_or_else(|| panic!("{work:?} with {peer:?} has failed"))
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

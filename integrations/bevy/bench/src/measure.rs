@@ -108,7 +108,7 @@ fn phase<S: Subject>(
         if done(subject, frames.len()) {
             return Phase { time: millis(start.elapsed()), idle: 0.0, frames };
         }
-        assert!(start.elapsed() < Duration::from_secs(120), "it never ended");
+        assert!(start.elapsed() < Duration::from_secs(15), "it never ended");
         std::thread::sleep(PERIOD.saturating_sub(beat.elapsed()));
         beat = Instant::now();
     }
