@@ -1,0 +1,28 @@
+//! Scene, prefab, material and settings files. The second file is a prefab.
+#![no_main]
+
+use hitchless::scene::hecs_0_11::HecsHost;
+use hitchless::scene::{Project, Scenes, Viewer};
+use hitchless_fuzz::{ends, split, streamer_of};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let (first, prefab) = split(input);
+    let mut streamer = streamer_of(&[
+        ("docks.scene.json", first),
+        ("rust.material.json", first),
+        (Project::FILE, first),
+        ("lamp.prefab.json", prefab),
+        ("quay.r16", &[255; 2 * 17 * 9]),
+    ]);
+    let assets = streamer.assets().clone();
+    ends(&assets.load_any("rust.material.json"));
+    ends(&assets.load::<Project>(Project::FILE));
+
+    let (mut scenes, mut host) = (Scenes::new(&assets), HecsHost::new(&assets));
+    assets.set_async_loading(false);
+    assert!(scenes.load(&mut host, "docks.scene.json").is_done());
+    scenes.set_viewers(&[Viewer::default()]);
+    for _ in 0..3 {
+        scenes.pump(&mut streamer, &mut host);
+    }
+});
