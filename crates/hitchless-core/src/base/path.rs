@@ -21,14 +21,8 @@ impl AssetPath {
             let shown: String = text.chars().take(256).collect();
             Err(Error::new(ErrorKind::BadPath, why).in_file(&shown))
         };
-        if text.len() > LONGEST_PATH {
-            return refuse("the path is longer than the limit of 4096 bytes");
-        }
-        if text.contains('\0') {
-            return refuse("the path has a NUL character in it");
-        }
-        if is_rooted(text) {
-            return refuse("absolute paths and URLs are refused; use a path inside the asset root");
+        if let Err(why) = check(text) {
+            return refuse(why);
         }
         let mut segments = Vec::new();
         for segment in text.split(['/', '\\']) {
@@ -42,7 +36,9 @@ impl AssetPath {
             }
         }
         let joined = segments.join("/");
-        Ok(Self(if joined.is_ascii() { joined } else { joined.nfc().collect() }.into()))
+        let path = if joined.is_ascii() { joined } else { joined.nfc().collect() };
+        // Normalising can bring a drive letter to the front, and composing can add bytes.
+        check(&path).map_or_else(refuse, |()| Ok(Self(path.into())))
     }
 
     /// A path in the very spelling that a source gave, or a refused one kept for its message.
@@ -78,6 +74,18 @@ impl AssetPath {
             Some((folder, _)) if !is_rooted(relative) => format!("{folder}/{relative}"),
             _ => relative.to_owned(),
         }
+    }
+}
+
+fn check(text: &str) -> Result<(), &'static str> {
+    if text.len() > LONGEST_PATH {
+        Err("the path is longer than the limit of 4096 bytes")
+    } else if text.contains('\0') {
+        Err("the path has a NUL character in it")
+    } else if is_rooted(text) {
+        Err("absolute paths and URLs are refused; use a path inside the asset root")
+    } else {
+        Ok(())
     }
 }
 

@@ -99,6 +99,8 @@ fn a_path_that_leaves_the_root_is_refused_and_nothing_is_read() {
         "\\\\host\\a.s",
         "C:\\a.s",
         "c:a.s",
+        "./C:/a.s",
+        "x/../\u{212a}:a.s",
         "https://example.com/a.s",
     ] {
         let sim = sim(&[("a.s", ""), (path, "")]);
