@@ -6,6 +6,7 @@
 // Handles   No id is used twice, and 0 is none. What a call creates is yours until hl_release(), or
 //           until its streamer is destroyed.
 // Structs   Clear one and set its `size` to its sizeof. Zero is every field's default.
+//           Later versions add fields and enum values at the end only.
 // Pointers  What you pass is only read during the call. Text is UTF-8. Text that you are given lasts
 //           until the thread's next call; in a callback's arguments, until the callback returns.
 // Threads   "Engine thread" is the one that created or last bound the streamer. Such calls are also
@@ -106,7 +107,7 @@ typedef uint32_t hl_type;
 #endif // __cplusplus
 
 // How texels are stored. Alpha is straight.
-enum hl_format
+enum hl_texture_format
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -134,9 +135,9 @@ enum hl_format
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
-typedef enum hl_format hl_format;
+typedef enum hl_texture_format hl_texture_format;
 #else
-typedef uint32_t hl_format;
+typedef uint32_t hl_texture_format;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -301,10 +302,10 @@ enum hl_scene_mode
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  // Changes scene. Of two changes the later wins.
-  HL_SCENE_CHANGE,
-  // Changes scene behind the loading screen.
+  // Changes scene, behind the loading screen if one is set. Of two changes the later wins.
   HL_SCENE_COVERED,
+  // Changes scene without the loading screen.
+  HL_SCENE_ASYNC,
   // Adds a group.
   HL_SCENE_ADDITIVE,
   // Changes scene before the call returns. It takes no other option.
@@ -345,7 +346,7 @@ typedef struct hl_streamer {
 } hl_streamer;
 
 // How one asset is loaded. The file's extension gives its type.
-typedef struct hl_load_options {
+typedef struct hl_asset_options {
   uint32_t size;
   // Higher is sooner, and dependencies inherit it. Preloaded scenes have -1000, loading screens 2000.
   int16_t priority;
@@ -356,7 +357,7 @@ typedef struct hl_load_options {
   bool no_mips;
   // A picture with a longer side is halved until it fits.
   uint32_t max_size;
-} hl_load_options;
+} hl_asset_options;
 
 // A counted reference to an asset. Releasing the last one cancels its load, or caches it.
 typedef struct hl_asset {
@@ -411,7 +412,7 @@ typedef struct hl_texture {
   uint32_t levels;
   // An hl_texture_kind.
   uint32_t kind;
-  // An hl_format.
+  // An hl_texture_format.
   uint32_t format;
   bool is_srgb;
   // 1 for a format without blocks.
@@ -522,12 +523,12 @@ typedef struct hl_read {
 } hl_read;
 
 // An asset that one of the engine's loaders is making.
-typedef struct hl_loading {
+typedef struct hl_load_context {
   uint64_t id;
-} hl_loading;
+} hl_load_context;
 
 // All loads and jobs since there last was none.
-typedef struct hl_progress {
+typedef struct hl_overall_progress {
   uint32_t size;
   // From 0 to 1. It never falls while builds are active.
   double total_progress;
@@ -539,16 +540,16 @@ typedef struct hl_progress {
   const char *current_name;
   // An hl_build_kind.
   uint32_t current_kind;
-} hl_progress;
+} hl_overall_progress;
 
 // How a scene is loaded.
-typedef struct hl_scene_options {
+typedef struct hl_scene_load_options {
   uint32_t size;
   // An hl_scene_mode.
   uint32_t mode;
   int16_t priority;
   // Whether it waits at HL_STAGE_READY.
-  bool hold;
+  bool hold_activation;
   // Whether a missing asset fails it.
   bool strict;
   // Whether the old scene goes before any asset loads.
@@ -560,7 +561,7 @@ typedef struct hl_scene_options {
   // Whether an added scene outlives scene changes.
   bool persistent;
   struct hl_transform transform;
-} hl_scene_options;
+} hl_scene_load_options;
 
 // A scene on its way in. Releasing it does not cancel it.
 typedef struct hl_scene_load {
@@ -637,7 +638,7 @@ typedef struct hl_loader {
   const char *extension;
   // Makes a value of a file, on a worker.
   uint32_t (*load)(void *user,
-                   struct hl_loading loading,
+                   struct hl_load_context loading,
                    const char *path,
                    const uint8_t *data,
                    size_t size,
@@ -647,14 +648,14 @@ typedef struct hl_loader {
 } hl_loader;
 
 // A band of whole rows in one level and layer, in texels.
-typedef struct hl_region {
+typedef struct hl_texture_region {
   uint32_t size;
   uint32_t level;
   uint32_t layer;
   uint32_t y;
   uint32_t width;
   uint32_t height;
-} hl_region;
+} hl_texture_region;
 
 // The engine's graphics API. Each object is created, written in order, and destroyed once. All are called on
 // the engine thread: in pumps, in blocking calls, and in hl_streamer_destroy.
@@ -677,7 +678,7 @@ typedef struct hl_uploader {
                              uint64_t *out);
   uint32_t (*write_texture)(void *user,
                             const struct hl_texture *texture,
-                            const struct hl_region *region,
+                            const struct hl_texture_region *region,
                             const uint8_t *data,
                             size_t size);
   void (*destroy_texture)(void *user, uint64_t texture);
@@ -733,7 +734,7 @@ typedef struct hl_environment {
 
 // The engine's side of scenes, all optional and called on the engine thread. A group is begun, built dormant,
 // perhaps revealed and hidden, taken down and ended.
-typedef struct hl_host {
+typedef struct hl_scene_host {
   uint32_t size;
   void *user;
   void (*begin)(void *user, uint64_t group, const char *scene, uint32_t entities, bool is_cover);
@@ -752,7 +753,7 @@ typedef struct hl_host {
   void (*on_scene_failed)(void *user, uint64_t group, const char *error);
   // After 5 s with no progress, with one path a line.
   void (*on_scene_stalled)(void *user, uint64_t group, const char *waiting_for);
-} hl_host;
+} hl_scene_host;
 
 // How a streamer is made. The structs that it points to are copied; their `user`s must outlive the streamer.
 typedef struct hl_streamer_options {
@@ -767,7 +768,7 @@ typedef struct hl_streamer_options {
   // Null keeps textures and meshes in memory.
   const struct hl_uploader *uploader;
   // Null builds no entities.
-  const struct hl_host *host;
+  const struct hl_scene_host *host;
   // The vertex attributes of every mesh, interleaved in order, as bits `1 << HL_ATTRIBUTE_...`. 0 for each file's own.
   uint32_t attributes;
   // 2 or 4 gives every mesh indices of that width. 0 for the narrowest, and none if it has none.
@@ -836,7 +837,7 @@ extern "C" {
 // asset, not this call. `out` is yours. Any thread.
 hl_status hl_load(struct hl_streamer streamer,
                   const char *path,
-                  const struct hl_load_options *options,
+                  const struct hl_asset_options *options,
                   struct hl_asset *out);
 
 // Makes another handle of the same asset, which is yours. Any thread.
@@ -866,7 +867,7 @@ hl_status hl_asset_on_done(struct hl_asset asset,
 hl_status hl_preload(struct hl_streamer streamer,
                      const char *const *paths,
                      size_t count,
-                     const struct hl_load_options *options,
+                     const struct hl_asset_options *options,
                      struct hl_batch *out);
 
 // Fills in `out`. Any thread.
@@ -907,7 +908,7 @@ hl_status hl_asset_get_material_texture(struct hl_asset asset,
                                         struct hl_asset *out);
 
 // Gives the height of a terrain at a point. Any thread.
-hl_status hl_asset_get_height(struct hl_asset asset, float x, float z, float *out);
+hl_status hl_asset_get_height_at(struct hl_asset asset, float x, float z, float *out);
 
 // Fills in `out`, for a sound. Any thread.
 hl_status hl_asset_get_sound(struct hl_asset asset, struct hl_sound *out);
@@ -923,7 +924,7 @@ hl_status hl_read_fail(struct hl_read read,
 
 // Inside `load`: names a file, relative to the one being loaded, that must end loading before this
 // asset is ready. It gets the default settings; see hl_asset_get_dependency.
-hl_status hl_loading_depend(struct hl_loading loading, const char *path);
+hl_status hl_load_context_depend(struct hl_load_context loading, const char *path);
 
 // Gives the value that one of the engine's loaders has made. It lasts while you hold the asset, until a
 // reload. Any thread.
@@ -931,29 +932,29 @@ hl_status hl_asset_get_custom(struct hl_asset asset,
                               void **out);
 
 // Reports a job of the game, under an id of the game's choice. `kind` is an hl_build_kind. Any thread.
-hl_status hl_build_start(struct hl_streamer streamer,
+hl_status hl_start_build(struct hl_streamer streamer,
                          uint64_t id,
                          uint32_t kind,
                          const char *name);
 
 // Says how far a job is, from 0 to 1. An unknown id is ignored. Any thread.
-hl_status hl_build_update(struct hl_streamer streamer, uint64_t id, double progress);
+hl_status hl_update_progress(struct hl_streamer streamer, uint64_t id, double progress);
 
 // Ends a job well. Any thread.
-hl_status hl_build_complete(struct hl_streamer streamer, uint64_t id);
+hl_status hl_complete_build(struct hl_streamer streamer, uint64_t id);
 
 // Ends a job as failed. Any thread.
-hl_status hl_build_fail(struct hl_streamer streamer, uint64_t id, const char *cause);
+hl_status hl_fail_build(struct hl_streamer streamer, uint64_t id, const char *cause);
 
 // Adds an active job to a batch, so that one bar covers both. Any thread, while none waits for the batch.
 hl_status hl_batch_add_build(struct hl_batch batch,
                              uint64_t id);
 
 // Fills in `out`. Any thread.
-hl_status hl_get_progress(struct hl_streamer streamer, struct hl_progress *out);
+hl_status hl_get_overall_progress(struct hl_streamer streamer, struct hl_overall_progress *out);
 
 // Gives the scene at `path` a name that it can be loaded by. Engine thread.
-hl_status hl_scene_register(struct hl_streamer streamer,
+hl_status hl_register_scene(struct hl_streamer streamer,
                             uint32_t id,
                             const char *name,
                             const char *path);
@@ -962,7 +963,7 @@ hl_status hl_scene_register(struct hl_streamer streamer,
 // that cannot be loaded fails the load, not this call. `out` is yours, or may be null. Engine thread.
 hl_status hl_load_scene(struct hl_streamer streamer,
                         const char *scene,
-                        const struct hl_scene_options *options,
+                        const struct hl_scene_load_options *options,
                         struct hl_scene_load *out);
 
 // Fills in `out`. Any thread.
@@ -975,7 +976,7 @@ hl_status hl_scene_load_activate(struct hl_scene_load load);
 hl_status hl_scene_load_cancel(struct hl_scene_load load);
 
 // Takes a group out, or cancels its load. Engine thread.
-hl_status hl_unload_group(struct hl_streamer streamer, uint64_t group);
+hl_status hl_unload(struct hl_streamer streamer, uint64_t group);
 
 // Fills in `out`. Engine thread.
 hl_status hl_get_scene_state(struct hl_streamer streamer, struct hl_scene_state *out);
@@ -987,8 +988,11 @@ hl_status hl_set_loading_scene(struct hl_streamer streamer,
                                double delay,
                                double budget_ms);
 
-// With true, keeps the loading screen up after the swap; with false, lets it go. Engine thread.
-hl_status hl_hold_loading(struct hl_streamer streamer, bool hold);
+// Keeps the loading screen up after the swap, until hl_release_loading. Engine thread.
+hl_status hl_hold_loading(struct hl_streamer streamer);
+
+// Lets the loading screen go once its scene change has ended. Engine thread.
+hl_status hl_release_loading(struct hl_streamer streamer);
 
 // Tells whether the loading screen is drawn over a group, which then gets no input but releases. Engine thread.
 hl_status hl_is_covered(struct hl_streamer streamer,
@@ -1012,13 +1016,13 @@ hl_status hl_scene_loader_begin(struct hl_streamer streamer,
                                 bool activate,
                                 struct hl_scene_load *out);
 
-// Adds a zone, which lasts until hl_zone_remove. Engine thread.
-hl_status hl_zone_add(struct hl_streamer streamer,
+// Adds a zone, which lasts until hl_remove_zone. Engine thread.
+hl_status hl_add_zone(struct hl_streamer streamer,
                       const struct hl_zone_options *options,
                       struct hl_zone *out);
 
 // Removes a zone, and takes its scene out. Engine thread.
-hl_status hl_zone_remove(struct hl_streamer streamer, struct hl_zone zone);
+hl_status hl_remove_zone(struct hl_streamer streamer, struct hl_zone zone);
 
 // Says where the viewers are now. Engine thread.
 hl_status hl_set_viewers(struct hl_streamer streamer,
@@ -1067,7 +1071,7 @@ hl_status hl_release(uint64_t id);
 hl_status hl_bind_to_current_thread(struct hl_streamer streamer);
 
 // Tells whether the caller is the engine thread. Any thread.
-hl_status hl_is_engine_thread(struct hl_streamer streamer, bool *out);
+hl_status hl_is_on_engine_thread(struct hl_streamer streamer, bool *out);
 
 // Has the engine thread call `run`: at once if that is the caller and it is not draining, else in a later
 // pump or drain, in order. If `run` fails, whichever of these ran it returns HL_ERROR_POST. With a null
@@ -1138,7 +1142,7 @@ hl_status hl_flush(struct hl_streamer streamer);
 // Reads and decodes an asset now. `options` may be null. `out` is yours. The scope's thread.
 hl_status hl_scope_load(struct hl_scope scope,
                         const char *path,
-                        const struct hl_load_options *options,
+                        const struct hl_asset_options *options,
                         struct hl_asset *out);
 
 // Makes a texture, with mips, of sRGB RGBA8 pixels from the top row down. `name` is for reports. `out`

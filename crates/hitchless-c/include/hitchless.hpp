@@ -164,7 +164,7 @@ public:
     Asset material_texture(uint32_t material, hl_slot slot) const {
         return Asset(detail::get<hl_asset>(hl_asset_get_material_texture, handle_, material, slot));
     }
-    float height(float x, float z) const { return detail::get<float>(hl_asset_get_height, handle_, x, z); }
+    float height_at(float x, float z) const { return detail::get<float>(hl_asset_get_height_at, handle_, x, z); }
     void* custom() const { return detail::get<void*>(hl_asset_get_custom, handle_); }
 };
 
@@ -247,11 +247,11 @@ public:
     void clear_cache() const { check(hl_clear_cache(handle_)); }
 
     [[nodiscard]] Asset load(const std::string& path,
-                             const hl_load_options& options = make<hl_load_options>()) const {
+                             const hl_asset_options& options = make<hl_asset_options>()) const {
         return Asset(detail::get<hl_asset>(hl_load, handle_, path.c_str(), &options));
     }
     [[nodiscard]] Batch preload(const std::vector<std::string>& paths,
-                                const hl_load_options& options = make<hl_load_options>()) const {
+                                const hl_asset_options& options = make<hl_asset_options>()) const {
         std::vector<const char*> texts;
         texts.reserve(paths.size());
         for (const auto& path : paths) texts.push_back(path.c_str());
@@ -260,7 +260,7 @@ public:
     void reload(const std::string& path) const { check(hl_reload(handle_, path.c_str())); }
 
     void bind_to_current_thread() const { check(hl_bind_to_current_thread(handle_)); }
-    bool is_engine_thread() const { return detail::get<bool>(hl_is_engine_thread, handle_); }
+    bool is_on_engine_thread() const { return detail::get<bool>(hl_is_on_engine_thread, handle_); }
     // What `function` throws reaches whoever runs it: the caller of post, drain or pump. An empty one is
     // ignored.
     template <class F>
@@ -291,36 +291,36 @@ public:
     void flush() const { check(hl_flush(handle_)); }
 
     void start_build(uint64_t id, hl_build_kind kind, const std::string& name) const {
-        check(hl_build_start(handle_, id, kind, name.c_str()));
+        check(hl_start_build(handle_, id, kind, name.c_str()));
     }
     void update_progress(uint64_t id, double progress) const {
-        check(hl_build_update(handle_, id, progress));
+        check(hl_update_progress(handle_, id, progress));
     }
-    void complete_build(uint64_t id) const { check(hl_build_complete(handle_, id)); }
+    void complete_build(uint64_t id) const { check(hl_complete_build(handle_, id)); }
     void fail_build(uint64_t id, const std::string& cause) const {
-        check(hl_build_fail(handle_, id, cause.c_str()));
+        check(hl_fail_build(handle_, id, cause.c_str()));
     }
-    hl_progress progress() const { return detail::get<hl_progress>(hl_get_progress, handle_); }
+    hl_overall_progress overall_progress() const { return detail::get<hl_overall_progress>(hl_get_overall_progress, handle_); }
 
     void register_scene(uint32_t id, const std::string& name, const std::string& path) const {
-        check(hl_scene_register(handle_, id, name.c_str(), path.c_str()));
+        check(hl_register_scene(handle_, id, name.c_str(), path.c_str()));
     }
-    SceneLoad load_scene(const std::string& scene, const hl_scene_options& options) const {
+    SceneLoad load_scene(const std::string& scene, const hl_scene_load_options& options) const {
         return SceneLoad(detail::get<hl_scene_load>(hl_load_scene, handle_, scene.c_str(), &options));
     }
     SceneLoad load_scene(const std::string& scene, hl_scene_mode mode = HL_SCENE_COVERED) const {
-        auto options = make<hl_scene_options>();
+        auto options = make<hl_scene_load_options>();
         options.mode = mode;
         return load_scene(scene, options);
     }
-    void unload(uint64_t group) const { check(hl_unload_group(handle_, group)); }
+    void unload(uint64_t group) const { check(hl_unload(handle_, group)); }
     hl_scene_state scene_state() const { return detail::get<hl_scene_state>(hl_get_scene_state, handle_); }
     // An empty name is none.
     void set_loading_scene(const std::string& scene, double delay = 0, double budget_ms = 0) const {
         check(hl_set_loading_scene(handle_, scene.empty() ? nullptr : scene.c_str(), delay, budget_ms));
     }
-    void hold_loading() const { check(hl_hold_loading(handle_, true)); }
-    void release_loading() const { check(hl_hold_loading(handle_, false)); }
+    void hold_loading() const { check(hl_hold_loading(handle_)); }
+    void release_loading() const { check(hl_release_loading(handle_)); }
     bool is_covered(uint64_t group) const { return detail::get<bool>(hl_is_covered, handle_, group); }
     void preload_scene(const std::string& scene) const { check(hl_preload_scene(handle_, scene.c_str())); }
     double preload_progress(const std::string& scene) const {
@@ -331,9 +331,9 @@ public:
         return SceneLoad(detail::get<hl_scene_load>(hl_scene_loader_begin, handle_, group, index, activate));
     }
     hl_zone add_zone(const hl_zone_options& options) const {
-        return detail::get<hl_zone>(hl_zone_add, handle_, &options);
+        return detail::get<hl_zone>(hl_add_zone, handle_, &options);
     }
-    void remove_zone(hl_zone zone) const { check(hl_zone_remove(handle_, zone)); }
+    void remove_zone(hl_zone zone) const { check(hl_remove_zone(handle_, zone)); }
     void set_viewers(const std::vector<hl_viewer>& viewers) const {
         check(hl_set_viewers(handle_, viewers.data(), viewers.size()));
     }
@@ -364,7 +364,7 @@ public:
 
     void commit() const { check(hl_scope_commit(handle_)); }
     [[nodiscard]] Asset load(const std::string& path,
-                             const hl_load_options& options = make<hl_load_options>()) const {
+                             const hl_asset_options& options = make<hl_asset_options>()) const {
         return Asset(detail::get<hl_asset>(hl_scope_load, handle_, path.c_str(), &options));
     }
     [[nodiscard]] Asset create_picture(const std::string& name, uint32_t width, uint32_t height,

@@ -47,7 +47,7 @@ pub enum hl_type {
 /// How one asset is loaded. The file's extension gives its type.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct hl_load_options {
+pub struct hl_asset_options {
     pub size: u32,
     /// Higher is sooner, and dependencies inherit it. Preloaded scenes have -1000, loading screens 2000.
     pub priority: i16,
@@ -60,7 +60,7 @@ pub struct hl_load_options {
     pub max_size: u32,
 }
 
-impl Sized32 for hl_load_options {}
+impl Sized32 for hl_asset_options {}
 
 /// An asset, as it is now.
 #[repr(C)]
@@ -123,7 +123,7 @@ pub(crate) trait Starter {
     fn start<T: Asset>(&self, path: &str, settings: T::Settings) -> Outcome<AnyHandle>;
 }
 
-impl Starter for (&Shared, &hl_load_options) {
+impl Starter for (&Shared, &hl_asset_options) {
     fn start<T: Asset>(&self, path: &str, settings: T::Settings) -> Outcome<AnyHandle> {
         let request =
             self.0.assets.request::<T>(path).settings(settings).priority(Priority(self.1.priority));
@@ -135,7 +135,7 @@ impl Starter for (&Shared, &hl_load_options) {
 pub(crate) fn start(
     shared: &Shared,
     path: &str,
-    options: &hl_load_options,
+    options: &hl_asset_options,
     with: &impl Starter,
 ) -> Option<Outcome<AnyHandle>> {
     let mut textures = shared.models.textures.with_mips(!options.no_mips);
@@ -158,7 +158,7 @@ pub(crate) fn start(
     })
 }
 
-fn load(shared: &Shared, path: &str, options: &hl_load_options) -> Outcome<AnyHandle> {
+fn load(shared: &Shared, path: &str, options: &hl_asset_options) -> Outcome<AnyHandle> {
     let handle = start(shared, path, options, &(shared, options))
         .unwrap_or_else(|| Ok(shared.assets.load_any(path)))?;
     handle.raise_priority(Priority(options.priority));
@@ -179,7 +179,7 @@ fn with_batch<T>(batch: hl_batch, act: impl FnOnce(&Batch) -> Outcome<T>) -> Out
 pub unsafe extern "C" fn hl_load(
     streamer: hl_streamer,
     path: *const c_char,
-    options: *const hl_load_options,
+    options: *const hl_asset_options,
     out: *mut hl_asset,
 ) -> hl_status {
     call(|| {
@@ -274,7 +274,7 @@ pub unsafe extern "C" fn hl_asset_on_done(
         let (user, done) =
             (User(user, destroy), done.ok_or_else(|| bad_argument("done", "is null")));
         let done = done?;
-        asset.handle()?.on_end(move |outcome| {
+        asset.handle()?.on_done(move |outcome| {
             done(
                 user.get(),
                 outcome.map_or_else(|error| Failure::from(error).0, |()| hl_status::HL_OK),
@@ -291,7 +291,7 @@ pub unsafe extern "C" fn hl_preload(
     streamer: hl_streamer,
     paths: *const *const c_char,
     count: usize,
-    options: *const hl_load_options,
+    options: *const hl_asset_options,
     out: *mut hl_batch,
 ) -> hl_status {
     call(|| {

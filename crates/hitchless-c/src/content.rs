@@ -390,7 +390,7 @@ pub unsafe extern "C" fn hl_asset_get_material_texture(
 
 /// Gives the height of a terrain at a point. Any thread.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_asset_get_height(
+pub unsafe extern "C" fn hl_asset_get_height_at(
     asset: hl_asset,
     x: f32,
     z: f32,

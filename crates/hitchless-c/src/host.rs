@@ -60,7 +60,7 @@ impl Sized32 for hl_environment {}
 /// perhaps revealed and hidden, taken down and ended.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct hl_host {
+pub struct hl_scene_host {
     pub size: u32,
     pub user: *mut c_void,
     pub begin: Option<
@@ -91,10 +91,10 @@ pub struct hl_host {
         Option<extern "C" fn(user: *mut c_void, group: u64, waiting_for: *const c_char)>,
 }
 
-impl Sized32 for hl_host {}
+impl Sized32 for hl_scene_host {}
 
 pub(crate) struct Host {
-    pub(crate) callbacks: hl_host,
+    pub(crate) callbacks: hl_scene_host,
     streamer: u64,
     /// The handles that each group has been lent.
     lent: HashMap<Group, HashMap<AssetId, hl_asset>>,
@@ -116,7 +116,7 @@ fn json(value: &Value) -> serde_json::Value {
 }
 
 impl Host {
-    pub(crate) fn new(callbacks: hl_host, streamer: u64) -> Self {
+    pub(crate) fn new(callbacks: hl_scene_host, streamer: u64) -> Self {
         Self { callbacks, streamer, lent: HashMap::new(), sky: hl_asset { id: 0 } }
     }
 

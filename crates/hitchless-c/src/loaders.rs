@@ -4,14 +4,14 @@ use std::ffi::{c_char, c_void};
 use std::sync::Mutex;
 
 use futures_channel::oneshot;
+use hitchless::__private::lock;
 use hitchless::{
     Asset, AssetPath, Bytes, Error, ErrorKind, LoadContext, Loader, ReadContext, Result, Source,
-    lock,
 };
 
 use crate::boundary::*;
 use crate::content::decoded;
-use crate::table::{self, hl_asset, hl_loading, hl_read};
+use crate::table::{self, hl_asset, hl_load_context, hl_read};
 use crate::uploader::attempt;
 
 /// The engine's own files.
@@ -38,7 +38,7 @@ pub struct hl_loader {
     pub load: Option<
         extern "C" fn(
             user: *mut c_void,
-            loading: hl_loading,
+            loading: hl_load_context,
             path: *const c_char,
             data: *const u8,
             size: usize,
@@ -143,7 +143,7 @@ impl Loader for EngineLoader {
         let outcome = attempt(self.0.load, |load| {
             load(
                 self.0.user,
-                hl_loading { id },
+                hl_load_context { id },
                 path.as_ptr(),
                 bytes.as_ptr(),
                 bytes.len(),
@@ -160,7 +160,10 @@ impl Loader for EngineLoader {
 /// Inside `load`: names a file, relative to the one being loaded, that must end loading before this
 /// asset is ready. It gets the default settings; see hl_asset_get_dependency.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_loading_depend(loading: hl_loading, path: *const c_char) -> hl_status {
+pub unsafe extern "C" fn hl_load_context_depend(
+    loading: hl_load_context,
+    path: *const c_char,
+) -> hl_status {
     call(|| {
         lock(&*table::get::<Mutex<Vec<String>>>(loading.id)?).push(path.text("path")?.to_owned());
         Ok(())

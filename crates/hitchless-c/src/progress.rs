@@ -29,7 +29,7 @@ const KINDS: [BuildKind; 8] = [Other, Texture, Model, Sound, Shader, Material, S
 /// All loads and jobs since there last was none.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct hl_progress {
+pub struct hl_overall_progress {
     pub size: u32,
     /// From 0 to 1. It never falls while builds are active.
     pub total_progress: f64,
@@ -43,11 +43,11 @@ pub struct hl_progress {
     pub current_kind: u32,
 }
 
-impl Sized32 for hl_progress {}
+impl Sized32 for hl_overall_progress {}
 
 /// Reports a job of the game, under an id of the game's choice. `kind` is an hl_build_kind. Any thread.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_build_start(
+pub unsafe extern "C" fn hl_start_build(
     streamer: hl_streamer,
     id: u64,
     kind: u32,
@@ -65,7 +65,7 @@ pub unsafe extern "C" fn hl_build_start(
 
 /// Says how far a job is, from 0 to 1. An unknown id is ignored. Any thread.
 #[unsafe(no_mangle)]
-pub extern "C" fn hl_build_update(streamer: hl_streamer, id: u64, progress: f64) -> hl_status {
+pub extern "C" fn hl_update_progress(streamer: hl_streamer, id: u64, progress: f64) -> hl_status {
     call(|| {
         streamer.assets()?.tracker().update_progress(id, progress);
         Ok(())
@@ -74,7 +74,7 @@ pub extern "C" fn hl_build_update(streamer: hl_streamer, id: u64, progress: f64)
 
 /// Ends a job well. Any thread.
 #[unsafe(no_mangle)]
-pub extern "C" fn hl_build_complete(streamer: hl_streamer, id: u64) -> hl_status {
+pub extern "C" fn hl_complete_build(streamer: hl_streamer, id: u64) -> hl_status {
     call(|| {
         streamer.assets()?.tracker().complete_build(id);
         Ok(())
@@ -83,7 +83,7 @@ pub extern "C" fn hl_build_complete(streamer: hl_streamer, id: u64) -> hl_status
 
 /// Ends a job as failed. Any thread.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_build_fail(
+pub unsafe extern "C" fn hl_fail_build(
     streamer: hl_streamer,
     id: u64,
     cause: *const c_char,
@@ -108,9 +108,9 @@ pub extern "C" fn hl_batch_add_build(batch: hl_batch, id: u64) -> hl_status {
 
 /// Fills in `out`. Any thread.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_get_progress(
+pub unsafe extern "C" fn hl_get_overall_progress(
     streamer: hl_streamer,
-    out: *mut hl_progress,
+    out: *mut hl_overall_progress,
 ) -> hl_status {
     call(|| {
         fill(out, |out| {

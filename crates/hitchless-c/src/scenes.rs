@@ -19,10 +19,10 @@ use crate::table::{self, hl_scene_load, hl_streamer, hl_zone};
 #[derive(Clone, Copy, PartialEq)]
 #[allow(dead_code)]
 pub enum hl_scene_mode {
-    /// Changes scene. Of two changes the later wins.
-    HL_SCENE_CHANGE,
-    /// Changes scene behind the loading screen.
+    /// Changes scene, behind the loading screen if one is set. Of two changes the later wins.
     HL_SCENE_COVERED,
+    /// Changes scene without the loading screen.
+    HL_SCENE_ASYNC,
     /// Adds a group.
     HL_SCENE_ADDITIVE,
     /// Changes scene before the call returns. It takes no other option.
@@ -46,13 +46,13 @@ pub enum hl_stage {
 /// How a scene is loaded.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct hl_scene_options {
+pub struct hl_scene_load_options {
     pub size: u32,
     /// An hl_scene_mode.
     pub mode: u32,
     pub priority: i16,
     /// Whether it waits at HL_STAGE_READY.
-    pub hold: bool,
+    pub hold_activation: bool,
     /// Whether a missing asset fails it.
     pub strict: bool,
     /// Whether the old scene goes before any asset loads.
@@ -66,7 +66,7 @@ pub struct hl_scene_options {
     pub transform: hl_transform,
 }
 
-impl Sized32 for hl_scene_options {}
+impl Sized32 for hl_scene_load_options {}
 
 /// A scene load, as it is now.
 #[repr(C)]
@@ -134,7 +134,7 @@ pub struct hl_viewer {
 fn start(
     Engine { scenes, host, .. }: &mut Engine,
     scene: &str,
-    it: &hl_scene_options,
+    it: &hl_scene_load_options,
 ) -> Outcome<SceneLoad> {
     let (mut options, hl_transform { position, rotation, scale }) =
         (LoadOptions::default(), it.transform);
@@ -142,20 +142,20 @@ fn start(
         Transform { position, rotation, scale: if scale == [0.0; 3] { [1.0; 3] } else { scale } };
     options.transform.rotation[3] += f32::from(rotation == [0.0; 4]);
     (options.allow_activation, options.strict, options.priority) =
-        (!it.hold, it.strict, Priority(it.priority));
+        (!it.hold_activation, it.strict, Priority(it.priority));
     (options.unload_first, options.show_at_once) = (it.unload_first, it.show_at_once);
     (options.apply_environment, options.persistent) = (it.apply_environment, it.persistent);
     if it.mode == hl_scene_mode::HL_SCENE_BLOCKING as u32 {
         return Ok(scenes.load(host, scene));
     }
     let modes =
-        [Scenes::load_async_with, Scenes::load_scene_with, Scenes::load_additive_async_with];
+        [Scenes::load_scene_with, Scenes::load_async_with, Scenes::load_additive_async_with];
     Ok(item(&modes, it.mode, "mode")?(scenes, scene, options))
 }
 
 /// Gives the scene at `path` a name that it can be loaded by. Engine thread.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_scene_register(
+pub unsafe extern "C" fn hl_register_scene(
     streamer: hl_streamer,
     id: u32,
     name: *const c_char,
@@ -175,7 +175,7 @@ pub unsafe extern "C" fn hl_scene_register(
 pub unsafe extern "C" fn hl_load_scene(
     streamer: hl_streamer,
     scene: *const c_char,
-    options: *const hl_scene_options,
+    options: *const hl_scene_load_options,
     out: *mut hl_scene_load,
 ) -> hl_status {
     call(|| {
@@ -226,7 +226,7 @@ pub extern "C" fn hl_scene_load_cancel(load: hl_scene_load) -> hl_status {
 
 /// Takes a group out, or cancels its load. Engine thread.
 #[unsafe(no_mangle)]
-pub extern "C" fn hl_unload_group(streamer: hl_streamer, group: u64) -> hl_status {
+pub extern "C" fn hl_unload(streamer: hl_streamer, group: u64) -> hl_status {
     call(|| {
         streamer.with_engine(|Engine { scenes, .. }| {
             scenes.unload(Group::from_bits(group)).then_some(()).ok_or_else(|| table::stale(group))
@@ -280,19 +280,25 @@ pub unsafe extern "C" fn hl_set_loading_scene(
     })
 }
 
-/// With true, keeps the loading screen up after the swap; with false, lets it go. Engine thread.
-#[unsafe(no_mangle)]
-pub extern "C" fn hl_hold_loading(streamer: hl_streamer, hold: bool) -> hl_status {
+fn on_scenes(streamer: hl_streamer, act: fn(&mut Scenes)) -> hl_status {
     call(|| {
         streamer.with_engine(|Engine { scenes, .. }| {
-            if hold {
-                scenes.hold_loading()
-            } else {
-                scenes.release_loading()
-            };
+            act(scenes);
             Ok(())
         })
     })
+}
+
+/// Keeps the loading screen up after the swap, until hl_release_loading. Engine thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_hold_loading(streamer: hl_streamer) -> hl_status {
+    on_scenes(streamer, Scenes::hold_loading)
+}
+
+/// Lets the loading screen go once its scene change has ended. Engine thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_release_loading(streamer: hl_streamer) -> hl_status {
+    on_scenes(streamer, Scenes::release_loading)
 }
 
 /// Tells whether the loading screen is drawn over a group, which then gets no input but releases. Engine thread.
@@ -380,9 +386,9 @@ pub unsafe extern "C" fn hl_scene_loader_begin(
     })
 }
 
-/// Adds a zone, which lasts until hl_zone_remove. Engine thread.
+/// Adds a zone, which lasts until hl_remove_zone. Engine thread.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_zone_add(
+pub unsafe extern "C" fn hl_add_zone(
     streamer: hl_streamer,
     options: *const hl_zone_options,
     out: *mut hl_zone,
@@ -408,7 +414,7 @@ pub unsafe extern "C" fn hl_zone_add(
 
 /// Removes a zone, and takes its scene out. Engine thread.
 #[unsafe(no_mangle)]
-pub extern "C" fn hl_zone_remove(streamer: hl_streamer, zone: hl_zone) -> hl_status {
+pub extern "C" fn hl_remove_zone(streamer: hl_streamer, zone: hl_zone) -> hl_status {
     call(|| {
         streamer.with_engine(|Engine { scenes, zones, .. }| {
             zones
@@ -428,10 +434,10 @@ pub unsafe extern "C" fn hl_set_viewers(
 ) -> hl_status {
     call(|| {
         streamer.with_engine(|Engine { scenes, .. }| {
-            let all = viewers
-                .slice(count, "viewers")?
-                .iter()
-                .map(|&hl_viewer { position, velocity }| Viewer { position, velocity });
+            let all =
+                viewers.slice(count, "viewers")?.iter().map(|&hl_viewer { position, velocity }| {
+                    Viewer::new(position).with_velocity(velocity)
+                });
             scenes.set_viewers(&all.collect::<Vec<_>>());
             Ok(())
         })

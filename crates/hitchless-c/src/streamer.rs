@@ -13,7 +13,7 @@ use hitchless::{
 use crate::boundary::hl_status::HL_ERROR_WRONG_THREAD;
 use crate::boundary::*;
 use crate::content::ATTRIBUTES;
-use crate::host::{Host, hl_host};
+use crate::host::{Host, hl_scene_host};
 use crate::loaders::{EngineLoader, EngineSource, hl_loader, hl_source};
 use crate::table::{self, hl_streamer};
 use crate::uploader::{EngineUploader, hl_uploader};
@@ -33,7 +33,7 @@ pub struct hl_streamer_options {
     /// Null keeps textures and meshes in memory.
     pub uploader: *const hl_uploader,
     /// Null builds no entities.
-    pub host: *const hl_host,
+    pub host: *const hl_scene_host,
     /// The vertex attributes of every mesh, interleaved in order, as bits `1 << HL_ATTRIBUTE_...`. 0 for each file's own.
     pub attributes: u32,
     /// 2 or 4 gives every mesh indices of that width. 0 for the narrowest, and none if it has none.

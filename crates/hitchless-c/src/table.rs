@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use hitchless::lock;
+use hitchless::__private::lock;
 
 use crate::boundary::hl_status::HL_ERROR_BAD_HANDLE;
 use crate::boundary::{Failure, Outcome, call, hl_status};
@@ -69,7 +69,7 @@ pub struct hl_read {
 /// An asset that one of the engine's loaders is making.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct hl_loading {
+pub struct hl_load_context {
     pub id: u64,
 }
 

@@ -6,11 +6,10 @@ use std::ffi::{c_char, c_void};
 use std::rc::Rc;
 use std::sync::{Mutex, OnceLock};
 
-use hitchless::{
-    AnyHandle, Asset, AsyncScope, MeshData, Priority, Shutdown, Task, TaskContext, lock,
-};
+use hitchless::__private::lock;
+use hitchless::{AnyHandle, Asset, AsyncScope, MeshData, Priority, Shutdown, Task, TaskContext};
 
-use crate::assets::{Starter, hl_load_options, start};
+use crate::assets::{Starter, hl_asset_options, start};
 use crate::boundary::hl_status::{HL_ERROR_POST, HL_ERROR_UNSUPPORTED, HL_ERROR_WRONG_THREAD};
 use crate::boundary::*;
 use crate::content::ATTRIBUTES;
@@ -36,7 +35,10 @@ pub extern "C" fn hl_bind_to_current_thread(streamer: hl_streamer) -> hl_status 
 
 /// Tells whether the caller is the engine thread. Any thread.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_is_engine_thread(streamer: hl_streamer, out: *mut bool) -> hl_status {
+pub unsafe extern "C" fn hl_is_on_engine_thread(
+    streamer: hl_streamer,
+    out: *mut bool,
+) -> hl_status {
     call(|| put(out, || Ok(streamer.assets()?.dispatcher().is_on_engine_thread())))
 }
 
@@ -254,7 +256,7 @@ pub extern "C" fn hl_flush(streamer: hl_streamer) -> hl_status {
 pub unsafe extern "C" fn hl_scope_load(
     scope: hl_scope,
     path: *const c_char,
-    options: *const hl_load_options,
+    options: *const hl_asset_options,
     out: *mut hl_asset,
 ) -> hl_status {
     call(|| {

@@ -13,7 +13,7 @@ use crate::boundary::*;
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq)]
 #[allow(dead_code)]
-pub enum hl_format {
+pub enum hl_texture_format {
     HL_FORMAT_RGBA8,
     HL_FORMAT_R8,
     HL_FORMAT_RG8,
@@ -61,7 +61,7 @@ pub struct hl_texture {
     pub levels: u32,
     /// An hl_texture_kind.
     pub kind: u32,
-    /// An hl_format.
+    /// An hl_texture_format.
     pub format: u32,
     pub is_srgb: bool,
     /// 1 for a format without blocks.
@@ -80,7 +80,7 @@ impl Sized32 for hl_texture {}
 /// A band of whole rows in one level and layer, in texels.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct hl_region {
+pub struct hl_texture_region {
     pub size: u32,
     pub level: u32,
     pub layer: u32,
@@ -89,7 +89,7 @@ pub struct hl_region {
     pub height: u32,
 }
 
-impl Sized32 for hl_region {}
+impl Sized32 for hl_texture_region {}
 
 /// The engine's graphics API. Each object is created, written in order, and destroyed once. All are called on
 /// the engine thread: in pumps, in blocking calls, and in hl_streamer_destroy.
@@ -120,7 +120,7 @@ pub struct hl_uploader {
         extern "C" fn(
             user: *mut c_void,
             texture: *const hl_texture,
-            region: *const hl_region,
+            region: *const hl_texture_region,
             data: *const u8,
             size: usize,
         ) -> u32,
@@ -156,8 +156,8 @@ impl hl_texture {
         use TextureFormat::{Blocks, R8, R16Float, R32Float, Rg8, Rgba8, Rgba8Srgb, Rgba16Float};
         use TextureKind::{Array, Cube, CubeArray, Flat, Volume};
         let format = match desc.format {
-            Rgba8Srgb => hl_format::HL_FORMAT_RGBA8 as u32,
-            Blocks(Astc(..), _) => hl_format::HL_FORMAT_ASTC as u32,
+            Rgba8Srgb => hl_texture_format::HL_FORMAT_RGBA8 as u32,
+            Blocks(Astc(..), _) => hl_texture_format::HL_FORMAT_ASTC as u32,
             Blocks(blocks, _) => code(
                 &[
                     Bc1, Bc2, Bc3, Bc4, Bc4Signed, Bc5, Bc5Signed, Bc6h, Bc6hSigned, Bc7, Etc2Rgb,
@@ -165,7 +165,7 @@ impl hl_texture {
                 ],
                 &blocks,
             )
-            .saturating_add(hl_format::HL_FORMAT_BC1 as u32),
+            .saturating_add(hl_texture_format::HL_FORMAT_BC1 as u32),
             plain => code(&[Rgba8, R8, Rg8, R16Float, Rgba16Float, R32Float], &plain),
         };
         let (TextureDesc { width, height, layers, levels, .. }, (block_width, block_height)) =
@@ -250,7 +250,8 @@ impl Uploader for EngineUploader {
         data: &[u8],
     ) -> Result<()> {
         let TextureRegion { level, layer, y, width, height, .. } = *at;
-        let region = hl_region { level, layer, y, width, height, ..hl_region::zeroed() };
+        let region =
+            hl_texture_region { level, layer, y, width, height, ..hl_texture_region::zeroed() };
         attempt(self.0.write_texture, |write| {
             write(self.0.user, &hl_texture::of(desc, *object), &region, data.as_ptr(), data.len())
         })

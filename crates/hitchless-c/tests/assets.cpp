@@ -31,7 +31,7 @@ TEST_CASE("a load can be waited for, or block, and takes settings") {
     CHECK((sound.sound().sample_rate == 8000 && sound.sound().frames == 2 &&
            sound.sound().samples[1] == -0.5F));
     game->set_async_loading(false);
-    auto options = make<hl_load_options>();
+    auto options = make<hl_asset_options>();
     options.linear = options.no_mips = true;
     const hl_texture texture = game->load("a.tga", options).texture();
     CHECK((texture.levels == 1 && !texture.is_srgb));
@@ -58,7 +58,7 @@ TEST_CASE("failures name the file and the cause") {
     const Asset model = game->load("a.gltf");
     model.wait();
     CHECK(doctest::String(model.info().problems) == doctest::Contains("a.tga"));
-    auto strict = make<hl_load_options>();
+    auto strict = make<hl_asset_options>();
     strict.strict = true;
     CHECK(game->load("a.gltf", strict).info().status == HL_ERROR_NOT_FOUND);
     game.is_gpu_full = true;
@@ -90,12 +90,12 @@ TEST_CASE("a batch counts, covers a job, and leaves its assets cached") {
     batch.add_build(7);
     game->update_progress(7, 0.5);
     game.frames();
-    const hl_progress all = game->progress();
+    const hl_overall_progress all = game->overall_progress();
     CHECK((all.current_name == "hills"s && all.current_kind == HL_BUILD_TERRAIN && all.total_progress < 1));
     CHECK((batch.info().loaded == 2 && batch.info().failed == 1 && !batch.info().is_done));
     game->complete_build(7);
     CHECK(status_of([&] { batch.wait(); }) == HL_ERROR_NOT_FOUND);
-    CHECK((batch.info().progress == 1 && !game->progress().has_active_builds));
+    CHECK((batch.info().progress == 1 && !game->overall_progress().has_active_builds));
     batch = Batch();
     game.frames();
     CHECK(game->load("a.tga").is_ready());

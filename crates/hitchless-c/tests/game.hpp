@@ -71,12 +71,12 @@ struct Game {
         };
         auto loader = make<hl_loader>();
         loader.extension = "note";
-        loader.load = [](void*, hl_loading loading, const char*, const uint8_t* data, size_t size,
+        loader.load = [](void*, hl_load_context loading, const char*, const uint8_t* data, size_t size,
                          void** out) {
             return guard([&] {
                 if (size == 1) throw Error(HL_ERROR_MALFORMED, "it is too short");
                 const std::string text(data, data + size);
-                check(hl_loading_depend(loading, text.c_str()));
+                check(hl_load_context_depend(loading, text.c_str()));
                 *out = new std::string(text);
             });
         };
@@ -110,7 +110,7 @@ struct Game {
         it.create_buffer = [](void* user, const char*, uint64_t, bool, uint64_t* out) {
             return of(user).create(out);
         };
-        it.write_texture = [](void* user, const hl_texture* texture, const hl_region*, const uint8_t* data,
+        it.write_texture = [](void* user, const hl_texture* texture, const hl_texture_region*, const uint8_t* data,
                               size_t size) {
             return guard([&] { of(user).gpu.at(texture->gpu).append(data, data + size); });
         };
@@ -128,8 +128,8 @@ struct Game {
         return HL_OK;
     }
 
-    hl_host host() {
-        auto it = make<hl_host>();
+    hl_scene_host host() {
+        auto it = make<hl_scene_host>();
         it.user = this;
         it.spawn = [](void* user, const hl_entity* entity) {
             return guard([&] {

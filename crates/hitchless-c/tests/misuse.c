@@ -49,7 +49,7 @@ static void handles(void) {
 
 static void arguments(void) {
     hl_asset asset;
-    hl_load_options unset = {0}, newer = {.size = sizeof newer + 8};
+    hl_asset_options unset = {0}, newer = {.size = sizeof newer + 8};
     hl_stats older = {.size = offsetof(hl_stats, overruns), .overruns = 77};
     EXPECT(hl_load(streamer, NULL, NULL, &asset) == HL_ERROR_BAD_ARGUMENT &&
            strstr(hl_last_error(), "`path`"));
@@ -58,7 +58,7 @@ static void arguments(void) {
     EXPECT(hl_load(streamer, "a.png", &unset, &asset) == HL_ERROR_BAD_ARGUMENT);
     EXPECT(hl_load(streamer, "a.png", &newer, &asset) == HL_ERROR_BAD_ARGUMENT);
     EXPECT(hl_set_budget(streamer, -1) == HL_ERROR_BAD_ARGUMENT &&
-           hl_build_start(streamer, 1, 99, "") == HL_ERROR_BAD_ARGUMENT);
+           hl_start_build(streamer, 1, 99, "") == HL_ERROR_BAD_ARGUMENT);
     EXPECT(hl_get_stats(streamer, &older) == HL_OK && older.overruns == 77);
 }
 

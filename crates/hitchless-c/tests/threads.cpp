@@ -8,7 +8,7 @@ TEST_CASE("posts run in order on the engine thread, and one made in a drain wait
     game->post([&] { log += 'a'; });
     game->post(std::function<void()>());
     std::thread([&] {
-        CHECK(!game->is_engine_thread());
+        CHECK(!game->is_on_engine_thread());
         game->post([&] { game->post([&] { log += 'c'; }); });
         game->post([&, own = std::make_unique<char>('b')] { log += *own; });
     }).join();

@@ -121,10 +121,9 @@ fn measure(root: &Path, what: &str) -> Value {
             let mut samples = Vec::new();
             for frame in 0..900_u16 {
                 let along = 200.0 + f32::from(frame) * 10.0;
-                game.scenes.set_viewers(&[Viewer {
-                    position: [along, 20.0, along],
-                    velocity: [600.0, 0.0, 600.0],
-                }]);
+                game.scenes.set_viewers(&[
+                    Viewer::new([along, 20.0, along]).with_velocity([600.0, 0.0, 600.0])
+                ]);
                 game.frame();
                 samples.push((memory("VmRSS"), game.streamer.stats().cached_bytes));
             }

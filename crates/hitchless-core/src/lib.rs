@@ -41,8 +41,6 @@ pub use base::error::{Error, ErrorKind, Result, Warning, WarningKind};
 pub use base::limits::Limits;
 pub use base::path::AssetPath;
 pub use base::priority::Priority;
-#[doc(hidden)]
-pub use base::sync::lock;
 pub use base::trace::{Span, Step, Tracer};
 pub use budget::Budget;
 pub use budget::frame::Overrun;
@@ -59,10 +57,19 @@ pub use gpu::shape::{BufferDesc, TextureDesc, TextureKind, TextureRegion, Usage}
 pub use gpu::texture::{Texture, TextureSettings};
 pub use gpu::uploader::{Capabilities, TextureFactory, Uploader};
 pub use graph::event::{AssetId, BuildKind, Event, EventKind, State};
-pub use load::context::{Child, LoadContext};
+pub use load::asset::Asset;
+pub use load::context::Child;
 pub use load::dependency::Dependency;
-pub use load::loader::{Asset, Loader};
+pub use load::file::{ChangeListener, OpenFile, Watch};
+pub use load::loader::Loader;
 pub use load::picture::Picture;
-pub use load::read::{ReadContext, Turn, Turns};
-pub use load::source::{ChangeListener, OpenFile, Source, Watch};
-pub use work::lent::LentWork;
+pub use load::read::{Turn, Turns};
+pub use load::shared::{LoadContext, ReadContext};
+pub use load::source::Source;
+pub use work::executor::LentWork;
+
+/// For the other crates of Hitchless, which depend on this exact version. It is no part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::base::sync::lock;
+}

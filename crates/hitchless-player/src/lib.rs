@@ -2,6 +2,8 @@
 //!
 //! It uses only the public API of Hitchless, so it is also the worked example of an integration.
 //! Start with `player.rs`, which holds the frame, and `stage.rs`, which is the scene host.
+//! The crate itself serves the `hitchless` program and the web demo, and is no part of the API.
+#![doc(hidden)]
 // What only scripts and tours use.
 #![cfg_attr(target_family = "wasm", allow(dead_code))]
 

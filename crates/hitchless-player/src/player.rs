@@ -151,10 +151,8 @@ impl Player {
         let before = self.viewer.map_or(eye, |viewer| viewer.position.into());
         // A jump, as to a new scene's camera, is no motion to look ahead along.
         let velocity = Some((eye - before) / seconds).filter(|velocity| velocity.length() < 500.0);
-        scenes.set_viewers(&[*self.viewer.insert(Viewer {
-            position: eye.into(),
-            velocity: velocity.unwrap_or_default().into(),
-        })]);
+        let viewer = Viewer::new(eye.into()).with_velocity(velocity.unwrap_or_default().into());
+        scenes.set_viewers(&[*self.viewer.insert(viewer)]);
         let (stats, is_async) = (self.streamer.borrow().stats(), self.is_async());
         self.ui.draw((&mut encoder, target), (stage, scenes), &self.inputs, |ui| {
             self.overlay.draw(ui, &stats, is_async, now);

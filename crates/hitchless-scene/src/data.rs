@@ -59,13 +59,29 @@ pub(crate) struct Rare {
     pub(crate) zone: Option<StreamingZone>,
 }
 
+pub(crate) const EXTENSIONS: [&str; 2] = ["scene.json", "prefab.json"];
+
+/// Whether `path` names a scene or a prefab file.
+pub fn is_scene_file(path: &str) -> bool {
+    hitchless_core::AssetPath::new(path)
+        .is_ok_and(|path| EXTENSIONS.iter().any(|e| path.has_extension(e)))
+}
+
 /// Fog.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Fog {
     /// Its linear colour.
     pub color: [f32; 3],
     /// How much of the light it takes in each metre.
     pub density: f32,
+}
+
+impl Fog {
+    /// Fog of this colour and density.
+    pub fn new(color: [f32; 3], density: f32) -> Self {
+        Self { color, density }
+    }
 }
 
 /// A scene that is built in code. Its paths start at the asset root.
@@ -183,11 +199,7 @@ impl SceneData {
     }
 
     pub(crate) fn refer_later(&mut self, path: String, position: Option<Position>) {
-        self.refer(
-            if crate::is_scene_file(&path) { Use::LaterScene } else { Use::Later },
-            path,
-            position,
-        );
+        self.refer(if is_scene_file(&path) { Use::LaterScene } else { Use::Later }, path, position);
     }
 }
 

@@ -14,7 +14,8 @@ use hitchless_formats::model::{Material, Transform};
 use hitchless_formats::{Model, Terrain, Value};
 
 use crate::file::scene::Environment;
-use crate::host::{EntityId, EntityView, Group, GroupInfo, SceneHost};
+use crate::group::{EntityId, EntityView, Group, GroupInfo};
+use crate::run::host::SceneHost;
 
 const WORLD_SIZE: usize = 2048;
 

@@ -6,26 +6,27 @@
 
 mod data;
 mod file;
+mod group;
 #[cfg(feature = "hecs-0_11")]
 pub mod hecs_0_11;
-mod host;
 #[cfg(feature = "project")]
 mod project;
 mod run;
 pub mod testkit;
 
-pub use data::{Entity, Fog, SceneData, SceneLoaderSettings, StreamingZone};
+pub use data::{Entity, Fog, SceneData, SceneLoaderSettings, StreamingZone, is_scene_file};
 pub use file::scene::{Environment, Scene, SceneSettings};
+pub use group::{EntityId, EntityView, Group, GroupInfo};
 use hitchless_core::Builder;
 pub use hitchless_formats::model::Transform;
-pub use host::{EntityId, EntityView, Group, GroupInfo, SceneHost};
 #[cfg(feature = "project")]
 pub use project::Project;
 pub use run::component::SceneLoader;
+pub use run::host::SceneHost;
 pub use run::load::{LoadOptions, SceneLoad, Stage};
-pub use run::registry::SceneRef;
-pub use run::scenes::{SceneEvent, Scenes};
-pub use run::zones::{Viewer, ZoneId};
+pub use run::scene_ref::SceneRef;
+pub use run::state::{SceneEvent, Scenes};
+pub use run::zone_table::{Viewer, ZoneId};
 
 /// The JSON Schema of scene and prefab files, for editors.
 pub const SCENE_SCHEMA: &str = include_str!("../schemas/scene.schema.json");
@@ -41,10 +42,4 @@ pub fn add_loaders(builder: Builder) -> Builder {
         .loader(file::outline::OutlineLoader)
         .loader(file::scene::SceneFileLoader)
         .loader(file::material::MaterialLoader)
-}
-
-/// Whether `path` names a scene or a prefab file.
-pub fn is_scene_file(path: &str) -> bool {
-    hitchless_core::AssetPath::new(path)
-        .is_ok_and(|path| file::EXTENSIONS.iter().any(|e| path.has_extension(e)))
 }

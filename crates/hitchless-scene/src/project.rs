@@ -6,7 +6,7 @@ use hitchless_core::{Asset, Assets, Budget, Error, ErrorKind, LoadContext, Loade
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::Scenes;
+use crate::run::state::Scenes;
 
 const KEYS: [&str; 9] = [
     "version",
@@ -92,6 +92,12 @@ fn number(value: &DeValue<'_>) -> Option<f64> {
     }
 }
 
+/// Over the first letters only, since it takes the product of the lengths.
+fn distance(one: &str, other: &str) -> usize {
+    let [one, other] = [one, other].map(|text| &text[..text.floor_char_boundary(64)]);
+    strsim::osa_distance(one, other)
+}
+
 fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
     let located =
         |error: Error, offset: usize| hitchless_formats::text::locate(error, text, offset);
@@ -163,12 +169,24 @@ fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
                 }
             }
             unknown => {
-                let nearest = KEYS.iter().min_by_key(|known| strsim::osa_distance(known, unknown));
+                let nearest = KEYS.iter().min_by_key(|known| distance(known, unknown));
                 warn(format!(
                     "unknown key \"{unknown}\"; did you mean \"{}\"?",
                     nearest.unwrap_or(&"")
                 ));
             }
+        }
+    }
+    // A game that registers its scenes in code has no list here.
+    for (key, scene) in
+        [("start_scene", &project.start_scene), ("loading_scene", &project.loading_scene)]
+    {
+        let Some(scene) = scene.as_deref().filter(|scene| !scene.contains('.')) else { continue };
+        let names = project.scenes.iter().map(|(name, _)| name);
+        if names.clone().all(|name| name != scene)
+            && let Some(nearest) = names.min_by_key(|name| distance(name, scene))
+        {
+            warn(format!("{key} \"{scene}\" is not in [scenes]; did you mean \"{nearest}\"?"));
         }
     }
     project.start_scene =

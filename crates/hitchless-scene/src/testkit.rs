@@ -8,8 +8,9 @@ use hitchless_core::testkit::VirtualClock;
 use hitchless_core::{Error, Result};
 
 use crate::file::scene::Environment;
-use crate::host::{EntityView, Group, GroupInfo, SceneHost};
-use crate::run::scenes::Scenes;
+use crate::group::{EntityView, Group, GroupInfo};
+use crate::run::host::SceneHost;
+use crate::run::state::Scenes;
 
 /// What a [`RecordingHost`] keeps of an entity.
 #[derive(Clone, Debug, PartialEq)]

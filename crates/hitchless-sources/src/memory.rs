@@ -17,7 +17,7 @@ impl MemorySource {
     }
 
     fn files(&self) -> MutexGuard<'_, BTreeMap<String, Bytes>> {
-        hitchless_core::lock(&self.0)
+        hitchless_core::__private::lock(&self.0)
     }
 
     /// Adds or replaces a file. It fails if `path` is not one that could be asked for.

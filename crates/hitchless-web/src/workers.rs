@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use hitchless_core::{Builder, LentWork, lock};
+use hitchless_core::__private::lock;
+use hitchless_core::{Builder, LentWork};
 use wasm_bindgen::prelude::*;
 
 static WORKERS: AtomicUsize = AtomicUsize::new(0);

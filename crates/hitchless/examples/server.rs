@@ -40,7 +40,7 @@ fn serve(tick: Duration) -> (f64, usize) {
 
     let (mut east, mut wool, mut most) = (0.0, 0.0, 0);
     while let Some(&under_foot) = zones.get((east / 100.0) as usize) {
-        scenes.set_viewers(&[Viewer { position: [east, 0.0, 50.0], ..Viewer::default() }]);
+        scenes.set_viewers(&[Viewer::new([east, 0.0, 50.0])]);
         scenes.pump(&mut streamer, &mut host);
         for event in scenes.events() {
             if let SceneEvent::Failed(_, error) = event {

@@ -63,7 +63,7 @@ impl Game {
             .with_index_format(IndexFormat::U32);
         let settings = ModelSettings::default().with_meshes(meshes);
         let model = streamer.assets().request(&name.to_string_lossy()).settings(settings).load();
-        model.on_end(|result| result.unwrap_or_else(|error| eprintln!("{error}")));
+        model.on_done(|result| result.err().into_iter().for_each(|error| eprintln!("{error}")));
         let pipeline =
             streamer.assets().request("turntable").settings(pipeline(config.format)).load();
 

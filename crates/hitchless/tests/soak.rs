@@ -198,7 +198,7 @@ impl Loader {
         };
         let ends = Arc::new(AtomicUsize::new(0));
         let told = ends.clone();
-        handle.on_end(move |_| assert_eq!(told.fetch_add(1, SeqCst), 0, "it ended twice"));
+        handle.on_done(move |_| assert_eq!(told.fetch_add(1, SeqCst), 0, "it ended twice"));
         held.push(Held(handle, ends, 0.0));
     }
 

@@ -55,7 +55,7 @@ pub(crate) fn apply(
         if let Some(color) = environment.ambient {
             camera.insert(AmbientLight { color: color.into(), brightness: WHITE, ..default() });
         }
-        if let Some(Fog { color, density }) = environment.fog {
+        if let Some(Fog { color, density, .. }) = environment.fog {
             let color = LinearRgba::from_f32_array_no_alpha(color).into();
             camera.insert(DistanceFog {
                 color,

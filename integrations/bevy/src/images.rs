@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use bevy::asset::{AssetHandleProvider, RenderAssetUsages, StrongHandle};
 use bevy::image::{ImageAddressMode, ImageFilterMode, ImageSampler, ImageSamplerDescriptor};
 use bevy::prelude::*;
 use bevy::render::render_resource::{TextureViewDescriptor, TextureViewDimension};
+use hitchless::__private::lock;
 use hitchless::model::{Filter, Sampler, Wrap};
 use hitchless::wgpu_29::TextureExt;
 use hitchless::{Texture, TextureKind};
@@ -82,7 +83,7 @@ impl Images {
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, Known<ImageKey, Image>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

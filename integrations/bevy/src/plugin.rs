@@ -1,7 +1,7 @@
 //! Sets the library up in an app, and pumps it once a frame.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use bevy::app::SpawnScene;
 use bevy::asset::io::file::FileAssetReader;
@@ -10,11 +10,12 @@ use bevy::prelude::*;
 use bevy::render::RenderApp;
 use bevy::render::pipelined_rendering::RenderExtractApp;
 use bevy::render::renderer::{RenderDevice, RenderQueue};
+use hitchless::__private::lock;
 use hitchless::scene::{SceneEvent, Scenes};
 use hitchless::wgpu_29::WgpuUploader;
 use hitchless::{Budget, Builder, Dispatcher, Streamer};
 
-use crate::components::SceneUnloaded;
+use crate::components::{LoadProgress, SceneUnloaded};
 use crate::convert::{GroundLoader, ModelLoader, Stager};
 use crate::costs::LaterCosts;
 use crate::environment::{self, SceneEnvironment};
@@ -93,7 +94,7 @@ impl Plugin for HitchlessPlugin {
     }
 
     fn finish(&self, app: &mut App) {
-        let builder = self.builder.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let builder = lock(&self.builder).take();
         let Some(mut builder) = builder else { return };
         ensure::<Mesh>(app);
         ensure::<Image>(app);
@@ -113,7 +114,9 @@ impl Plugin for HitchlessPlugin {
         let stager = Stager::new(world, move |asset| {
             let install =
                 move |host: &mut Host| asset.upgrade().iter().for_each(|it| host.install(&**it));
-            posts.get().into_iter().zip([install]).for_each(|(posts, it)| posts.post_with(it));
+            if let Some(posts) = posts.get() {
+                posts.post_with(install);
+            }
         });
         let mut streamer =
             builder.loader(ModelLoader(stager.clone())).loader(GroundLoader(stager)).build();
@@ -209,9 +212,8 @@ fn announce(world: &mut World, event: SceneEvent) {
         SceneEvent::Stalled(_, assets) => warn!("a scene is still waiting for {assets:?}"),
         SceneEvent::Unloaded(group) => {
             let owner = world.non_send_mut::<Host>().owners.remove(group);
-            let was_loaded = |&it: &Entity| {
-                world.get::<crate::LoadProgress>(it).is_some_and(|it| it.fraction == 1.0)
-            };
+            let was_loaded =
+                |&it: &Entity| world.get::<LoadProgress>(it).is_some_and(|it| it.fraction == 1.0);
             if let Some(entity) = owner.filter(was_loaded) {
                 world.trigger(SceneUnloaded { entity });
             }

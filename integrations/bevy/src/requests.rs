@@ -197,7 +197,7 @@ pub(crate) fn follow_viewers(
     let viewer = |(entity, &position): (&Entity, &Vec3)| {
         let moved = before.get(entity).map_or(Vec3::ZERO, |&from| position - from);
         let velocity = Some(moved / time.delta_secs()).filter(|it| it.is_finite());
-        Viewer { position: position.into(), velocity: velocity.unwrap_or_default().into() }
+        Viewer::new(position.into()).with_velocity(velocity.unwrap_or_default().into())
     };
     scenes.set_viewers(&now.iter().map(viewer).collect::<Vec<_>>());
     *before = now;

@@ -97,7 +97,7 @@ void run(const std::string& pictures, const std::string& root, const std::vector
     SpareContext spare = make_contexts();
     Stage stage;
     const hl_uploader uploader = opengl_uploader(spare);
-    const hl_host host = stage.host();
+    const hl_scene_host host = stage.host();
     auto options = hitchless::make<hl_streamer_options>();
     options.uploader = &uploader;
     options.host = &host;

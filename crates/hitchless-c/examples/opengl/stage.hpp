@@ -20,8 +20,8 @@ public:
         hitchless::Asset texture;
     };
 
-    hl_host host() {
-        auto it = hitchless::make<hl_host>();
+    hl_scene_host host() {
+        auto it = hitchless::make<hl_scene_host>();
         it.user = this;
         it.spawn = [](void* user, const hl_entity* entity) {
             return hitchless::guard([&] { group(user, entity->group).spawn(*entity); });

@@ -72,7 +72,7 @@ inline hl_uploader opengl_uploader(SpareContext& spare) {
         eglReleaseThread();
         return status;
     };
-    it.write_texture = [](void*, const hl_texture* texture, const hl_region* at, const uint8_t* data,
+    it.write_texture = [](void*, const hl_texture* texture, const hl_texture_region* at, const uint8_t* data,
                           size_t) {
         const Format format = format_of(*texture);
         glBindTexture(GL_TEXTURE_2D, texture->gpu);

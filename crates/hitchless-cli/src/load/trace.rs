@@ -3,9 +3,10 @@
 use std::cell::OnceCell;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use hitchless::__private::lock;
 use hitchless::{Clock, Span, Tracer};
 use serde_json::json;
 
@@ -24,10 +25,6 @@ struct Entry {
     asset: Box<str>,
     start: Duration,
     duration: Duration,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Trace {

@@ -159,14 +159,29 @@ fn a_failure_or_a_problem_gives_status_1_and_is_listed() {
 
 #[test]
 fn a_name_from_a_file_cannot_steer_the_terminal() {
-    for command in [&["load", "--gpu", "none"][..], &["inspect"]] {
+    for command in [&["load", "--gpu", "none"][..], &["inspect"], &["check", "--tree"]] {
         let output = run(content().path(), &[command, &["lacking.gltf"]].concat());
         let text = String::from_utf8(output.stdout).unwrap();
         assert!(
-            text.contains("problem: gone\\u{1b}[2J.png: no such file") && !text.contains('\u{1b}'),
+            text.contains(": gone\\u{1b}[2J.png: no such file") && !text.contains('\u{1b}'),
             "{text}"
         );
     }
+}
+
+#[test]
+fn a_name_from_a_file_stays_a_string_in_reports_and_traces() {
+    let (folder, name) = (content(), "a\"}],\n\u{1b}<b>.png");
+    std::fs::write(folder.path().join("odd.scene.json"), json!({"preload": [name]}).to_string())
+        .unwrap();
+    let command = ["load", "--gpu", "none", "--json", "--trace", "trace.json", "odd.scene.json"];
+    let output = run(folder.path(), &command);
+    assert!(!output.stdout.contains(&0x1b));
+    assert!(lines(&output)[0]["problems"][0]["message"].as_str().unwrap().contains(name));
+    let trace: Value =
+        serde_json::from_slice(&std::fs::read(folder.path().join("trace.json")).unwrap()).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap();
+    assert!(events.iter().any(|event| event["name"] == format!("decode {name}")));
 }
 
 #[test]

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::batch::{Batch, Members, Paths};
 use super::handle::{AnyHandle, Handle};
-use super::scope::AsyncScope;
 use super::task::TaskPool;
 use super::tracker::ProgressTracker;
 use crate::base::clock::nanos;
@@ -18,10 +17,10 @@ use crate::engine::hub::Hub;
 use crate::graph::edges::raise;
 use crate::graph::key::Part;
 use crate::graph::node::Lease;
+use crate::load::asset::Asset;
+use crate::load::file::Watch;
 use crate::load::launch::Origin;
-use crate::load::loader::Asset;
 use crate::load::registry::Wanted;
-use crate::load::source::Watch;
 use crate::work::threads::Duty;
 
 /// Starts loads and steers the streamer. Cheap to clone and usable on any thread.
@@ -103,7 +102,7 @@ impl Assets {
         let start = timer.now();
         let batch = Batch::start(&self.hub.loads, members(), priority);
         if Duty::current() == Duty::Free && self.hub.may_pump_here() {
-            self.hub.spent_outside.fetch_add(nanos(timer.now().saturating_sub(start)), SeqCst);
+            self.charge(timer.now().saturating_sub(start));
         }
         self.hub.finish_if_synchronous(batch.node());
         batch
@@ -144,11 +143,6 @@ impl Assets {
     /// Follows every load, and the jobs that the game reports.
     pub fn tracker(&self) -> ProgressTracker {
         ProgressTracker { hub: self.hub.clone() }
-    }
-
-    /// Begins a scope in which the calling thread can load and make assets synchronously.
-    pub fn scope(&self) -> AsyncScope {
-        AsyncScope::enter(self)
     }
 
     /// Whether the calling thread is inside a [scope](Self::scope) of this streamer.

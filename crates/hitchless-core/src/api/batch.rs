@@ -15,8 +15,9 @@ use crate::graph::findings::Findings;
 use crate::graph::key::Key;
 use crate::graph::node::{Asker, Lease, Node, Notice, Role};
 use crate::graph::settle::end;
-use crate::load::launch::{Loads, Origin, Running};
+use crate::load::launch::Origin;
 use crate::load::registry::Wanted;
+use crate::load::shared::{Loads, Running};
 
 /// The most that making a batch takes from its caller. A worker makes the rest of its requests.
 const INLINE_TIME: Duration = Duration::from_micros(500);

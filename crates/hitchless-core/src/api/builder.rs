@@ -11,7 +11,7 @@ use crate::base::sync::{AtomicBool, AtomicU64, AtomicUsize, Mutex, Signal};
 use crate::base::trace::{Timer, Tracer};
 use crate::budget::Budget;
 use crate::dispatch::dispatcher::Dispatcher;
-use crate::engine::hub::Hub;
+use crate::engine::hub::{Hub, Uploading};
 use crate::engine::pump::{CacheOrders, Pump};
 use crate::gpu::backend::Backend;
 use crate::gpu::memory::MemoryUploader;
@@ -19,15 +19,15 @@ use crate::gpu::queue::UploadQueue;
 use crate::gpu::resource::Port;
 use crate::gpu::uploader::{Capabilities, Uploader};
 use crate::graph::node::{Graph, Waiter};
-use crate::load::inline::Recordings;
-use crate::load::launch::Loads;
-use crate::load::loader::{Asset, FnLoader, Loader};
+use crate::load::asset::Asset;
+use crate::load::loader::{FnLoader, Loader};
 use crate::load::lookup::Lookup;
-use crate::load::registry::Registry;
-use crate::load::source::{AnySource, NoSource, Source};
-use crate::work::executor::Executor;
+use crate::load::recording::Recordings;
+use crate::load::shared::Registry;
+use crate::load::shared::{AnySource, Loads};
+use crate::load::source::{NoSource, Source};
+use crate::work::executor::{Executor, JobSystem, LentWork};
 use crate::work::gate::Gate;
-use crate::work::lent::{JobSystem, LentWork};
 use crate::work::sweeper::Sweeper;
 use crate::work::threads::ThreadSlot;
 
@@ -68,6 +68,13 @@ impl Default for Builder {
             timer: Timer { clock: Arc::new(SystemClock::new()), tracer: None },
             real_threads: true,
         }
+    }
+}
+
+impl Streamer {
+    /// A builder with no source and no loader.
+    pub fn builder() -> Builder {
+        Builder::default()
     }
 }
 
@@ -166,6 +173,7 @@ impl Builder {
                 self.timer.clone(),
                 signal.clone(),
             ),
+            recordings: Recordings::new(port.clone()),
             port,
             registry: self.registry,
             reads: Gate::new(self.source.reads_at_once() as u64),
@@ -176,7 +184,6 @@ impl Builder {
             limits: self.limits,
             timer: self.timer,
             runs: AtomicUsize::new(0),
-            recordings: Recordings::default(),
             changes: Default::default(),
         });
         let limit = AtomicU64::new(self.cache_limit);
@@ -188,7 +195,6 @@ impl Builder {
             sweeper,
             signal,
             budget: Mutex::new(self.budget),
-            spent_outside: AtomicU64::new(0),
             charges: AtomicU64::new(0),
             cache,
             async_loading: AtomicBool::new(self.async_loading),
@@ -197,8 +203,7 @@ impl Builder {
             tasks: Arc::default(),
             jobs: Mutex::default(),
             creator: ThreadSlot::of_current(),
-            uploads_detached: AtomicBool::new(false),
-            uploads_tied: AtomicBool::new(false),
+            uploading: Mutex::new(Uploading::InPump),
             upload_thread: ThreadSlot::default(),
         });
         hub.set_workers(self.workers);

@@ -15,8 +15,8 @@ use crate::graph::edges::{progress, raise};
 use crate::graph::event::{AssetId, State};
 use crate::graph::findings::Findings;
 use crate::graph::node::{Lease, Node};
+use crate::load::asset::Asset;
 use crate::load::dependency::{Dependency, value_of};
-use crate::load::loader::Asset;
 
 /// A counted reference to an asset of any type. Usable on any thread.
 ///
@@ -111,8 +111,8 @@ impl AnyHandle {
         self.error().map_or(Ok(()), Err)
     }
 
-    /// Like [`Handle::on_done`], without the value.
-    pub fn on_end(&self, callback: impl FnOnce(Result<()>) + Send + 'static) {
+    /// See [`Handle::on_done`].
+    pub fn on_done(&self, callback: impl FnOnce(Result<()>) + Send + 'static) {
         let strict = self.strict;
         self.node()
             .on_done(Box::new(move |node| callback(failure(node, strict).map_or(Ok(()), Err))));

@@ -18,11 +18,12 @@ use crate::gpu::shape::TextureDesc;
 use crate::gpu::texture::{Texture, TextureSettings};
 use crate::graph::key::Part;
 use crate::graph::node::Lease;
-use crate::load::context::LoadContext;
-use crate::load::inline::{Inline, Recording};
+use crate::load::asset::Asset;
+use crate::load::inline::Inline;
 use crate::load::launch::Origin;
-use crate::load::loader::Asset;
+use crate::load::recording::Recording;
 use crate::load::registry::Wanted;
+use crate::load::shared::LoadContext;
 use crate::work::threads::Duty;
 
 /// Lets a thread read, decode and make assets synchronously. Their GPU work is only recorded; it is
@@ -74,16 +75,19 @@ impl<T> Clone for Decoded<T> {
     }
 }
 
-impl AsyncScope {
-    pub(super) fn enter(assets: &Assets) -> Self {
-        let recordings = &assets.hub.loads.recordings;
+impl Assets {
+    /// Begins a scope in which the calling thread can load and make assets synchronously.
+    pub fn scope(&self) -> AsyncScope {
+        let recordings = &self.hub.loads.recordings;
         let recording = recordings
             .current()
-            .unwrap_or_else(|| recordings.begin(assets.hub.loads.graph.next_id()));
+            .unwrap_or_else(|| recordings.begin(self.hub.loads.graph.next_id()));
         recording.depth.fetch_add(1, Relaxed);
-        Self { assets: assets.clone(), recording, on_this_thread: PhantomData }
+        AsyncScope { assets: self.clone(), recording, on_this_thread: PhantomData }
     }
+}
 
+impl AsyncScope {
     /// Reads and decodes a `T` and its dependencies now, on this thread.
     pub fn load<T: Asset>(&self, path: &str) -> Result<Decoded<T>> {
         self.load_with(path, T::Settings::default())
@@ -154,7 +158,7 @@ impl AsyncScope {
     }
 
     fn record<T: Asset>(&self, lease: Lease, inline: &Inline) -> Result<Decoded<T>> {
-        self.recording.add(inline.finish(), lease.clone(), &self.assets.hub.loads);
+        self.assets.hub.loads.recordings.add(&self.recording, inline.finish(), lease.clone());
         // A flush may be waiting for these uploads.
         self.assets.hub.signal.raise();
         let value = match lease.node().poll_decoded(Waker::noop()) {
@@ -169,7 +173,8 @@ impl AsyncScope {
     /// It is uploaded whether or not the batch is kept.
     pub fn commit(&self) -> Batch {
         let loads = &self.assets.hub.loads;
-        let assets: Vec<_> = self.recording.commit(loads).into_iter().map(AnyHandle::of).collect();
+        let assets: Vec<_> =
+            loads.recordings.commit(&self.recording).into_iter().map(AnyHandle::of).collect();
         Batch::start(loads, assets.into_iter(), Priority(i16::MIN))
     }
 }
@@ -177,9 +182,9 @@ impl AsyncScope {
 impl Drop for AsyncScope {
     fn drop(&mut self) {
         if self.recording.depth.fetch_sub(1, Relaxed) == 1 {
-            let loads = &self.assets.hub.loads;
-            drop(self.recording.commit(loads));
-            loads.recordings.end(&self.recording);
+            let recordings = &self.assets.hub.loads.recordings;
+            drop(recordings.commit(&self.recording));
+            recordings.end(&self.recording);
         }
     }
 }

@@ -3,16 +3,14 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::assets::Assets;
-use super::builder::Builder;
 use crate::base::error::{Error, Result};
 use crate::base::sync::{Relaxed, SeqCst};
 use crate::budget::Budget;
 use crate::budget::frame::{Frame, Overrun, Turn};
 use crate::budget::work::SlicedWork;
-use crate::engine::hub::Hub;
+use crate::engine::hub::{Hub, Uploading};
 use crate::engine::pump::Caller;
 use crate::engine::stats::Stats;
 use crate::gpu::backend::Shape;
@@ -36,11 +34,6 @@ pub struct Streamer {
 }
 
 impl Streamer {
-    /// A builder with no source and no loader.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
     pub(super) fn new(assets: Assets) -> Self {
         let (events, placeholders) = Default::default();
         Self { assets, events, overrun: None, stats: Stats::default(), placeholders }
@@ -88,11 +81,10 @@ impl Streamer {
         hub.dispatcher.bind_to_current_thread();
         let mut posts = hub.dispatcher.posts.drain(TypeId::of::<S>());
         let mut frame = Frame::begin(&hub.loads.timer, budget);
-        frame.deduct(Duration::from_nanos(hub.spent_outside.swap(0, Relaxed)));
         frame.take_charges_from(&hub.charges);
         self.events.clear();
         let mut pump = hub.pump.lock();
-        let mut uploads = (!hub.uploads_detached.load(SeqCst)).then(|| hub.uploads.lock());
+        let mut uploads = (*hub.uploading.lock() == Uploading::InPump).then(|| hub.uploads.lock());
         pump.run(
             &mut frame,
             uploads.as_mut().and_then(|queue| queue.as_mut()),
@@ -175,9 +167,10 @@ impl Streamer {
     /// result is dropped. `None` if they are out already.
     pub fn detach_uploads(&mut self) -> Option<UploadPump> {
         let hub = &self.assets.hub;
-        (!hub.uploads_detached.swap(true, SeqCst)).then(|| {
+        let mut uploading = hub.uploading.lock();
+        (*uploading == Uploading::InPump).then(|| {
             hub.upload_thread.claim();
-            hub.uploads_tied.store(true, SeqCst);
+            *uploading = Uploading::Tied;
             UploadPump { hub: hub.clone() }
         })
     }
@@ -203,7 +196,7 @@ impl UploadPump {
     /// they also end where the render thread waits for the engine thread.
     #[must_use]
     pub fn untied(self) -> Self {
-        self.hub.uploads_tied.store(false, SeqCst);
+        *self.hub.uploading.lock() = Uploading::Untied;
         self
     }
 
@@ -222,8 +215,7 @@ impl UploadPump {
 
 impl Drop for UploadPump {
     fn drop(&mut self) {
-        self.hub.uploads_detached.store(false, SeqCst);
-        self.hub.uploads_tied.store(false, SeqCst);
+        *self.hub.uploading.lock() = Uploading::InPump;
         self.hub.signal.raise();
     }
 }

@@ -71,15 +71,12 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// Takes time that was spent outside the pump off this frame, up to half of it.
-    pub(crate) fn deduct(&mut self, spent: Duration) {
+    /// Counts what is added to `charges` toward the step that adds it. What is there already comes
+    /// off this frame, up to half of it.
+    pub(crate) fn take_charges_from(&mut self, charges: &'a AtomicU64) {
+        let spent = Duration::from_nanos(charges.swap(0, Relaxed));
         let floor = self.start.saturating_add(self.budget.time() / 8 * 3);
         self.deadline = self.deadline.saturating_sub(spent).max(floor);
-    }
-
-    /// Counts what is added to `charges` toward the step that adds it.
-    pub(crate) fn take_charges_from(&mut self, charges: &'a AtomicU64) {
-        self.deduct(Duration::from_nanos(charges.swap(0, Relaxed)));
         self.charges = Some(charges);
     }
 

@@ -16,7 +16,7 @@ use crate::dispatch::dispatcher::Dispatcher;
 use crate::gpu::queue::UploadQueue;
 use crate::graph::edges::raise;
 use crate::graph::node::{Lease, Node, Waiter};
-use crate::load::launch::Loads;
+use crate::load::shared::Loads;
 use crate::work::sweeper::Sweeper;
 use crate::work::threads::{Duty, ThreadSlot};
 
@@ -24,6 +24,16 @@ use crate::work::threads::{Duty, ThreadSlot};
 const BLOCKED_ROUND: Duration = Duration::from_millis(1);
 /// A blocking call flushes the uploader after this many bytes.
 const BLOCKED_FLUSH_BYTES: u64 = 16 << 20;
+
+/// Who pumps the uploads.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Uploading {
+    InPump,
+    /// An `UploadPump`, on its thread alone.
+    Tied,
+    /// An `UploadPump`, and blocking calls.
+    Untied,
+}
 
 pub(crate) struct Hub {
     pub(crate) loads: Arc<Loads>,
@@ -33,9 +43,7 @@ pub(crate) struct Hub {
     pub(crate) pump: Mutex<Pump>,
     pub(crate) uploads: Mutex<Option<UploadQueue>>,
     pub(crate) budget: Mutex<Budget>,
-    /// Nanoseconds that the engine thread has spent on making batches since the last pump.
-    pub(crate) spent_outside: AtomicU64,
-    /// Nanoseconds that the engine will spend later in its frame, for the step that is running.
+    /// Nanoseconds that count toward the step that is running or, between pumps, the next pump.
     pub(crate) charges: AtomicU64,
     pub(crate) cache: Arc<CacheOrders>,
     pub(crate) async_loading: AtomicBool,
@@ -48,9 +56,8 @@ pub(crate) struct Hub {
     pub(crate) jobs: Mutex<BTreeMap<u64, Lease>>,
     /// Stands in for the engine thread in blocking calls until one is bound.
     pub(crate) creator: ThreadSlot,
-    /// Whether an `UploadPump` exists, whether it is tied to a thread, and which that is.
-    pub(crate) uploads_detached: AtomicBool,
-    pub(crate) uploads_tied: AtomicBool,
+    pub(crate) uploading: Mutex<Uploading>,
+    /// The thread that an `UploadPump` was last pumped on.
     pub(crate) upload_thread: ThreadSlot,
 }
 
@@ -78,7 +85,7 @@ impl Hub {
     /// Uploads all that async scopes have recorded, and waits until those assets have ended.
     pub(crate) fn flush(&self) {
         let recordings = &self.loads.recordings;
-        recordings.commit_all(&self.loads);
+        recordings.commit_all();
         let mut assets = recordings.take_committed();
         assets.iter().for_each(|asset| raise(asset.node(), Priority(i16::MAX)));
         if cfg!(target_family = "wasm") {
@@ -88,7 +95,7 @@ impl Hub {
             while assets.pop_front_if(|asset| asset.node().is_done()).is_some() {}
             // One of them may depend on what another thread's scope has recorded since.
             if !assets.is_empty() {
-                recordings.commit_all(&self.loads);
+                recordings.commit_all();
             }
             assets.is_empty()
         });
@@ -110,7 +117,7 @@ impl Hub {
                 continue;
             }
             let posts_wait = self.dispatcher.posts.hold();
-            let ours = !self.uploads_tied.load(SeqCst) || self.upload_thread.is_current();
+            let ours = *self.uploading.lock() != Uploading::Tied || self.upload_thread.is_current();
             let mut pump = self.pump.lock();
             let mut uploads = ours.then(|| self.uploads.lock());
             let mut queue = uploads.as_mut().and_then(|queue| queue.as_mut());
@@ -154,7 +161,7 @@ impl Waiter for Hub {
         Duty::may_block()?;
         // What is waited for may be among what this thread's scope has only recorded.
         if let Some(recording) = self.loads.recordings.current() {
-            drop(recording.commit(&self.loads));
+            drop(self.loads.recordings.commit(&recording));
         }
         if self.may_pump_here() {
             self.pump_until(done);

@@ -11,7 +11,7 @@ use crate::budget::work::{SlicedWork, WorkCosts};
 use crate::dispatch::queue::Drain;
 use crate::gpu::queue::UploadQueue;
 use crate::graph::settle::Settler;
-use crate::load::launch::Loads;
+use crate::load::shared::Loads;
 use crate::work::sweeper::Sweeper;
 
 /// Spare buffers are given back after this many pumps in a row with nothing pending.

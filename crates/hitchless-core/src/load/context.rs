@@ -8,16 +8,17 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use super::asset::Asset;
 use super::dependency::Dependency;
 use super::inline::Inline;
-use super::launch::{Loads, Origin, Running};
-use super::loader::Asset;
+use super::launch::Origin;
 use super::registry::Wanted;
+use super::shared::{LoadContext, Loads, Run, Running};
 use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, Warning, WarningKind};
 use crate::base::limits::{Limits, within};
 use crate::base::path::AssetPath;
-use crate::base::sync::{AtomicU64, Mutex, Relaxed};
+use crate::base::sync::{Mutex, Relaxed};
 use crate::gpu::backend::Shape;
 use crate::gpu::buffer::Buffer;
 use crate::gpu::resource::{Resource, Upload};
@@ -34,34 +35,6 @@ use crate::work::threads::Duty;
 
 /// An asset's warnings beyond this many are dropped.
 const MOST_WARNINGS: usize = 100;
-
-/// A loader's link to the library. Nothing here blocks a thread: waiting parks the loader.
-pub struct LoadContext {
-    pub(super) loads: Arc<Loads>,
-    pub(super) node: Arc<Node>,
-    pub(super) job: Arc<Job>,
-    pub(super) run: Arc<Run>,
-    /// What this job holds of the memory allowance.
-    held: Mutex<Charge>,
-    running: Running,
-}
-
-/// What a loader and its children share.
-#[derive(Default)]
-pub(super) struct Run {
-    pub(super) embedded: Option<Bytes>,
-    pub(super) bytes_read: AtomicU64,
-    /// What to report instead if the loader cannot make sense of its input.
-    pub(super) suspicion: Mutex<Option<Error>>,
-    reserved: AtomicU64,
-}
-
-impl Run {
-    pub(super) fn new(embedded: Option<Bytes>) -> Self {
-        let bytes_read = AtomicU64::new(embedded.as_ref().map_or(0, |bytes| bytes.len() as u64));
-        Self { embedded, bytes_read, ..Self::default() }
-    }
-}
 
 impl LoadContext {
     /// A context with a job of its own, which is yet to be started.

@@ -5,7 +5,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::loader::Asset;
+use super::asset::Asset;
 use crate::base::error::Error;
 use crate::graph::event::{AssetId, State};
 use crate::graph::node::Node;

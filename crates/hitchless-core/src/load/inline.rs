@@ -1,16 +1,16 @@
 //! Runs a loader and its dependencies on the calling thread, and records their uploads for later.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use super::launch::Loads;
-use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, SeqCst, Signal};
+use super::recording::Recording;
+use crate::base::sync::{AtomicUsize, Mutex, SeqCst, Signal};
 use crate::gpu::resource::Upload;
 use crate::graph::key::Key;
 use crate::graph::node::{Asker, Graph, Lease, Node};
 use crate::work::gate::Gate;
 use crate::work::job::{Job, Runner};
-use crate::work::threads::{Duty, ThreadSlot};
+use crate::work::threads::Duty;
 
 /// One synchronous call of an async scope.
 pub(crate) struct Inline {
@@ -103,103 +103,4 @@ fn is_decoded_throughout(root: &Arc<Node>) -> bool {
         open.extend((0..).map_while(|index| node.dependency(index)));
     }
     true
-}
-
-/// What the async scopes of one thread have made and not yet committed.
-pub(crate) struct Recording {
-    id: u64,
-    thread: ThreadSlot,
-    /// Whether another thread has asked for an asset that is being recorded.
-    awaited: AtomicBool,
-    /// How many scopes are open on it.
-    pub(crate) depth: AtomicUsize,
-    made: Mutex<(Vec<Upload>, Vec<Lease>)>,
-}
-
-/// Every open recording of a streamer, and what they have committed.
-#[derive(Default)]
-pub(crate) struct Recordings {
-    open: Mutex<Vec<Weak<Recording>>>,
-    /// Keeps committed assets wanted until they have ended, whatever the game holds.
-    committed: Mutex<VecDeque<Lease>>,
-}
-
-impl Recording {
-    pub(crate) fn add(&self, uploads: Vec<Upload>, asset: Lease, loads: &Loads) {
-        let mut made = self.made.lock();
-        made.0.extend(uploads);
-        made.1.push(asset);
-        drop(made);
-        if self.awaited.swap(false, SeqCst) {
-            drop(self.commit(loads));
-        }
-    }
-
-    /// Hands the uploads to the pump, and returns the assets that they are for.
-    pub(crate) fn commit(&self, loads: &Loads) -> Vec<Lease> {
-        let mut made = self.made.lock();
-        // Under the lock, so that a flush cannot come between the two and miss them.
-        for asset in &made.1 {
-            loads.recordings.committed.lock().push_back(asset.clone());
-        }
-        let (uploads, assets) = std::mem::take(&mut *made);
-        drop(made);
-        uploads.into_iter().for_each(|upload| loads.port.arrivals.push(upload));
-        assets
-    }
-}
-
-impl Recordings {
-    fn all_open(&self) -> Vec<Arc<Recording>> {
-        self.open.lock().iter().filter_map(Weak::upgrade).collect()
-    }
-
-    /// The calling thread's recording, if it is inside a scope.
-    pub(crate) fn current(&self) -> Option<Arc<Recording>> {
-        self.all_open().into_iter().find(|recording| recording.thread.is_current())
-    }
-
-    pub(crate) fn begin(&self, id: u64) -> Arc<Recording> {
-        let recording = Arc::new(Recording {
-            id,
-            awaited: AtomicBool::new(false),
-            thread: ThreadSlot::of_current(),
-            depth: AtomicUsize::new(0),
-            made: Mutex::default(),
-        });
-        self.open.lock().push(Arc::downgrade(&recording));
-        recording
-    }
-
-    pub(crate) fn end(&self, recording: &Arc<Recording>) {
-        self.open.lock().retain(|open| open.as_ptr() != Arc::as_ptr(recording));
-    }
-
-    /// Commits another thread's recording, so that a scope that stays open holds up nobody else.
-    pub(super) fn release(&self, id: u64, loads: &Loads) {
-        let open = if id == 0 { Vec::new() } else { self.all_open() };
-        if let Some(recording) = open.iter().find(|open| open.id == id && !open.thread.is_current())
-        {
-            recording.awaited.store(true, SeqCst);
-            drop(recording.commit(loads));
-        }
-    }
-
-    pub(crate) fn commit_all(&self, loads: &Loads) {
-        self.all_open().iter().for_each(|recording| drop(recording.commit(loads)));
-    }
-
-    /// Whether the oldest committed asset has ended.
-    pub(crate) fn has_ended(&self) -> bool {
-        self.committed.lock().front().is_some_and(|asset| asset.node().is_done())
-    }
-
-    pub(crate) fn release_oldest(&self) {
-        let oldest = self.committed.lock().pop_front();
-        drop(oldest);
-    }
-
-    pub(crate) fn take_committed(&self) -> VecDeque<Lease> {
-        std::mem::take(&mut *self.committed.lock())
-    }
 }

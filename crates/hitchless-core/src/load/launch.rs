@@ -3,47 +3,19 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
-use super::context::{LoadContext, Run};
-use super::inline::{Inline, Recordings};
-use super::loader::Asset;
-use super::lookup::Lookup;
-use super::registry::{AnyLoader, Registry, Wanted};
-use super::reload::Changes;
-use super::source::AnySource;
+use super::asset::Asset;
+use super::inline::Inline;
+use super::registry::Wanted;
+use super::shared::{AnyLoader, LoadContext, Loads, Run};
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::limits::Limits;
-use crate::base::pool::Pool;
 use crate::base::priority::Priority;
-use crate::base::sync::{AtomicUsize, Relaxed, SeqCst};
-use crate::base::trace::{Step, Timer};
-use crate::gpu::resource::Port;
+use crate::base::sync::{Relaxed, SeqCst};
+use crate::base::trace::Step;
 use crate::graph::event::State;
 use crate::graph::key::{Key, Part};
-use crate::graph::node::{Asker, Graph, Lease, Node, Role, Value};
-use crate::work::executor::Executor;
-use crate::work::gate::Gate;
+use crate::graph::node::{Asker, Lease, Node, Role, Value};
 use crate::work::job::{Job, JobSpec, Runner};
-
-/// All that a load needs, shared by every thread.
-pub(crate) struct Loads {
-    pub(crate) graph: Arc<Graph>,
-    pub(crate) executor: Arc<Executor>,
-    pub(crate) port: Arc<Port>,
-    pub(crate) registry: Registry,
-    pub(crate) source: Box<dyn AnySource>,
-    pub(crate) lookup: Lookup,
-    /// Bytes that have been read or decoded and are not yet on the GPU.
-    pub(crate) memory: Arc<Gate>,
-    pub(crate) reads: Arc<Gate>,
-    pub(crate) pool: Arc<Pool>,
-    pub(crate) limits: Limits,
-    pub(crate) timer: Timer,
-    /// Loaders that have not returned or been dropped, cancelled ones included.
-    pub(crate) runs: AtomicUsize,
-    pub(crate) recordings: Recordings,
-    pub(crate) changes: Changes,
-}
 
 /// Where a request comes from.
 pub(crate) enum Origin<'a> {
@@ -51,30 +23,6 @@ pub(crate) enum Origin<'a> {
     Scope(Asker, &'a Arc<Inline>),
     /// A loader, with the asset's bytes if it holds them.
     Loader(&'a LoadContext, Option<Bytes>),
-}
-
-/// Counts in [`Loads::runs`], and in its scope's call if it has one, while it lives.
-pub(crate) struct Running {
-    loads: Arc<Loads>,
-    pub(super) inline: Option<Arc<Inline>>,
-}
-
-impl Running {
-    pub(crate) fn new(loads: &Arc<Loads>, inline: Option<&Arc<Inline>>) -> Self {
-        let running = Self { loads: loads.clone(), inline: inline.cloned() };
-        running.counters().for_each(|runs| _ = runs.fetch_add(1, SeqCst));
-        running
-    }
-
-    fn counters(&self) -> impl Iterator<Item = &AtomicUsize> {
-        self.inline.iter().map(|inline| &inline.runs).chain([&self.loads.runs])
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.counters().for_each(|runs| _ = runs.fetch_sub(1, SeqCst));
-    }
 }
 
 impl Loads {
@@ -105,7 +53,7 @@ impl Loads {
             None => self.graph.share(key, asker),
         };
         if !is_new && !lease.node().is_done() {
-            self.recordings.release(lease.node().recording, self);
+            self.recordings.release(lease.node().recording);
         }
         if is_new {
             let node = lease.node();

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::source::AnySource;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::AssetPath;
 use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, Relaxed};
 
 /// A suggestion compares a name with a whole folder, so only so many are made for one listing.
 const SUGGESTIONS: usize = 64;
+
+/// Gives the names in a folder of the source, if it can tell.
+type List<'a> = &'a dyn Fn(&AssetPath) -> Option<Vec<String>>;
 
 /// Folders that have been listed since the streamer was last idle, so that many misses in one
 /// folder cost one listing.
@@ -42,12 +44,12 @@ impl Lookup {
         used.then(|| std::mem::take(&mut *self.listings.lock()))
     }
 
-    fn listing(&self, source: &dyn AnySource, folder: &str) -> Option<Arc<Listing>> {
+    fn listing(&self, list: List<'_>, folder: &str) -> Option<Arc<Listing>> {
         if let Some(known) = self.listings.lock().get(folder) {
             return Some(known.clone());
         }
         let mut names = BTreeMap::<String, Vec<String>>::new();
-        for name in source.names_in(&AssetPath::verbatim(folder))? {
+        for name in list(&AssetPath::verbatim(folder))? {
             names.entry(fold(&name)).or_default().push(name);
         }
         names.values_mut().for_each(|same| same.sort());
@@ -61,14 +63,14 @@ impl Lookup {
     /// The path as the source spells it. `missing` is the source's own error for `path`.
     pub(crate) fn real_name(
         &self,
-        source: &dyn AnySource,
+        list: List<'_>,
         path: &AssetPath,
         missing: Error,
     ) -> Result<AssetPath> {
         let mut real = String::new();
         let mut segments = path.as_str().split('/');
         while let Some(wanted) = segments.next() {
-            let Some(listing) = self.listing(source, &real) else { return Err(missing) };
+            let Some(listing) = self.listing(list, &real) else { return Err(missing) };
             let same = listing.names.get(&fold(wanted)).map_or(&[][..], Vec::as_slice);
             let exact = same.iter().find(|name| name.nfc().eq(wanted.chars()));
             real = match (exact, same) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::context::LoadContext;
+use super::shared::LoadContext;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::gpu::backend::Shape;
 use crate::gpu::buffer::Buffer;

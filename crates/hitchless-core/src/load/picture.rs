@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::context::LoadContext;
+use super::shared::LoadContext;
 use crate::base::bytes::BytesMut;
 use crate::base::error::{Error, Result};
 use crate::base::limits::within;

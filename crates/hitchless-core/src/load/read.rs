@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::context::LoadContext;
-use super::source::OpenFile;
+use super::file::OpenFile;
+use super::shared::{LoadContext, ReadContext};
 use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, WarningKind};
 use crate::base::limits::{Limits, within};
@@ -18,18 +18,6 @@ const READ_SHARE: f64 = 0.05;
 const DOWNLOAD_SHARE: f64 = 0.7;
 /// A download of unknown size counts as half done after this many bytes.
 const LIKELY_SIZE: f64 = 1e6;
-
-/// What a [`Source`](crate::Source) can ask for while it reads one file.
-pub struct ReadContext<'a> {
-    load: &'a LoadContext,
-    /// Whether this is the asset's own file, which may have been weighed already.
-    own: bool,
-    counted: AtomicU64,
-    /// What it holds of the memory allowance.
-    reserved: AtomicU64,
-    /// Its turn among the reads of the whole source.
-    turn: Mutex<Option<Charge>>,
-}
 
 /// Limits how many of a source's slow reads are under way, and lets them in by priority.
 pub struct Turns(Arc<Gate>);
@@ -164,7 +152,8 @@ impl LoadContext {
             let source = &*self.loads.source;
             let bytes = match source.fetch(path, &ctx).await {
                 Err(missing) if missing.kind() == ErrorKind::NotFound => {
-                    let real = self.loads.lookup.real_name(source, path, missing)?;
+                    let list = |folder: &AssetPath| source.names_in(folder);
+                    let real = self.loads.lookup.real_name(&list, path, missing)?;
                     let bytes = source.fetch(&real, &ctx).await?;
                     if AssetPath::new(real.as_str()).as_ref() != Ok(path) {
                         let message = format!("the letter case differs: the file is \"{real}\"");

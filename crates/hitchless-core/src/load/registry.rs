@@ -3,25 +3,15 @@
 use std::any::{Any, TypeId, type_name};
 use std::sync::Arc;
 
-use super::context::LoadContext;
-use super::loader::{Asset, Loader};
+use super::asset::Asset;
+use super::loader::Loader;
+use super::shared::{AnyLoader, LoadContext, Registry};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::AssetPath;
 use crate::graph::event::BuildKind;
 use crate::graph::key::{AnySettings, Key, Part};
 use crate::graph::node::Value;
 use crate::work::job::BoxFuture;
-
-/// A loader with its types erased.
-pub(crate) trait AnyLoader: Send + Sync {
-    fn asset_type(&self) -> TypeId;
-    fn kind(&self) -> BuildKind;
-    fn endings(&self) -> &[&str];
-    fn serves_parts(&self) -> bool;
-    fn default_settings(&self) -> Arc<dyn AnySettings>;
-    /// The value, and the main memory that it takes if it knows.
-    fn run<'a>(&'a self, ctx: &'a LoadContext) -> BoxFuture<'a, Result<(Value, Option<u64>)>>;
-}
 
 impl<L: Loader> AnyLoader for L {
     fn asset_type(&self) -> TypeId {
@@ -79,9 +69,6 @@ impl<'a> Wanted<'a> {
         Self { path, part, typed: Some(Typed { id, name, settings: Arc::new(settings) }) }
     }
 }
-
-#[derive(Default)]
-pub(crate) struct Registry(Vec<Arc<dyn AnyLoader>>);
 
 impl Registry {
     pub(crate) fn add(&mut self, loader: impl Loader) {

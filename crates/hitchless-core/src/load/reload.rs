@@ -7,12 +7,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::launch::{Loads, Running};
 use super::lookup::fold;
+use super::shared::{Loads, Running};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::AssetPath;
 use crate::base::priority::Priority;
-use crate::base::sync::Mutex;
 use crate::base::trace::Step;
 use crate::graph::event::EventKind;
 use crate::graph::findings::Findings;
@@ -20,9 +19,6 @@ use crate::graph::key::Part;
 use crate::graph::node::{Lease, Node, Notice};
 use crate::work::job::{Job, JobSpec};
 use crate::work::promise::promise;
-
-/// The folded paths that wait for the job, or `None` while there is no job.
-pub(crate) type Changes = Mutex<Option<BTreeSet<String>>>;
 
 impl Loads {
     pub(crate) fn reload(self: &Arc<Self>, path: &AssetPath) {

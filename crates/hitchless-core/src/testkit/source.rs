@@ -8,7 +8,7 @@ use crate::base::bytes::Bytes;
 use crate::base::error::Result;
 use crate::base::path::AssetPath;
 use crate::base::sync::{Mutex, remember};
-use crate::load::read::ReadContext;
+use crate::load::shared::ReadContext;
 use crate::load::source::Source;
 
 /// Files in memory, whose reads can be held back and released one by one. Clones share them.

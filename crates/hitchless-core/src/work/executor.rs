@@ -5,7 +5,6 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::job::{Job, Place, Runner};
-use super::lent::{JobSystem, LentWork};
 use super::threads::{self, Duty, SHUTDOWN_PATIENCE};
 use crate::base::priority::Rank;
 use crate::base::sync::{
@@ -159,7 +158,7 @@ impl Executor {
     }
 
     /// There are no more threads to be had. With none at all, the pump takes over.
-    pub(super) fn note_failed_start(&self) {
+    fn note_failed_start(&self) {
         let mut queue = self.queue.lock();
         queue.starting -= 1;
         queue.alive -= 1;
@@ -168,7 +167,7 @@ impl Executor {
     }
 
     /// A worker's life on a lent thread: it never sleeps, and leaves when its turn is over.
-    pub(super) fn work_a_while(&self) {
+    fn work_a_while(&self) {
         let duty = Duty::Worker.begin();
         let until = self.timer.now() + LENT_TURN;
         let mut queue = self.queue.lock();
@@ -321,5 +320,32 @@ impl Runner for Executor {
 
     fn wants_thread_from(&self, priority: i32) -> bool {
         self.unserved_priority.load(Relaxed) > priority || self.too_many.load(Relaxed)
+    }
+}
+
+/// Hands work to the host's job system.
+pub(crate) type JobSystem = Box<dyn Fn(LentWork) + Send + Sync>;
+
+/// A turn for one of the host's threads. See [`Builder::job_system`](crate::Builder::job_system).
+///
+/// Dropping it unrun counts as a worker that could not be started. When none is left, the pump
+/// does the work.
+#[must_use = "the work is done by `run`"]
+pub struct LentWork(Option<Arc<Executor>>);
+
+impl LentWork {
+    /// Works until nothing is queued, or to the first checkpoint after 2 ms. Any thread.
+    pub fn run(mut self) {
+        if let Some(executor) = self.0.take() {
+            executor.work_a_while();
+        }
+    }
+}
+
+impl Drop for LentWork {
+    fn drop(&mut self) {
+        if let Some(executor) = self.0.take() {
+            executor.note_failed_start();
+        }
     }
 }

@@ -3,7 +3,6 @@
 pub(crate) mod executor;
 pub(crate) mod gate;
 pub(crate) mod job;
-pub(crate) mod lent;
 pub(crate) mod promise;
 pub(crate) mod sweeper;
 pub(crate) mod threads;

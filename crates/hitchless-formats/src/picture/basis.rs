@@ -9,7 +9,7 @@ use hitchless_core::{
 use ktx2::ColorModel;
 
 use super::encoding::read_error;
-use super::ktx2::{Levels, unsupported};
+use super::levels::{Levels, unsupported};
 use super::surfaces::{Surface, Surfaces, assemble};
 
 /// UASTC blocks between checkpoints.

@@ -8,7 +8,8 @@ use hitchless_core::{
     BlockFormat, ColorSpace, Error, ErrorKind, LoadContext, Result, TextureFormat,
 };
 
-use super::surfaces::{Surface, to_half};
+use super::shrink::to_half;
+use super::surfaces::Surface;
 
 /// About how many texels are unpacked between checkpoints.
 const STRETCH: u32 = 8192;

@@ -11,7 +11,8 @@ use hitchless_core::{
     Error, ErrorKind, LoadContext, Result, Texture, TextureDesc, TextureFormat, TextureSettings,
 };
 
-use super::surfaces::{Surface, Surfaces, assemble, to_half};
+use super::shrink::to_half;
+use super::surfaces::{Surface, Surfaces, assemble};
 
 const NANOS_PER_SAMPLE: usize = 10;
 

@@ -4,7 +4,8 @@ use hitchless_core::{
     Error, ErrorKind, LoadContext, Result, Texture, TextureDesc, TextureFormat, TextureSettings,
 };
 
-use super::surfaces::{Surface, Surfaces, assemble, to_half};
+use super::shrink::to_half;
+use super::surfaces::{Surface, Surfaces, assemble};
 use crate::cut_off;
 
 const LONGEST_HEADER: usize = 64 << 10;

@@ -1,60 +1,16 @@
-//! KTX2: its shapes, its formats and its supercompression.
-
-use std::io::Read;
-use std::time::Duration;
+//! KTX2: its shapes and its formats.
 
 use dds::Format;
 use hitchless_core::{
-    BlockFormat, ColorSpace, Error, ErrorKind, LoadContext, Result, Texture, TextureDesc,
-    TextureFormat, TextureKind, TextureSettings,
+    BlockFormat, ColorSpace, Error, LoadContext, Result, Texture, TextureDesc, TextureFormat,
+    TextureKind, TextureSettings,
 };
-use ktx2::{Reader, SupercompressionScheme, TransferFunction};
+use ktx2::{Reader, TransferFunction};
 
 use super::encoding::{ASTC, Encoding};
+use super::levels::{Levels, unsupported};
 use super::surfaces::{Surface, Surfaces, assemble};
 use crate::cut_off;
-
-/// A zstd stream gives nothing until it has filled its window, which may be this large.
-const USUAL_WINDOW: u64 = 8 << 20;
-const ZSTD_NANOS_PER_BYTE: u64 = 5;
-
-/// A file, and the level in it that is being read.
-pub(super) struct Levels<'a> {
-    pub(super) file: &'a Reader<&'a [u8]>,
-    open: Box<dyn Read + Send + 'a>,
-}
-
-impl<'a> Levels<'a> {
-    /// The bytes of `surface` and of those after it in its level.
-    pub(super) async fn stream(
-        &mut self,
-        ctx: &LoadContext,
-        surface: &Surface<'_>,
-    ) -> Result<&mut (dyn Read + Send + 'a)> {
-        if surface.layer == 0 {
-            let level = self.file.levels().nth(surface.level as usize);
-            let level = level.ok_or_else(|| cut_off("a level is missing"))?;
-            self.open = match self.file.header().supercompression_scheme {
-                None => Box::new(level.data),
-                Some(SupercompressionScheme::ZLIB) => {
-                    Box::new(flate2::bufread::ZlibDecoder::new(level.data))
-                }
-                Some(SupercompressionScheme::Zstandard) => {
-                    let window = level.uncompressed_byte_length.min(USUAL_WINDOW);
-                    ctx.indivisible(Duration::from_nanos(ZSTD_NANOS_PER_BYTE * window)).await;
-                    let stream = ruzstd::decoding::StreamingDecoder::new(level.data);
-                    Box::new(stream.map_err(|e| Error::malformed(format_args!("bad zstd: {e}")))?)
-                }
-                Some(other) => return Err(unsupported(format_args!("supercompression {other:?}"))),
-            };
-        }
-        Ok(&mut *self.open)
-    }
-}
-
-pub(super) fn unsupported(what: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Unsupported, format_args!("this build cannot read a KTX2 with {what}"))
-}
 
 pub(super) async fn load(
     ctx: &LoadContext,
@@ -85,7 +41,7 @@ pub(super) async fn load(
     let mut desc = TextureDesc::new(header.pixel_width, height, TextureFormat::rgba8(space))
         .with_layers(kind, layers)
         .with_levels(header.level_count.max(1));
-    let levels = Levels { file: &file, open: Box::new(std::io::empty()) };
+    let levels = Levels::new(&file);
     let Some(format) = header.format else {
         #[cfg(feature = "basis")]
         return super::basis::load(ctx, levels, desc, &settings).await;

@@ -18,6 +18,8 @@ mod hdr;
 mod jpeg;
 #[cfg(feature = "ktx2")]
 mod ktx2;
+#[cfg(feature = "ktx2")]
+mod levels;
 #[cfg(feature = "png")]
 pub(crate) mod png;
 #[cfg(any(feature = "dds", feature = "exr", feature = "hdr", feature = "ktx2"))]

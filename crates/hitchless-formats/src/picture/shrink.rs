@@ -5,8 +5,6 @@ use std::sync::LazyLock;
 use half::f16;
 use hitchless_core::{LoadContext, TextureDesc, TextureFormat, TextureKind};
 
-use super::surfaces::to_half;
-
 static LIGHT: LazyLock<[f32; 256]> = LazyLock::new(|| {
     std::array::from_fn(|code| match code as f32 / 255.0 {
         dark if dark <= 0.04045 => dark / 12.92,
@@ -97,4 +95,10 @@ pub(super) async fn shrink(ctx: &LoadContext, desc: &TextureDesc, above: &[u8], 
         }
         ctx.checkpoint().await;
     }
+}
+
+/// Light that is too bright for a half float is clamped, and what is no number is dark.
+pub(super) fn to_half(value: f32) -> [u8; 2] {
+    let finite = if value.is_nan() { 0.0 } else { value.clamp(-65504.0, 65504.0) };
+    half::f16::from_f32(finite).to_le_bytes()
 }

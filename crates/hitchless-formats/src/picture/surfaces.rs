@@ -89,9 +89,3 @@ pub(super) async fn assemble(
     };
     ctx.upload_texture(chain.from_level(top), kept, settings.keep_data)
 }
-
-/// Light that is too bright for a half float is clamped, and what is no number is dark.
-pub(super) fn to_half(value: f32) -> [u8; 2] {
-    let finite = if value.is_nan() { 0.0 } else { value.clamp(-65504.0, 65504.0) };
-    half::f16::from_f32(finite).to_le_bytes()
-}

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use hitchless_core::{Asset, Assets, BuildKind, LoadContext, Loader, OpenFile, Result};
+use hitchless_core::{Asset, BuildKind, LoadContext, Loader, OpenFile, Result};
 
 use super::decoder::{Decoder, OPENING};
-use super::stream::MusicStream;
 
 /// A long sound, whose headers have been checked. It stays in its file if the source can
 /// [open](hitchless_core::Source::open) that, and else in memory as it is compressed.
@@ -25,13 +24,6 @@ pub struct Music {
 impl Asset for Music {
     type Settings = ();
     const KIND: BuildKind = BuildKind::Sound;
-}
-
-impl Music {
-    /// Starts decoding it from the beginning, on the workers of `assets`. It does not block.
-    pub fn stream(&self, assets: &Assets) -> MusicStream {
-        MusicStream::start(self, assets.tasks())
-    }
 }
 
 impl std::fmt::Debug for Music {

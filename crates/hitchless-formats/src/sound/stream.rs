@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crossbeam_queue::ArrayQueue;
-use hitchless_core::{Error, Priority, Result, TaskContext, TaskPool, lock};
+use hitchless_core::__private::lock;
+use hitchless_core::{Assets, Error, Priority, Result, TaskContext, TaskPool};
 
 use super::decoder::Decoder;
 use super::music::Music;
@@ -62,8 +63,15 @@ pub struct MusicStream {
     current: Option<(Block, usize)>,
 }
 
+impl Music {
+    /// Starts decoding it from the beginning, on the workers of `assets`. It does not block.
+    pub fn stream(&self, assets: &Assets) -> MusicStream {
+        MusicStream::start(self, assets.tasks())
+    }
+}
+
 impl MusicStream {
-    pub(super) fn start(music: &Music, tasks: TaskPool) -> Self {
+    fn start(music: &Music, tasks: TaskPool) -> Self {
         let spare = ArrayQueue::new(BLOCKS);
         while spare.push(Block::default()).is_ok() {}
         let (orders, feed, epoch, decoded_out, played_out, position, is_filling, is_stopped, error) =

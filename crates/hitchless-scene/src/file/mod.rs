@@ -10,5 +10,3 @@ pub(crate) mod material;
 pub(crate) mod outline;
 pub(crate) mod parse;
 pub(crate) mod scene;
-
-pub(crate) const EXTENSIONS: [&str; 2] = ["scene.json", "prefab.json"];

@@ -101,7 +101,7 @@ impl Loader for SceneFileLoader {
     type Asset = Scene;
 
     fn extensions(&self) -> &[&str] {
-        &super::EXTENSIONS
+        &crate::data::EXTENSIONS
     }
 
     async fn load(&self, ctx: &LoadContext, settings: &SceneSettings) -> Result<Scene> {

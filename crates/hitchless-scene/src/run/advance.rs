@@ -2,66 +2,20 @@
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use glam::Mat4;
 use hitchless_core::{AnyHandle, BuildGuard, BuildKind, Error, ErrorKind, Handle, State};
 
 use super::build::Walk;
+use super::host::SceneHost;
 use super::load::{LoadOptions, SceneLoad, Stage, Status};
-use super::registry::{Resolved, SceneRef};
-use super::scenes::{SceneEvent, Scenes};
-use crate::file::outline::Outline;
+use super::scene_ref::SceneRef;
+use super::state::{Active, Built, Role, SceneEvent, Scenes};
 use crate::file::scene::{Link, Scene};
-use crate::host::{Group, GroupInfo, SceneHost};
+use crate::group::{Group, GroupInfo};
 
 /// For the bar, an asset that has yet to load weighs as much as building this many entities.
 const ENTITIES_PER_ASSET: f64 = 1000.0;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    Change,
-    Additive,
-    Cover,
-}
-
-/// A group's entities in the host.
-pub(super) struct Built {
-    pub(super) name: Arc<str>,
-    pub(super) entities: u32,
-    pub(super) persistent: bool,
-    /// The group whose component added it with no call from the game.
-    pub(super) added_by: Option<Group>,
-    /// Keeps its assets loaded until its last entity is gone.
-    pub(super) scene: Handle<Scene>,
-}
-
-/// A load that has not ended.
-pub(super) struct Active {
-    pub(super) load: SceneLoad,
-    pub(super) options: LoadOptions,
-    pub(super) skips_cover: bool,
-    added_by: Option<Group>,
-    /// `None` while the old scene has to go first.
-    pub(super) handle: Option<Handle<Scene>>,
-    /// From when the host has been told of the group.
-    pub(super) walk: Option<Walk>,
-    role: Role,
-    scene: Resolved,
-    placement: Mat4,
-    /// With `unload_first`: the new scene's files, and the old scene's assets that it names too.
-    outline: Option<Handle<Outline>>,
-    kept: Option<Vec<AnyHandle>>,
-    /// From the end of reading: the assets' progress then, and building's share of the rest.
-    scale: Option<(f64, f64)>,
-    revealed: bool,
-    /// Whether the host has yet to finish revealing it.
-    pub(super) revealing: bool,
-    /// When progress last rose, unless the stall since then has been reported.
-    rose_at: Option<Duration>,
-    /// Stands for it in the progress tracker, until it is built.
-    build: Option<BuildGuard>,
-}
 
 fn cancelled(why: &str) -> Error {
     Error::new(ErrorKind::Cancelled, why)

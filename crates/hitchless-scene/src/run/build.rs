@@ -7,7 +7,7 @@ use glam::Mat4;
 
 use crate::data::Rare;
 use crate::file::scene::{Link, Scene};
-use crate::host::{EntityId, EntityView, Group};
+use crate::group::{EntityId, EntityView, Group};
 
 pub(super) struct Walk {
     pub(super) scene: Arc<Scene>,

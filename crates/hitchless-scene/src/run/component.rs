@@ -1,14 +1,9 @@
 //! The `SceneLoader` component at run time.
 
 use super::load::{LoadOptions, SceneLoad};
-use super::scenes::Scenes;
+use super::state::{LoaderState, Scenes};
 use crate::data::SceneLoaderSettings;
-use crate::host::{EntityId, Group};
-
-pub(super) struct LoaderState {
-    pub(super) settings: SceneLoaderSettings,
-    pub(super) load: Option<SceneLoad>,
-}
+use crate::group::{EntityId, Group};
 
 /// An entity's `SceneLoader` component. See [`Scenes::scene_loader`].
 pub struct SceneLoader<'a> {

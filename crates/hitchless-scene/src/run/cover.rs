@@ -2,34 +2,13 @@
 
 use std::time::Duration;
 
-use hitchless_core::{Budget, Handle, Priority};
+use hitchless_core::{Budget, Priority};
 
-use super::advance::Role;
+use super::host::SceneHost;
 use super::load::{LoadOptions, SceneLoad};
-use super::registry::SceneRef;
-use super::scenes::Scenes;
-use crate::file::scene::Scene;
-use crate::host::{EntityId, Group, SceneHost};
-
-#[derive(Default)]
-pub(super) struct Cover {
-    /// The loading scene, with its assets kept loaded so that it is up at once.
-    scene: Option<(SceneRef, Option<Handle<Scene>>)>,
-    delay: Duration,
-    pub(super) budget: Option<Budget>,
-    held: bool,
-    /// From `load_scene` until the cover goes.
-    load: Option<SceneLoad>,
-    /// The scene change that it covers. One that starts after that has ended does not keep it up.
-    pub(super) change: Option<SceneLoad>,
-    shown_at: Option<Duration>,
-}
-
-impl Cover {
-    pub(super) fn is_in_use(&self) -> bool {
-        self.load.is_some()
-    }
-}
+use super::scene_ref::SceneRef;
+use super::state::{Role, Scenes};
+use crate::group::{EntityId, Group};
 
 impl Scenes {
     /// Sends every [`load_scene`](Self::load_scene) through this scene, and keeps its assets loaded.

@@ -8,7 +8,7 @@ use hitchless_core::{Error, Handle, Priority, Result, Warning};
 use hitchless_formats::model::Transform;
 
 use crate::file::scene::Scene;
-use crate::host::Group;
+use crate::group::Group;
 
 /// How far a scene load has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -143,7 +143,7 @@ impl Status {
 
 impl SceneLoad {
     pub(super) fn status(&self) -> MutexGuard<'_, Status> {
-        hitchless_core::lock(&self.status)
+        hitchless_core::__private::lock(&self.status)
     }
 
     pub(super) fn end(&self, stage: Stage, error: Option<Error>) {

@@ -1,65 +1,13 @@
-//! The ways to name a scene, and the scenes that are preloaded.
+//! The scenes that are registered, and those that are preloaded.
 
 use std::sync::Arc;
 
 use hitchless_core::{AssetPath, Error, ErrorKind, Handle, Priority, Result};
-
-use super::scenes::Scenes;
-use crate::data::SceneData;
 use hitchless_formats::identity::Identity;
 
-use crate::file::outline::Recipe;
+use super::scene_ref::{Kind, Resolved, SceneRef};
+use super::state::Scenes;
 use crate::file::scene::{Scene, SceneSettings};
-
-/// A scene to load. It is made from a registered name or a path (`&str`), a registered id (`u32`),
-/// or a [`SceneData`].
-#[derive(Clone)]
-pub struct SceneRef(Kind);
-
-#[derive(Clone)]
-enum Kind {
-    Text(String),
-    Id(u32),
-    Built(Recipe),
-    Function(Arc<dyn Fn() -> SceneData + Send + Sync>),
-}
-
-impl SceneRef {
-    /// A scene that `make` builds on a worker, anew for each load.
-    pub fn function(make: impl Fn() -> SceneData + Send + Sync + 'static) -> Self {
-        Self(Kind::Function(Arc::new(make)))
-    }
-}
-
-impl From<&str> for SceneRef {
-    fn from(name_or_path: &str) -> Self {
-        Self(Kind::Text(name_or_path.to_owned()))
-    }
-}
-
-impl From<u32> for SceneRef {
-    fn from(id: u32) -> Self {
-        Self(Kind::Id(id))
-    }
-}
-
-impl From<SceneData> for SceneRef {
-    fn from(data: SceneData) -> Self {
-        let data = Arc::new(data);
-        Self(Kind::Built(Identity(Arc::new(move || data.clone()))))
-    }
-}
-
-/// A scene as the asset system knows it.
-#[derive(Clone)]
-pub(super) struct Resolved {
-    /// The registered name, or else the path.
-    pub(super) name: Arc<str>,
-    /// The same for every way to name the scene.
-    pub(super) key: String,
-    pub(super) path: String,
-    pub(super) settings: SceneSettings,
-}
 
 impl Scenes {
     /// Gives a scene a name and an id, by either of which it can be loaded.

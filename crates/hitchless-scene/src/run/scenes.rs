@@ -1,81 +1,24 @@
-//! `Scenes`: what it holds, and the calls that start and end scenes.
+//! The pump of `Scenes`, and the calls that start and end scenes.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::marker::PhantomData;
-use std::sync::Arc;
 use std::time::Duration;
 
 use glam::Mat4;
 use hitchless_core::{
-    Assets, Decoded, Error, ErrorKind, Handle, Mesh, MeshData, Priority, Result, Streamer, Topology,
+    Assets, Error, ErrorKind, Mesh, MeshData, Priority, Result, Streamer, Topology,
 };
 use hitchless_formats::ModelSettings;
 use hitchless_formats::model::Transform;
 
-use super::advance::{Active, Built, Role};
-use super::component::LoaderState;
-use super::cover::Cover;
+use super::host::SceneHost;
 use super::load::{LoadOptions, SceneLoad, Stage};
-use super::registry::SceneRef;
-use super::slices::{Agenda, Slices};
-use super::zones::Zones;
-use crate::file::scene::{Scene, SceneSettings};
-use crate::host::{EntityId, Group, SceneHost};
-
-/// Something that happened to a scene in the last pump, or in a blocking load before it.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum SceneEvent {
-    /// A scene change has revealed its scene.
-    Changed(Group),
-    /// A load of any kind has failed.
-    Failed(Group, Error),
-    /// A load has made no progress for the [set time](Scenes::set_stall_time). It goes on waiting
-    /// for the assets that are named, up to ten of them.
-    Stalled(Group, Vec<String>),
-    /// The last entity of a group has been taken down.
-    Unloaded(Group),
-}
-
-/// Loads scenes into a [`SceneHost`]. It belongs to the engine thread, and its
-/// [`pump`](Self::pump) takes the place of the streamer's.
-///
-/// A worker cannot reach it:
-///
-/// ```compile_fail,E0277
-/// let streamer = hitchless_core::Streamer::builder().build();
-/// let mut scenes = hitchless_scene::Scenes::new(streamer.assets());
-/// streamer.assets().tasks().spawn(Default::default(), move |_| scenes.load_async("a.scene.json"));
-/// ```
-pub struct Scenes {
-    pub(super) assets: Assets,
-    pub(super) models: ModelSettings,
-    pub(super) names: HashMap<String, SceneRef>,
-    pub(super) ids: HashMap<u32, String>,
-    pub(super) preloads: HashMap<String, (SceneSettings, Handle<Scene>)>,
-    pub(super) loads: BTreeMap<Group, Active>,
-    /// Groups that are revealed.
-    pub(super) shown: BTreeMap<Group, Built>,
-    /// Groups that are being taken down, oldest first.
-    pub(super) leaving: VecDeque<(Group, Built)>,
-    /// The latest scene change, and the scene that is running.
-    pub(super) change: Option<SceneLoad>,
-    pub(super) current: Option<(Group, Arc<str>)>,
-    pub(super) cover: Cover,
-    pub(super) loaders: BTreeMap<EntityId, LoaderState>,
-    pub(super) zones: Zones,
-    pub(super) agenda: Agenda,
-    pub(super) stall_time: Duration,
-    /// Since the last pump ended.
-    pub(super) happened: Vec<SceneEvent>,
-    /// Scene changes that the host has yet to hear of.
-    pub(super) unannounced: Vec<Group>,
-    events: Vec<SceneEvent>,
-    placeholder: Option<Decoded<Mesh>>,
-    pub(super) last_group: u64,
-    on_this_thread: PhantomData<*const ()>,
-}
+use super::scene_ref::SceneRef;
+use super::slices::Slices;
+use super::state::{Agenda, Cover, Role, SceneEvent, Scenes};
+use super::zone_table::Zones;
+use crate::group::Group;
 
 impl Scenes {
     /// Scenes for the streamer that `assets` belongs to.

@@ -1,43 +1,14 @@
 //! What scenes do in a pump, as steps that the budget can cut.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use glam::Mat4;
-use hitchless_core::{Priority, SlicedWork, Step};
+use hitchless_core::{SlicedWork, Step};
 
-use super::component::LoaderState;
-use super::scenes::{SceneEvent, Scenes};
-use crate::host::{EntityId, Group, SceneHost};
-
-/// What is to be done, in this pump or the next.
-#[derive(Default)]
-pub(super) struct Agenda {
-    pub(super) to_hide: VecDeque<Group>,
-    pub(super) building: BTreeSet<(Reverse<Priority>, Group)>,
-    /// Revealed groups whose scene loaders have yet to be started, from this entity on.
-    pub(super) starting: VecDeque<EntityId>,
-    /// With `unload_first`, the last group that has to be gone.
-    pub(super) room_after: u64,
-    /// Loads that have just been built, or that wait for the host to finish revealing them.
-    pub(super) built: Vec<Group>,
-    /// How many loads are still to be looked at in this round, and the last that was.
-    to_advance: usize,
-    advanced: u64,
-    /// Whether the loading screen and the zones are still to be looked at in this round.
-    tending: bool,
-    /// Whether they have been since a load last was. With one step a frame, the two take turns.
-    has_tended: bool,
-    /// Whose turn it is among tending, building and taking down.
-    turn: usize,
-}
-
-impl Agenda {
-    pub(super) fn is_clear(&self) -> bool {
-        self.to_hide.is_empty() && self.starting.is_empty()
-    }
-}
+use super::host::SceneHost;
+use super::state::{LoaderState, SceneEvent, Scenes};
+use crate::group::{EntityId, Group};
 
 pub(super) struct Slices<'a>(pub(super) &'a mut Scenes);
 

@@ -45,3 +45,14 @@ fn a_fault_has_its_line_and_column() {
         assert!(error.starts_with(expected), "{error}");
     }
 }
+
+#[test]
+fn a_scene_that_is_not_in_the_list_warns() {
+    let text =
+        "start_scene = 'mnue'\nloading_scene = 'l.glb'\n[scenes]\nmenu = 'm.glb'\nend = 'e.glb'";
+    let warnings = load(&mut Game::new(), text).warnings();
+    assert_eq!(
+        warnings.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        ["hitchless.toml: start_scene \"mnue\" is not in [scenes]; did you mean \"menu\"?"]
+    );
+}

@@ -19,7 +19,7 @@ fn world(zones: usize) -> Game {
 }
 
 fn at(x: f32) -> Viewer {
-    Viewer { position: [x, 0.0, 0.0], ..Viewer::default() }
+    Viewer::new([x, 0.0, 0.0])
 }
 
 fn seen_by(game: &mut Game, viewers: &[Viewer]) -> String {
@@ -50,16 +50,13 @@ fn a_zone_loads_when_near_and_stays_until_the_viewer_is_far() {
 #[test]
 fn zones_load_ahead_of_a_moving_viewer_nearest_first() {
     let mut game = world(9);
-    assert_eq!(
-        seen_by(&mut game, &[Viewer { velocity: [-300.0, 0.0, 0.0], ..at(500.0) }]),
-        "5 4 3 2"
-    );
+    assert_eq!(seen_by(&mut game, &[at(500.0).with_velocity([-300.0, 0.0, 0.0])]), "5 4 3 2");
 }
 
 #[test]
 fn a_fast_viewer_skips_no_zone_on_its_way() {
     let mut game = world(21);
-    let shown = seen_by(&mut game, &[Viewer { velocity: [2000.0, 0.0, 0.0], ..at(0.0) }]);
+    let shown = seen_by(&mut game, &[at(0.0).with_velocity([2000.0, 0.0, 0.0])]);
     assert_eq!(shown.split(' ').count(), 21, "{shown}");
 }
 

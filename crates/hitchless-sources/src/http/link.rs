@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
 
-use hitchless_core::{Bytes, Error, ErrorKind, ReadContext, Result, Turn, lock};
+use hitchless_core::__private::lock;
+use hitchless_core::{Bytes, Error, ErrorKind, ReadContext, Result, Turn};
 
 #[derive(Default)]
 struct State {

@@ -10,6 +10,8 @@ mod local;
 mod pages;
 #[cfg(feature = "wgsl")]
 mod pipeline;
+#[cfg(feature = "wgsl")]
+mod pipeline_desc;
 mod texture;
 #[cfg(target_os = "linux")]
 mod uncleared;
@@ -27,8 +29,8 @@ use super::{bridge, wgpu};
 
 #[cfg(feature = "wgsl")]
 pub use self::{
-    pipeline::{Pipeline, PipelineDesc, attach},
-    warm_up::StandIn,
+    pipeline::{Pipeline, attach},
+    pipeline_desc::{PipelineDesc, StandIn},
 };
 
 mod sealed {

@@ -10,7 +10,8 @@ use hitchless_formats::Shader;
 use super::WgpuUploader;
 use super::device::scoped;
 use super::local::Local;
-use super::warm_up::{StandIn, draw_once};
+use super::pipeline_desc::PipelineDesc;
+use super::warm_up::{Gpu, draw_once};
 use super::wgpu;
 
 /// What compiling a pipeline is expected to take.
@@ -32,82 +33,6 @@ impl Asset for Pipeline {
     const KIND: BuildKind = BuildKind::Shader;
 }
 
-/// All of a pipeline but its shader's path. Equal descriptions share one pipeline.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[must_use]
-pub struct PipelineDesc {
-    source: Option<Arc<str>>,
-    entries: [Option<String>; 2],
-    /// As bits, so that they can be compared.
-    constants: Vec<(String, u64)>,
-    pub(super) groups: Vec<Vec<wgpu::BindGroupLayoutEntry>>,
-    pub(super) buffers: Vec<(u64, wgpu::VertexStepMode, Vec<wgpu::VertexAttribute>)>,
-    pub(super) targets: Vec<Option<wgpu::ColorTargetState>>,
-    pub(super) depth: Option<wgpu::DepthStencilState>,
-    pub(super) multisample: wgpu::MultisampleState,
-    primitive: wgpu::PrimitiveState,
-    pub(super) stand_ins: Vec<([u32; 2], StandIn)>,
-}
-
-impl PipelineDesc {
-    /// Takes the shader from this text. No file is read, and the load's path is only a name.
-    pub fn with_source(self, wgsl: impl Into<Arc<str>>) -> Self {
-        Self { source: Some(wgsl.into()), ..self }
-    }
-
-    /// Names the entry points. Default: the only one of each stage.
-    pub fn with_entries(self, vertex: &str, fragment: &str) -> Self {
-        Self { entries: [vertex, fragment].map(|name| Some(name.to_owned())), ..self }
-    }
-
-    /// Sets an `override` of the shader.
-    pub fn with_constant(mut self, name: &str, value: f64) -> Self {
-        self.constants.push((name.to_owned(), value.to_bits()));
-        self
-    }
-
-    /// Adds the next bind group. A layout that the game makes of equal entries fits it.
-    pub fn with_bind_group(mut self, entries: &[wgpu::BindGroupLayoutEntry]) -> Self {
-        self.groups.push(entries.to_vec());
-        self
-    }
-
-    /// Adds the next vertex buffer.
-    pub fn with_vertex_buffer(mut self, layout: &wgpu::VertexBufferLayout<'_>) -> Self {
-        self.buffers.push((layout.array_stride, layout.step_mode, layout.attributes.to_vec()));
-        self
-    }
-
-    /// Adds the next colour target. With none, and no entry named, there is no fragment stage.
-    pub fn with_target(mut self, target: impl Into<wgpu::ColorTargetState>) -> Self {
-        self.targets.push(Some(target.into()));
-        self
-    }
-
-    /// Sets the depth and stencil test.
-    pub fn with_depth(self, depth: wgpu::DepthStencilState) -> Self {
-        Self { depth: Some(depth), ..self }
-    }
-
-    /// Sets the topology and the culling.
-    pub fn with_primitive(self, primitive: wgpu::PrimitiveState) -> Self {
-        Self { primitive, ..self }
-    }
-
-    /// Sets the multisampling.
-    pub fn with_multisample(self, multisample: wgpu::MultisampleState) -> Self {
-        Self { multisample, ..self }
-    }
-
-    /// Says what the game will bind here. A software driver compiles anew for each format of
-    /// texture and kind of sampler. Descriptions that differ only in this share their pipeline, and
-    /// are warmed up each.
-    pub fn with_stand_in(mut self, group: u32, binding: u32, stand_in: StandIn) -> Self {
-        self.stand_ins.push(([group, binding], stand_in));
-        self
-    }
-}
-
 /// Gives a builder a [`WgpuUploader`] and the loader of [`Pipeline`]s, on the game's device and
 /// queue. That loader submits draws of its own.
 pub fn attach(builder: Builder, device: &wgpu::Device, queue: &wgpu::Queue) -> Builder {
@@ -117,11 +42,6 @@ pub fn attach(builder: Builder, device: &wgpu::Device, queue: &wgpu::Queue) -> B
         .uploader(WgpuUploader::new(device, queue))
         .loader(ColdLoader(gpu.clone()))
         .loader(PipelineLoader(gpu))
-}
-
-pub(super) struct Gpu {
-    pub(super) device: Local<wgpu::Device>,
-    pub(super) queue: Local<wgpu::Queue>,
 }
 
 struct PipelineLoader(Arc<Gpu>);

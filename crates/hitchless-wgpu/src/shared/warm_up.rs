@@ -8,20 +8,16 @@ use wgpu::{
 };
 
 use super::device::scoped;
-use super::pipeline::{Gpu, PipelineDesc};
+use super::local::Local;
+use super::pipeline_desc::{PipelineDesc, StandIn};
 use super::wgpu;
 
 /// Every device can bind a buffer of this size, and a shader seldom needs more.
 const BUFFER_BYTES: u64 = 16 << 10;
 
-/// What a pipeline is warmed up with at one binding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum StandIn {
-    /// A texture of this format, with mips or without. Default: sRGB bytes, with mips.
-    Texture(TextureFormat, bool),
-    /// A sampler with this filter throughout, and this wrapping. Default: linear and repeating.
-    Sampler(wgpu::FilterMode, wgpu::AddressMode),
+pub(super) struct Gpu {
+    pub(super) device: Local<wgpu::Device>,
+    pub(super) queue: Local<wgpu::Queue>,
 }
 
 enum Bound {

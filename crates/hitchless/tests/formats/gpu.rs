@@ -327,3 +327,64 @@ fn on_a_lost_device_loads_fail_by_name_and_a_new_streamer_brings_them_back() {
         streamer.assets().request::<Texture>("cut.png").settings(settings).load().wait().unwrap();
     assert!(gpu.read_texture(&texture) == texture.data().unwrap());
 }
+
+/// Asks the device for 128 GiB in place of any texture whose name starts with "huge".
+struct Greedy(WgpuUploader);
+
+fn inflated(label: &str, desc: &TextureDesc) -> TextureDesc {
+    let huge = TextureDesc::new(8192, 8192, TextureFormat::Rgba16Float);
+    if label.starts_with("huge") { huge.with_layers(TextureKind::Array, 256) } else { *desc }
+}
+
+impl Uploader for Greedy {
+    type Texture = wgpu_29::WgpuTexture;
+    type Buffer = wgpu_29::WgpuBuffer;
+
+    fn create_texture(&mut self, label: &str, desc: &TextureDesc) -> Result<Self::Texture> {
+        self.0.create_texture(label, &inflated(label, desc))
+    }
+
+    fn texture_factory(&self) -> Option<TextureFactory<Self::Texture>> {
+        let create = self.0.texture_factory()?;
+        Some(Box::new(move |label, desc| create(label, &inflated(label, desc))))
+    }
+
+    fn write_texture(
+        &mut self,
+        to: &mut Self::Texture,
+        at: &TextureRegion,
+        data: &[u8],
+    ) -> Result<()> {
+        self.0.write_texture(to, at, data)
+    }
+
+    fn create_buffer(&mut self, label: &str, desc: &BufferDesc) -> Result<Self::Buffer> {
+        self.0.create_buffer(label, desc)
+    }
+
+    fn write_buffer(&mut self, to: &mut Self::Buffer, offset: u64, data: &[u8]) -> Result<()> {
+        self.0.write_buffer(to, offset, data)
+    }
+}
+
+#[test]
+fn a_texture_that_the_device_has_no_memory_for_fails_by_name_and_others_still_load() {
+    let Some(gpu) = Gpu::open() else { return };
+    let files = MemorySource::new();
+    for (name, side) in [("huge-in-pump.png", 4), ("huge-on-worker.png", 1024), ("small.png", 4)] {
+        files.insert(name, png(side, side, |x, y| [x as u8, y as u8, 0, 255])).unwrap();
+    }
+    let uploader = Greedy(WgpuUploader::new(&gpu.device, &gpu.queue));
+    let streamer = builder().source(files).uploader(uploader).build();
+    for path in ["huge-in-pump.png", "huge-on-worker.png"] {
+        let error = streamer.assets().load_any(path).wait().unwrap_err();
+        assert_eq!((error.kind(), error.path()), (ErrorKind::Upload, path));
+        assert!(error.cause().contains("Out of Memory"), "{error}");
+    }
+    assert_eq!(streamer.stats().gpu_bytes, 0);
+
+    let settings = readable().textures.with_keep_data(true);
+    let small = streamer.assets().request::<Texture>("small.png").settings(settings).load();
+    let small = small.wait().unwrap();
+    assert!(gpu.read_texture(&small) == small.data().unwrap());
+}

@@ -48,7 +48,7 @@ fn opens_whole(save: impl Fn(&str) -> Vec<u8>) {
     assert!(assets.load_any("crate.glb").is_ready());
     let environment = host.environment();
     assert_eq!(environment.sky.as_ref().unwrap().path(), "red.png");
-    let fog = Fog { color: [1.0, 0.5, 0.0], density: 0.125 };
+    let fog = Fog::new([1.0, 0.5, 0.0], 0.125);
     assert_eq!((environment.ambient, environment.fog), (Some([0.25, 0.5, 0.75]), Some(fog)));
 
     let id = |index| EntityId { group: load.group(), index };
@@ -90,7 +90,7 @@ fn opens_whole(save: impl Fn(&str) -> Vec<u8>) {
     assets.set_budget(Budget::UNLIMITED);
     let yard = scenes.zone_of(id(5)).unwrap();
     let is_there = [94.0, 96.0, 129.0, 131.0].map(|east| {
-        scenes.set_viewers(&[Viewer { position: [east, 0.0, 0.0], ..Viewer::default() }]);
+        scenes.set_viewers(&[Viewer::new([east, 0.0, 0.0])]);
         scenes.pump(&mut streamer, &mut host);
         scenes.zone_load(yard).is_some()
     });

@@ -12,7 +12,8 @@ use hitchless::{
 use hitchless_bevy::hitchless;
 use wgpu::util::{BufferInitDescriptor, DeviceExt, TextureDataOrder};
 
-use crate::measure::{Peer, Subject};
+use crate::measure::Subject;
+use crate::work::Peer;
 
 enum Whole {
     Texture(Texture),

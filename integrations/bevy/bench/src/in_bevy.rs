@@ -21,8 +21,8 @@ use hitchless_bevy::{
     Hitchless, HitchlessPlugin, LoadPriority, LoadProgress, Preload, StreamedScene,
 };
 
-use crate::measure::{Peer, Subject};
-use crate::work::Work;
+use crate::measure::Subject;
+use crate::work::{Peer, Work};
 
 /// One file that has been asked for.
 enum Ticket {

@@ -16,8 +16,8 @@ mod work;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use measure::{Peer, Sample};
-use work::Work;
+use measure::Sample;
+use work::{Peer, Work};
 
 fn in_fresh_process(work: Work, peer: Peer, root: &Path) -> Sample {
     work.warm_page_cache(root);

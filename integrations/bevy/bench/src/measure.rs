@@ -12,35 +12,6 @@ const INTERRUPT_AFTER: Duration = Duration::from_millis(200);
 /// Longer than any peer stays busy after a cancel.
 const FRAMES_AFTER_CANCEL: usize = 150;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Peer {
-    Default,
-    Tuned,
-    Uncapped,
-    Plugin,
-    Alone,
-    Blocking,
-    WholeAssets,
-}
-
-impl Peer {
-    pub(crate) fn is_bevy(self) -> bool {
-        self <= Self::Plugin
-    }
-
-    pub(crate) fn title(self) -> &'static str {
-        match self {
-            Self::Default => "Bevy default",
-            Self::Tuned => "Bevy tuned",
-            Self::Uncapped => "Bevy tuned, no cap",
-            Self::Plugin => "Bevy with the plugin",
-            Self::Alone => "Hitchless alone",
-            Self::Blocking => "A blocking load",
-            Self::WholeAssets => "Clock after each asset",
-        }
-    }
-}
-
 /// Only `request`, `release` and `frame` are timed.
 pub(crate) trait Subject {
     fn frame(&mut self);

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::measure::{PERIOD, Peer, Phase, Sample, median};
-use crate::work::Work;
+use crate::measure::{PERIOD, Phase, Sample, median};
+use crate::work::{Peer, Work};
 
 type Figure = fn(&Sample) -> f64;
 

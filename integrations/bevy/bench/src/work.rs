@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::glb::glb;
-use crate::measure::Peer;
 
 const HEAVY: [&str; 7] = [
     "Avocado/Avocado.gltf",
@@ -107,4 +106,33 @@ pub(crate) fn generate() -> std::io::Result<tempfile::TempDir> {
         triangles([top].into_iter().chain(crowd).collect(), 1.0),
     )?;
     Ok(folder)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Peer {
+    Default,
+    Tuned,
+    Uncapped,
+    Plugin,
+    Alone,
+    Blocking,
+    WholeAssets,
+}
+
+impl Peer {
+    pub(crate) fn is_bevy(self) -> bool {
+        self <= Self::Plugin
+    }
+
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Self::Default => "Bevy default",
+            Self::Tuned => "Bevy tuned",
+            Self::Uncapped => "Bevy tuned, no cap",
+            Self::Plugin => "Bevy with the plugin",
+            Self::Alone => "Hitchless alone",
+            Self::Blocking => "A blocking load",
+            Self::WholeAssets => "Clock after each asset",
+        }
+    }
 }

@@ -1,11 +1,12 @@
 //! Assets that a worker has made, on their way into the world.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use bevy::asset::AssetHandleProvider;
 use bevy::mesh::skinning::SkinnedMeshInverseBindposes;
 use bevy::prelude::*;
+use hitchless::__private::lock;
 
 use crate::costs::LaterCosts;
 use crate::images::insert;
@@ -25,7 +26,7 @@ pub(crate) trait Install: Send + Sync {
 
 impl<A: Asset> Install for Staged<A> {
     fn install(&self, world: &mut World, costs: &LaterCosts) -> Duration {
-        let value = self.value.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let value = lock(&self.value).take();
         value.map_or(Duration::ZERO, |value| {
             insert(world, &self.handle, value);
             costs.asset + costs.mesh_mib.mul_f64(self.bytes as f64 / f64::from(1 << 20))

@@ -1,6 +1,5 @@
 //! One placing of a model, as its nodes get their entities.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bevy::prelude::*;
@@ -8,7 +7,6 @@ use hitchless::model::Material;
 use hitchless::scene::Group;
 use hitchless::{Dependency, Model};
 
-use super::backlog::Job;
 use crate::convert::{Blueprint, Slot};
 
 /// What an entity of a scene draws.
@@ -71,8 +69,8 @@ impl Assembly {
         self.placing.blueprint.slots.get(self.entities.len())
     }
 
-    /// Takes the entity of the next node.
-    pub(super) fn place(&mut self, entity: Entity, mirrored: bool, backlog: &mut VecDeque<Job>) {
+    /// Takes the entity of the next node, and gives `dress` the nodes that can now be dressed.
+    pub(super) fn place(&mut self, entity: Entity, mirrored: bool, mut dress: impl FnMut(Bare)) {
         let slot = self.entities.len();
         self.entities.push(entity);
         let placing = self.placing.clone();
@@ -83,12 +81,12 @@ impl Assembly {
         if has_skin {
             self.skinned.push(bare);
         } else {
-            backlog.push_back(Job::Dress(bare));
+            dress(bare);
         }
         if self.next().is_none() && !self.skinned.is_empty() {
             let skeleton = Some(Arc::new(self.entities.clone()));
-            let whole = |bare| Job::Dress(Bare { skeleton: skeleton.clone(), ..bare });
-            backlog.extend(self.skinned.drain(..).map(whole));
+            let whole = |bare| Bare { skeleton: skeleton.clone(), ..bare };
+            self.skinned.drain(..).map(whole).for_each(dress);
         }
     }
 }

@@ -106,7 +106,9 @@ impl Host {
                 let parent = slot.parent.map_or(*entity, |parent| assembly.entities[parent]);
                 let place = transform(&assembly.placing.model.nodes[slot.node].transform);
                 let node = self.add(content.group, parent, (place, slot.name.clone()))?;
-                assembly.place(node, *mirrored != slot.mirrored, &mut self.backlog);
+                assembly.place(node, *mirrored != slot.mirrored, |bare| {
+                    self.backlog.push_back(Job::Dress(bare))
+                });
             }
             Job::Ground { group, entity, terrain, material, mirrored, next } => {
                 let terrain = terrain.get()?;

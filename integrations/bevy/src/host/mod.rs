@@ -151,7 +151,7 @@ impl SceneHost for Host {
         troupe.named.push(entity);
         components.into_iter().for_each(|it| troupe.put_to_sleep(entity, Sleeper::Reflected(it)));
         if let Some(mut assembly) = assembly {
-            assembly.place(entity, mirrored, &mut self.backlog);
+            assembly.place(entity, mirrored, |bare| self.backlog.push_back(Job::Dress(bare)));
             troupe.assembly = assembly.next().is_some().then_some(assembly);
         } else if let Some(content) = content.filter(|_| view.model_node.is_none()) {
             self.backlog.push_back(Job::Expand { content, entity, mirrored, assembly: None });

@@ -7,7 +7,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
@@ -59,7 +59,7 @@ impl DiskCache {
         let size = (etag.len() + 5 + content.len()) as u64;
         let draft = self.folder.join(format!("draft-{:x}.{EXTENSION}", fastrand::u64(..)));
         // Held throughout, so that the count stays true.
-        let mut used = self.used.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut used = hitchless_core::__private::lock(&self.used);
         let mut write = || -> io::Result<()> {
             fs::create_dir_all(&self.folder)?;
             self.make_room(&mut used, size)?;

@@ -1,15 +1,10 @@
-//! The engine's side of building, revealing and removing entities.
+//! Groups and entities, as a host is told of them.
 
-use std::any::Any;
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use hitchless_core::{Dependency, Result};
+use hitchless_core::Dependency;
 use hitchless_formats::model::{Material, Transform};
 use hitchless_formats::{Model, Terrain, Value};
-
-use crate::file::scene::Environment;
-use crate::run::scenes::Scenes;
 
 /// The entities that one scene load has added. Never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -77,50 +72,4 @@ pub struct EntityView<'a> {
     pub material: Option<&'a Dependency<Material>>,
     /// By name. Each `$asset` in them is a path from the root, and is loaded.
     pub components: &'a BTreeMap<String, Value>,
-}
-
-/// An engine's side of scenes. Every method is called on the engine thread, and all but the last
-/// inside the pump's budget.
-///
-/// A group is begun, built, perhaps revealed and hidden, taken down and ended. While it is not
-/// revealed it is *dormant*: not drawn, simulated, scripted or heard.
-///
-/// A host may put off what would take too long in one call, and say that it
-/// [is behind](Self::is_behind). It [charges](hitchless_core::Assets::charge) what the engine pays
-/// later in the frame.
-#[allow(unused_variables)]
-pub trait SceneHost: Any {
-    /// Announces a group.
-    fn begin(&mut self, group: Group, info: &GroupInfo<'_>) {}
-
-    /// Builds one dormant entity. An error fails the load, and the entity counts as not built.
-    fn spawn(&mut self, entity: &EntityView<'_>) -> Result<()>;
-
-    /// Wakes a whole group. It should take constant time, or be put off.
-    fn reveal(&mut self, group: Group);
-
-    /// Makes a revealed group dormant for good. It too should take constant time, or be put off.
-    fn hide(&mut self, group: Group);
-
-    /// Removes dormant entities. Ranges come from the last entity down, so children go first.
-    fn despawn(&mut self, group: Group, indices: Range<u32>);
-
-    /// Says that a group has no entities left.
-    fn end(&mut self, group: Group) {}
-
-    /// Whether it has put work off. Scenes then do nothing but have it [catch up](Self::catch_up):
-    /// no load is built or done, and no loading screen goes, before it has.
-    fn is_behind(&self) -> bool {
-        false
-    }
-
-    /// Does the next small part of what was put off: at most about a quarter of a millisecond.
-    fn catch_up(&mut self) {}
-
-    /// Sets the sky, fog and ambient light, in the step that reveals a scene.
-    fn set_environment(&mut self, environment: &Environment) {}
-
-    /// Called once for each scene change, at the end of the pump that has revealed all of it, while a loading
-    /// screen is still up: the place to put the player and the camera, or to hold the screen.
-    fn on_scene_loaded(&mut self, scenes: &mut Scenes, group: Group) {}
 }
