@@ -1,7 +1,7 @@
 // The library and the player in a real browser.
 
 import assert from "node:assert/strict";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
 
@@ -169,12 +169,24 @@ for (const [name, webgl, isolated] of [["webgpu", false, false], ["gl", true, fa
   });
 }
 
-test("the minimal build loads a model", () =>
-  withPage(browser, {}, async (page, url, complaints) => {
+test("the manual's script starts the minimal build, which loads a model", () => {
+  const script = readFileSync(new URL("../../docs/web.md", import.meta.url), "utf8").split("```js\n")[1].split("```")[0];
+  const manual = (_, response) => response.setHeader("Content-Type", "text/javascript").end(`${script}export { meshes };`);
+  return withPage(browser, { mounts: { "/manual.js": manual, "/plain/": join(site, "minimal") } }, async (page, url, complaints) => {
     await page.goto(`${url}blank`);
-    const meshes = await page.evaluate(async () => {
-      const game = await (await import("/hitchless.js")).start({ plain: "minimal/game.js" });
-      return game.load("assets", "models/tree.glb");
-    });
-    assert.deepEqual([meshes, complaints], [1, []]);
-  }));
+    assert.deepEqual([await page.evaluate(async () => (await import("/manual.js")).meshes), complaints], [1, []]);
+  });
+});
+
+test("markup in a file stays text", () => {
+  const markup = "<img src=x onerror='window.ran = true'>";
+  const entities = [{ name: markup, model: `${markup}.glb`, components: { Text: { text: markup } } }];
+  const mounts = { "/assets/odd.scene.json": (_, response) => response.end(JSON.stringify({ entities })) };
+  return withPage(browser, { mounts }, async (page, url, complaints) => {
+    await page.goto(`${url}?scene=odd.scene.json`);
+    await until(page, "(state) => state.scene && state.texts.length");
+    const [state, images, ran] = await page.evaluate("[JSON.parse(game.state()), document.images.length, 'ran' in window]");
+    assert(state.texts.some(([text]) => text === markup) && complaints.some((text) => text.includes(`${markup}.glb: no such file`)));
+    assert.deepEqual([images, ran], [0, false]);
+  });
+});

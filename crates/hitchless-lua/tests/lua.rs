@@ -288,3 +288,14 @@ fn the_annotations_are_of_what_exists() {
         assert!(keys.iter().all(|key| key == "own" || fields.contains(&key.as_str())), "{keys:?}");
     }
 }
+
+#[test]
+fn the_manuals_script_enters_its_scene() {
+    let page = include_str!("../../../docs/lua.md");
+    let script = page.split("```").find_map(|block| block.strip_prefix("lua")).unwrap();
+    let game = Game::new();
+    game.scenes.borrow_mut().register(8, "docks", "a.scene.json");
+    game.run(script);
+    assert_eq!([game.frames(), game.frames()].concat(), [""; 0]);
+    assert_eq!(game.shown(), ["a"]);
+}

@@ -90,6 +90,7 @@ pub fn from_folder(root: impl AsRef<std::path::Path>) -> Builder {
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/budget.md")]
 #[doc = include_str!("../../../docs/extending.md")]
+#[doc = include_str!("../../../docs/integrating.md")]
 #[doc = include_str!("../../../docs/loading.md")]
 #[doc = include_str!("../../../docs/threads.md")]
 struct Manual;

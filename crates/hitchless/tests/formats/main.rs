@@ -11,6 +11,8 @@ mod geometry;
 mod gpu;
 #[cfg(feature = "http")]
 mod http;
+#[cfg(feature = "project")]
+mod manual;
 mod models;
 mod pictures;
 mod reload;
