@@ -9,9 +9,13 @@ use crate::base::sync::{AtomicU64, Relaxed, thread, thread_local};
 /// How long a shutdown waits for a thread. One that is stuck in a read is left behind.
 pub(crate) const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(500);
 
+/// Unoptimised, as a game's dependencies are in a debug build, a shader's parser overflows the usual
+/// 2 MiB. Only what is used takes memory.
+const STACK_BYTES: usize = 32 << 20;
+
 /// Starts a thread at the lowest OS priority, so that it never takes a core from the game.
 pub(crate) fn spawn(name: String, body: impl FnOnce() + Send + 'static) -> bool {
-    let thread = thread::Builder::new().name(name).spawn(move || {
+    let thread = thread::Builder::new().name(name).stack_size(STACK_BYTES).spawn(move || {
         // Where the system refuses, the work still gets done, at the game's priority.
         #[cfg(all(any(unix, windows), not(test)))]
         let _ = thread_priority::set_current_thread_priority(thread_priority::ThreadPriority::Min);
