@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use hitchless_core::{Bytes, Error, ErrorKind, LoadContext, Result, Texture, TextureSettings};
+use hitchless_core::{
+    Bytes, Error, ErrorKind, LoadContext, Picture, Result, Texture, TextureSettings,
+};
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -17,17 +19,14 @@ const NANOS_PER_PIXEL: u64 = 3;
 /// The tallest band that the decoder makes at once.
 const BAND: u32 = 32;
 
+type Decoder<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
+
 pub(super) async fn load(
     ctx: &LoadContext,
     bytes: &Bytes,
     settings: &TextureSettings,
 ) -> Result<Texture> {
-    let options = DecoderOptions::default()
-        .set_max_width(usize::MAX)
-        .set_max_height(usize::MAX)
-        .jpeg_set_out_colorspace(ColorSpace::RGBA);
-    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&**bytes), options);
-    decoder.decode_headers().map_err(explain)?;
+    let mut decoder = open(ctx, bytes)?;
     let (width, height) = decoder.dimensions().ok_or_else(|| cut_off("the JPEG has no header"))?;
     let mut picture = ctx.picture(width as u32, height as u32, settings).await?;
 
@@ -41,24 +40,61 @@ pub(super) async fn load(
         let pixels = width as u64 * height as u64;
         let components = decoder.info().map_or(4, |info| u64::from(info.components));
         ctx.reserve(2 * components * pixels).await?;
-        decoder.set_cancel(ctx.cancel_check());
         let nanos = NANOS_PER_BYTE * bytes.len() as u64 + NANOS_PER_PIXEL * pixels;
         // Taken first, so that no wait for memory comes between the declaration and the step.
         picture.rows_mut(BAND).await?;
         ctx.indivisible(Duration::from_nanos(nanos)).await;
     }
-    let mut session = decoder.scanline_output();
-    let (stride, mut y) = (width * 4, 0);
-    while y < height {
-        let rows =
-            match session.read_scanlines(picture.rows_mut(BAND).await?, stride).map_err(explain)? {
-                ScanlineReadStatus::RowsProcessed { rows } if rows > 0 => rows,
-                _ => return Err(cut_off(format_args!("the JPEG ends at row {y} of {height}"))),
-            };
-        y += rows;
-        picture.rows_done(rows as u32).await;
+    // Only a strict decoder notices damage, and only a lenient one gets past it.
+    decoder.set_options(options().set_strict_mode(true));
+    let mut y = 0;
+    if let Err(fault) = read_rows(ctx, decoder, &mut picture, &mut y).await {
+        read_rows(ctx, open(ctx, bytes)?, &mut picture, &mut y).await?;
+        ctx.warn(format_args!("a part of the picture may be wrong: {}", fault.cause()));
     }
     picture.finish().await
+}
+
+fn options() -> DecoderOptions {
+    DecoderOptions::default()
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX)
+        .jpeg_set_out_colorspace(ColorSpace::RGBA)
+}
+
+fn open<'a>(ctx: &LoadContext, bytes: &'a [u8]) -> Result<Decoder<'a>> {
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options());
+    decoder.decode_headers().map_err(explain)?;
+    decoder.set_cancel(ctx.cancel_check());
+    Ok(decoder)
+}
+
+/// Gives `picture` the rows from `y` on, and counts them in `y`.
+async fn read_rows(
+    ctx: &LoadContext,
+    mut decoder: Decoder<'_>,
+    picture: &mut Picture<'_>,
+    y: &mut usize,
+) -> Result<()> {
+    let (width, height) = decoder.dimensions().unwrap_or_default();
+    let mut session = decoder.scanline_output();
+    session.start().map_err(explain)?;
+    let count = |status, y| match status {
+        Ok(ScanlineReadStatus::RowsProcessed { rows }) if rows > 0 => Ok(rows),
+        Ok(_) => Err(cut_off(format_args!("the JPEG ends at row {y} of {height}"))),
+        Err(error) => Err(explain(error)),
+    };
+    let mut skipped = 0;
+    while skipped < *y {
+        skipped += count(session.skip_scanlines(*y - skipped), skipped)?;
+        ctx.checkpoint().await;
+    }
+    while *y < height {
+        let rows = count(session.read_scanlines(picture.rows_mut(BAND).await?, width * 4), *y)?;
+        *y += rows;
+        picture.rows_done(rows as u32).await;
+    }
+    Ok(())
 }
 
 /// The file without its EXIF, by which a browser would turn it. `None` if it has no end mark, which a

@@ -61,7 +61,8 @@ impl Decoder {
     pub(super) fn open(file: Arc<dyn OpenFile>) -> Result<Self> {
         let mended = SoundFile::new(file.clone())?;
         let warning =
-            mended.is_open_ended.then_some("the Ogg has no end mark, so it may be cut off");
+            mended.is_open_ended.then_some("the Ogg has no intact end mark, so it may be cut off");
+        let last_granule = mended.last_granule;
         let stream = MediaSourceStream::new(Box::new(mended), Default::default());
         let probe = symphonia::default::get_probe();
         let format = probe
@@ -82,10 +83,17 @@ impl Decoder {
         let codec = symphonia::default::get_codecs()
             .make_audio_decoder(parameters, &AudioDecoderOptions::default());
         let kind = format.format_info().format;
+        let origin = if kind == FORMAT_ID_OGG {
+            track.start_ts.get().saturating_add(track.delay.unwrap_or(0).into())
+        } else {
+            0
+        };
+        // The demuxer takes a damaged page near the end for the end.
+        let to_last_page = last_granule.and_then(|end| end.checked_sub(origin)?.try_into().ok());
         Ok(Self {
             sample_rate,
             channels,
-            frames: track.num_frames,
+            frames: track.num_frames.max(to_last_page),
             position: 0,
             warning,
             slack: match kind {
@@ -99,11 +107,7 @@ impl Decoder {
                     .map_or(0, |padding| track.num_frames.unwrap_or(0) + u64::from(padding))
             }),
             is_seeking: false,
-            origin: if kind == FORMAT_ID_OGG {
-                track.start_ts.get() + i64::from(track.delay.unwrap_or(0))
-            } else {
-                0
-            },
+            origin,
             track_id: track.id,
             codec: codec.map_err(explain)?,
             file,

@@ -4,7 +4,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use hitchless_core::{Error, ErrorKind, OpenFile, Result};
-use symphonia::core::io::MediaSource;
+use symphonia::core::checksum::Crc32;
+use symphonia::core::io::{MediaSource, Monitor};
 
 use crate::cut_off;
 
@@ -15,8 +16,10 @@ pub(super) struct SoundFile {
     /// Its first bytes, mended.
     head: Vec<u8>,
     position: u64,
-    /// Whether it is an Ogg whose last page does not say that it is the last.
+    /// Whether it is an Ogg whose last page is damaged, or does not say that it is the last.
     pub(super) is_open_ended: bool,
+    /// In an Ogg of one stream, the timestamp at which its last page ends.
+    pub(super) last_granule: Option<i64>,
 }
 
 fn find(bytes: &[u8], magic: &[u8]) -> Option<usize> {
@@ -26,6 +29,7 @@ fn find(bytes: &[u8], magic: &[u8]) -> Option<usize> {
 impl SoundFile {
     pub(super) fn new(file: Arc<dyn OpenFile>) -> Result<Self> {
         const LONGEST_PAGE: u64 = 27 + 255 + 255 * 255;
+        const SERIAL: std::ops::Range<usize> = 14..18;
         let mut size = file.size();
         let (mut head, mut tail) =
             (vec![0; size.min(4096) as usize], vec![0; size.min(LONGEST_PAGE) as usize]);
@@ -35,7 +39,7 @@ impl SoundFile {
         if size < 40 && [&b"RIFF"[..], b"OggS", b"fLaC", b"ID3", b"\xff"].iter().any(begins_as) {
             return Err(cut_off("it ends in its header"));
         }
-        let mut is_open_ended = false;
+        let (mut is_open_ended, mut last_granule) = (false, None);
         if head.starts_with(b"RIFF") {
             mend_wav_sizes(&mut head, size);
         } else if head.starts_with(b"OggS") {
@@ -52,12 +56,22 @@ impl SoundFile {
             if !page.is_empty() && len.is_none_or(|len| len > page.len()) {
                 return Err(cut_off("it ends inside a page"));
             }
-            is_open_ended = page.get(5).is_some_and(|flags| flags & 4 == 0);
+            is_open_ended = len.is_some_and(|len| page[5] & 4 == 0 || !is_intact(&page[..len]));
+            if !is_open_ended && page.get(SERIAL) == head.get(SERIAL) {
+                last_granule = page[6..].first_chunk().copied().map(i64::from_le_bytes);
+            }
         } else if tail.last_chunk::<128>().is_some_and(|tag| tag.starts_with(b"TAG")) {
             size -= 128;
         }
-        Ok(Self { file, size, head, position: 0, is_open_ended })
+        Ok(Self { file, size, head, position: 0, is_open_ended, last_granule })
     }
+}
+
+/// Whether an Ogg page has its checksum.
+fn is_intact(page: &[u8]) -> bool {
+    let mut checksum = Crc32::new(0);
+    [&page[..22], &[0; 4], &page[26..]].iter().for_each(|part| checksum.process_buf_bytes(part));
+    checksum.crc().to_le_bytes() == page[22..26]
 }
 
 /// A writer that cannot go back leaves 0 or a huge number where the sizes belong.

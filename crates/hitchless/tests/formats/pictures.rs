@@ -92,6 +92,24 @@ fn a_picture_cut_off_at_any_byte_says_so_or_has_lost_no_pixel() {
 }
 
 #[test]
+fn a_jpeg_that_has_lost_pixels_before_its_end_mark_says_so() {
+    let file = plain_jpeg(false);
+    let whole = load("a.jpg", &file).unwrap();
+    let mut warned = 0;
+    for len in 1..file.len() - 1 {
+        let streamer = in_memory(&[("a.jpg", &[&file[..len], b"\xff\xd9"].concat())]);
+        let handle = streamer.assets().load::<Texture>("a.jpg");
+        if let Ok(texture) = handle.wait() {
+            let is_whole = texture.data() == whole.data();
+            assert!(is_whole || handle.warnings().len() == 1, "{len} of {}", file.len());
+            assert!(len < file.len() - 2 || handle.warnings().is_empty());
+            warned += handle.warnings().len();
+        }
+    }
+    assert!(warned > 100, "{warned}");
+}
+
+#[test]
 fn a_picture_with_damaged_bytes_never_panics() {
     let mut rng = fastrand::Rng::with_seed(5);
     for file in [png(20, 20, gradient), plain_jpeg(false), plain_jpeg(true)] {

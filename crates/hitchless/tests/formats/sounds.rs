@@ -183,3 +183,29 @@ fn tags_and_joins_lose_no_sound() {
     assert_eq!(frames(&[&read("flac/target.flac")[..], b"TAG", &[0; 125]].concat()), 44_100);
     assert!(frames(&read("mp3/country.mp3").repeat(2)) >= 2 * 4_125_934);
 }
+
+#[test]
+#[ignore = "needs HITCHLESS_CORPUS"]
+fn an_ogg_with_a_damaged_page_says_so_or_has_lost_no_sound() {
+    let outcome = |bytes: &[u8]| {
+        let streamer = in_memory(&[("a.ogg", bytes)]);
+        let handle = streamer.assets().load::<Sound>("a.ogg");
+        handle.wait().ok().filter(|_| handle.warnings().is_empty()).map(|sound| sound.frames())
+    };
+    for row in rows("expected-audio.tsv").iter().filter(|row| row[0].ends_with(".ogg")) {
+        let file = std::fs::read(corpus().join(&row[0])).unwrap();
+        let whole = outcome(&file);
+        assert!(whole.is_some(), "{}", row[0]);
+        let pages = (0..file.len()).filter(|&at| file[at..].starts_with(b"OggS"));
+        for page in pages.take(8) {
+            let mut damaged = file.clone();
+            damaged[page + 22] ^= 1;
+            let frames = outcome(&damaged);
+            assert!(
+                frames.is_none() || frames == whole,
+                "{} at {page}: {frames:?} of {whole:?}",
+                row[0]
+            );
+        }
+    }
+}
