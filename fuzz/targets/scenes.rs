@@ -3,7 +3,7 @@
 
 use hitchless::scene::hecs_0_11::HecsHost;
 use hitchless::scene::{Project, Scenes, Viewer};
-use hitchless_fuzz::{ends, split, streamer_of};
+use hitchless_fuzz::{ends, mutate_text, split, streamer_of};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (first, prefab) = split(input);
@@ -25,4 +25,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for _ in 0..3 {
         scenes.pump(&mut streamer, &mut host);
     }
+});
+
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    mutate_text(data, size, max_size, seed)
 });
