@@ -17,6 +17,9 @@ pub(super) async fn load(
     bytes: &[u8],
     settings: &TextureSettings,
 ) -> Result<Texture> {
+    if oversized_blocks(bytes).is_some() {
+        return Err(unsupported("blocks of 256 texels a side"));
+    }
     let file = Reader::new(bytes).map_err(|error| match error {
         ktx2::ParseError::UnexpectedEnd => cut_off("the KTX2 is shorter than its index says"),
         other => Error::malformed(format_args!("bad KTX2: {other}")),
@@ -52,6 +55,19 @@ pub(super) async fn load(
         .ok_or_else(|| unsupported(format_args!("the format {format:?}")))?;
     desc.format = encoding.plain(space)?;
     assemble(ctx, desc, encoding.packed(space).as_slice(), &settings, &mut (levels, encoding)).await
+}
+
+/// Finds a basic descriptor whose blocks have a side of 256 texels, on which the `ktx2` crate panics.
+fn oversized_blocks(bytes: &[u8]) -> Option<()> {
+    let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
+    let mut rest = bytes.get(word(48)?..)?.get(4..word(52)?)?;
+    loop {
+        let size = u16::from_le_bytes(*rest.get(6..)?.first_chunk()?);
+        if rest.starts_with(&[0; 4]) && rest.get(12..16)?.contains(&u8::MAX) {
+            return Some(());
+        }
+        rest = rest.get(usize::from(size.max(8))..)?;
+    }
 }
 
 impl Surfaces for (Levels<'_>, Encoding) {

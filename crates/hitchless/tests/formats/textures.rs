@@ -246,3 +246,14 @@ fn a_bmp_s_rows_are_padded_whatever_their_depth() {
         );
     }
 }
+
+#[test]
+fn a_descriptor_with_blocks_of_256_texels_is_refused_without_a_panic() {
+    let mut file = ktx2(37, [1, 1, 0, 0, 1], &[&[0; 4]]);
+    let (other, basic) = ([1, 0, 0, 0, 0, 0, 8, 0], [0, 0, 0, 0, 2, 0, 24, 0, 1, 1, 1, 0, 0, 255]);
+    let descriptor = [file.len() as u32, 36];
+    file[48..56].copy_from_slice(bytemuck::cast_slice(&descriptor));
+    file.extend([&[36, 0, 0, 0][..], &other, &basic, &[0; 11]].concat());
+    let error = crate::fixtures::load::<Texture>("a.ktx2", &file, Default::default()).unwrap_err();
+    assert!(error.kind() == ErrorKind::Unsupported && error.cause().contains("256"), "{error}");
+}
