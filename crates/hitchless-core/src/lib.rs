@@ -24,6 +24,8 @@ mod api;
 
 pub mod testkit;
 
+mod debug;
+
 #[cfg(test)]
 mod interleavings;
 

@@ -124,3 +124,5 @@ impl Bindings {
         self.runtime.get::<Function>("disown")?.call(owner)
     }
 }
+
+hitchless::__opaque_debug!(Bindings);

@@ -195,3 +195,5 @@ impl SceneHost for HecsHost {
         self.environment.clone_from(environment);
     }
 }
+
+hitchless_core::__opaque_debug!(HecsHost);

@@ -159,3 +159,5 @@ impl SceneHost for RecordingHost {
         self.loaded.push((group, scenes.is_covered(group)));
     }
 }
+
+hitchless_core::__opaque_debug!(RecordingHost);

@@ -107,3 +107,5 @@ impl Source for OverlaySource {
         watches.filter(is_there).collect::<Result<Vec<_>>>().map(Watch::new)
     }
 }
+
+hitchless_core::__opaque_debug!(OverlaySource);

@@ -149,3 +149,5 @@ impl OpenFile for Stored {
         self.0.zip.get_ref().read_exact_at(buffer, self.1.start.saturating_add(offset))
     }
 }
+
+hitchless_core::__opaque_debug!(ZipSource);

@@ -290,3 +290,5 @@ impl Feed {
         Ok(())
     }
 }
+
+hitchless_core::__opaque_debug!(MusicControl, MusicStream);

@@ -206,3 +206,5 @@ async fn measure(ctx: &LoadContext, files: &[File]) -> (u32, Vec<Error>) {
     }
     (if let Mark::Measured(size) = marks[0] { size.entities as u32 } else { 0 }, faults)
 }
+
+hitchless_core::__opaque_debug!(SceneSettings);

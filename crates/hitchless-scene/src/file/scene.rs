@@ -170,3 +170,5 @@ impl Loader for SceneFileLoader {
         Ok(Scene { outline, links, environment, named, places })
     }
 }
+
+hitchless_core::__opaque_debug!(Scene);

@@ -92,3 +92,5 @@ impl SceneLoader<'_> {
         self.load().map(SceneLoad::group).filter(|group| self.scenes.shown.contains_key(group))
     }
 }
+
+hitchless_core::__opaque_debug!(SceneLoader<'a>);

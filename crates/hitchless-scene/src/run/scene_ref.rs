@@ -57,3 +57,5 @@ pub(super) struct Resolved {
     pub(super) path: String,
     pub(super) settings: SceneSettings,
 }
+
+hitchless_core::__opaque_debug!(SceneRef);

@@ -173,3 +173,5 @@ impl Agenda {
         self.to_hide.is_empty() && self.starting.is_empty()
     }
 }
+
+hitchless_core::__opaque_debug!(Scenes);

@@ -245,3 +245,14 @@ fn every_key_of_the_schemas_is_one_that_the_loaders_know() {
         assert_eq!((handle.error(), handle.warnings()), (None, vec![]));
     }
 }
+
+#[test]
+fn a_scene_made_in_code_sets_the_environment_and_preloads() {
+    let mut game = Game::new();
+    ["sky.png", "later.png"].iter().for_each(|path| game.picture(path));
+    let fog = hitchless_scene::Fog::new([0.5; 3], 0.25);
+    game.enter(SceneData::new().with_sky("sky.png").with_fog(fog).with_preload("later.png"));
+    let environment = &game.host.environment;
+    assert_eq!((environment.sky.as_ref().unwrap().path(), environment.fog), ("sky.png", Some(fog)));
+    assert!(game.sim.assets().load_any("later.png").is_ready());
+}

@@ -68,3 +68,5 @@ impl Source for HttpSource {
         delivery.wait(ctx).await
     }
 }
+
+hitchless_core::__opaque_debug!(HttpSource);
