@@ -6,8 +6,8 @@
 
 ---@class Engine
 ---@field asyncLoading boolean With this off, loads block.
----@field onSceneLoaded fun(handler: fun(name: string, group: integer)): fun() Adds a handler, and returns what removes it. One can also be assigned.
----@field onSceneFailed fun(handler: fun(error: string, group: integer)): fun() Likewise.
+---@field onSceneLoaded fun(handler: fun(name: string, group: integer)): fun() For each scene change: adds a handler, and returns what removes it. One can also be assigned.
+---@field onSceneFailed fun(handler: fun(error: string, group: integer)): fun() Likewise, for added scenes too.
 ---@field setMaxResourceLoadingThreads fun(count: integer) With 0, decoding happens inside the budget.
 ---@field getQueuedResourceCount fun(): integer The assets that are on their way.
 ---@field isAsyncThread fun(): boolean Whether the script runs inside an async scope.

@@ -454,6 +454,8 @@ typedef struct hl_node {
   uint32_t primitive_count;
   // Relative to its parent.
   struct hl_transform transform;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[4];
 } hl_node;
 
 // Geometry for one draw call. Its pointers last while you hold the asset, until a reload.
@@ -540,6 +542,8 @@ typedef struct hl_overall_progress {
   const char *current_name;
   // An hl_build_kind.
   uint32_t current_kind;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[4];
 } hl_overall_progress;
 
 // How a scene is loaded.
@@ -597,6 +601,8 @@ typedef struct hl_scene_state {
   double loading_progress;
   // Whether nothing is loading or being taken down.
   bool is_idle;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[7];
 } hl_scene_state;
 
 // A scene that is there while a viewer is near.
@@ -638,13 +644,13 @@ typedef struct hl_loader {
   const char *extension;
   // Makes a value of a file, on a worker.
   uint32_t (*load)(void *user,
-                   struct hl_load_context loading,
+                   struct hl_load_context context,
                    const char *path,
                    const uint8_t *data,
                    size_t size,
                    void **out);
-  // Frees such a value.
-  void (*destroy)(void *value);
+  // Frees such a value, on any thread.
+  void (*destroy)(void *user, void *value);
 } hl_loader;
 
 // A band of whole rows in one level and layer, in texels.
@@ -656,6 +662,15 @@ typedef struct hl_texture_region {
   uint32_t width;
   uint32_t height;
 } hl_texture_region;
+
+// A buffer of vertices or indices.
+typedef struct hl_buffer {
+  uint32_t size;
+  bool is_index;
+  uint64_t byte_count;
+  // The uploader's object, once it is created; else 0.
+  uint64_t gpu;
+} hl_buffer;
 
 // The engine's graphics API. Each object is created, written in order, and destroyed once. All are called on
 // the engine thread: in pumps, in blocking calls, and in hl_streamer_destroy.
@@ -684,12 +699,10 @@ typedef struct hl_uploader {
   void (*destroy_texture)(void *user, uint64_t texture);
   uint32_t (*create_buffer)(void *user,
                             const char *path,
-                            uint64_t size,
-                            bool is_index,
+                            const struct hl_buffer *buffer,
                             uint64_t *out);
   uint32_t (*write_buffer)(void *user,
-                           uint64_t buffer,
-                           bool is_index,
+                           const struct hl_buffer *buffer,
                            uint64_t offset,
                            const uint8_t *data,
                            size_t size);
@@ -777,6 +790,8 @@ typedef struct hl_streamer_options {
   bool keep_data;
   // Whether files in folders are loaded again as they are saved.
   bool hot_reload;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[6];
 } hl_streamer_options;
 
 // What a streamer is doing.
@@ -795,6 +810,8 @@ typedef struct hl_stats {
   uint64_t cached_bytes;
   // Of the last pump.
   uint32_t event_count;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[4];
 } hl_stats;
 
 // Something that happened to an asset.
@@ -924,7 +941,7 @@ hl_status hl_read_fail(struct hl_read read,
 
 // Inside `load`: names a file, relative to the one being loaded, that must end loading before this
 // asset is ready. It gets the default settings; see hl_asset_get_dependency.
-hl_status hl_load_context_depend(struct hl_load_context loading, const char *path);
+hl_status hl_load_context_depend(struct hl_load_context context, const char *path);
 
 // Gives the value that one of the engine's loaders has made. It lasts while you hold the asset, until a
 // reload. Any thread.
@@ -954,10 +971,7 @@ hl_status hl_batch_add_build(struct hl_batch batch,
 hl_status hl_get_overall_progress(struct hl_streamer streamer, struct hl_overall_progress *out);
 
 // Gives the scene at `path` a name that it can be loaded by. Engine thread.
-hl_status hl_register_scene(struct hl_streamer streamer,
-                            uint32_t id,
-                            const char *name,
-                            const char *path);
+hl_status hl_register_scene(struct hl_streamer streamer, const char *name, const char *path);
 
 // Starts loading a scene file, a prefab or a glTF, by its name or path. `options` may be null. A scene
 // that cannot be loaded fails the load, not this call. `out` is yours, or may be null. Engine thread.

@@ -164,7 +164,9 @@ public:
     Asset material_texture(uint32_t material, hl_slot slot) const {
         return Asset(detail::get<hl_asset>(hl_asset_get_material_texture, handle_, material, slot));
     }
-    float height_at(float x, float z) const { return detail::get<float>(hl_asset_get_height_at, handle_, x, z); }
+    float height_at(float x, float z) const {
+        return detail::get<float>(hl_asset_get_height_at, handle_, x, z);
+    }
     void* custom() const { return detail::get<void*>(hl_asset_get_custom, handle_); }
 };
 
@@ -300,10 +302,12 @@ public:
     void fail_build(uint64_t id, const std::string& cause) const {
         check(hl_fail_build(handle_, id, cause.c_str()));
     }
-    hl_overall_progress overall_progress() const { return detail::get<hl_overall_progress>(hl_get_overall_progress, handle_); }
+    hl_overall_progress overall_progress() const {
+        return detail::get<hl_overall_progress>(hl_get_overall_progress, handle_);
+    }
 
-    void register_scene(uint32_t id, const std::string& name, const std::string& path) const {
-        check(hl_register_scene(handle_, id, name.c_str(), path.c_str()));
+    void register_scene(const std::string& name, const std::string& path) const {
+        check(hl_register_scene(handle_, name.c_str(), path.c_str()));
     }
     SceneLoad load_scene(const std::string& scene, const hl_scene_load_options& options) const {
         return SceneLoad(detail::get<hl_scene_load>(hl_load_scene, handle_, scene.c_str(), &options));

@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::sync::RwLock;
 
 use hitchless::model::Material;
+use hitchless::scene::{Scene, SceneSettings};
 use hitchless::{
     AnyHandle, Asset, Batch, ColorSpace, Mesh, Model, ModelSettings, Priority, Sound, State,
     Terrain, TerrainSettings, Texture,
@@ -131,7 +132,7 @@ impl Starter for (&Shared, &hl_asset_options) {
     }
 }
 
-/// With the streamer's settings, which scenes use too. `None` for a type that has no settings here.
+/// With the streamer's settings, which scenes use too. `None` if no loader knows the extension.
 pub(crate) fn start(
     shared: &Shared,
     path: &str,
@@ -152,6 +153,10 @@ pub(crate) fn start(
         it if assets.loads_as::<Terrain>(it) => {
             with.start::<Terrain>(path, TerrainSettings::default().with_meshes(models().meshes))
         }
+        it if assets.loads_as::<Scene>(it) => {
+            with.start::<Scene>(path, SceneSettings::default().with_models(models()))
+        }
+        it if assets.loads_as::<hitchless::Shader>(it) => with.start::<hitchless::Shader>(path, ()),
         it if assets.loads_as::<Sound>(it) => with.start::<Sound>(path, ()),
         it if assets.loads_as::<Custom>(it) => with.start::<Custom>(path, ()),
         _ => return None,
@@ -159,10 +164,8 @@ pub(crate) fn start(
 }
 
 fn load(shared: &Shared, path: &str, options: &hl_asset_options) -> Outcome<AnyHandle> {
-    let handle = start(shared, path, options, &(shared, options))
-        .unwrap_or_else(|| Ok(shared.assets.load_any(path)))?;
-    handle.raise_priority(Priority(options.priority));
-    Ok(handle)
+    start(shared, path, options, &(shared, options))
+        .unwrap_or_else(|| Ok(shared.assets.load_any(path)))
 }
 
 pub(crate) fn batch_of(batch: hl_batch) -> Outcome<std::sync::Arc<RwLock<Batch>>> {

@@ -117,6 +117,8 @@ pub struct hl_node {
     pub primitive_count: u32,
     /// Relative to its parent.
     pub transform: hl_transform,
+    /// Zero. It leaves no padding in which a later field could hide.
+    pub reserved: [u8; 4],
 }
 
 impl Sized32 for hl_node {}
@@ -240,7 +242,7 @@ fn slots(it: &Material) -> [Option<&hitchless::model::TextureSlot>; 5] {
 fn describe(mesh: &Mesh, count: usize, material: Option<usize>, out: &mut hl_primitive) {
     use Topology::{LineStrip, Lines, Points, TriangleStrip, Triangles};
     let reach = |buffer: &Buffer| {
-        (buffer.gpu::<(u64, bool)>().map_or(0, |it| it.0), or_null(buffer.data()))
+        (buffer.gpu::<(u64, hitchless::BufferDesc)>().map_or(0, |it| it.0), or_null(buffer.data()))
     };
     (out.primitive_count, out.material) = (count as u32, or_minus_one(material));
     out.topology = code(&[Points, Lines, LineStrip, Triangles, TriangleStrip], &mesh.topology);

@@ -38,15 +38,15 @@ pub struct hl_loader {
     pub load: Option<
         extern "C" fn(
             user: *mut c_void,
-            loading: hl_load_context,
+            context: hl_load_context,
             path: *const c_char,
             data: *const u8,
             size: usize,
             out: *mut *mut c_void,
         ) -> u32,
     >,
-    /// Frees such a value.
-    pub destroy: Option<extern "C" fn(value: *mut c_void)>,
+    /// Frees such a value, on any thread.
+    pub destroy: Option<extern "C" fn(user: *mut c_void, value: *mut c_void)>,
 }
 
 impl Sized32 for hl_loader {}
@@ -99,7 +99,15 @@ pub unsafe extern "C" fn hl_read_fail(
     call(|| answer(read, Err(error_of(status, message.text("message").unwrap_or_default()))))
 }
 
-pub(crate) struct Custom(User);
+/// A value of one of the engine's loaders, and that loader.
+pub(crate) struct Custom(User, EngineLoader);
+
+impl Drop for Custom {
+    fn drop(&mut self) {
+        let hl_loader { user, destroy, .. } = self.1.0;
+        destroy.into_iter().for_each(|destroy| destroy(user, self.0.get()));
+    }
+}
 
 impl Asset for Custom {
     type Settings = ();
@@ -153,7 +161,7 @@ impl Loader for EngineLoader {
         let named = table::take::<Mutex<Vec<String>>>(id).map(|named| lock(&named).clone());
         outcome?;
         named.iter().flatten().for_each(|path| drop(ctx.depend_any(&ctx.path().sibling(path))));
-        Ok(Custom(User(value, self.0.destroy)))
+        Ok(Custom(User(value, None), Self(self.0, self.1)))
     }
 }
 
@@ -161,11 +169,11 @@ impl Loader for EngineLoader {
 /// asset is ready. It gets the default settings; see hl_asset_get_dependency.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hl_load_context_depend(
-    loading: hl_load_context,
+    context: hl_load_context,
     path: *const c_char,
 ) -> hl_status {
     call(|| {
-        lock(&*table::get::<Mutex<Vec<String>>>(loading.id)?).push(path.text("path")?.to_owned());
+        lock(&*table::get::<Mutex<Vec<String>>>(context.id)?).push(path.text("path")?.to_owned());
         Ok(())
     })
 }

@@ -41,6 +41,8 @@ pub struct hl_overall_progress {
     pub current_name: *const c_char,
     /// An hl_build_kind.
     pub current_kind: u32,
+    /// Zero. It leaves no padding in which a later field could hide.
+    pub reserved: [u8; 4],
 }
 
 impl Sized32 for hl_overall_progress {}

@@ -17,7 +17,6 @@ use crate::table::{self, hl_scene_load, hl_streamer, hl_zone};
 /// What a scene load does.
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq)]
-#[allow(dead_code)]
 pub enum hl_scene_mode {
     /// Changes scene, behind the loading screen if one is set. Of two changes the later wins.
     HL_SCENE_COVERED,
@@ -103,6 +102,8 @@ pub struct hl_scene_state {
     pub loading_progress: f64,
     /// Whether nothing is loading or being taken down.
     pub is_idle: bool,
+    /// Zero. It leaves no padding in which a later field could hide.
+    pub reserved: [u8; 7],
 }
 
 impl Sized32 for hl_scene_state {}
@@ -145,25 +146,27 @@ fn start(
         (!it.hold_activation, it.strict, Priority(it.priority));
     (options.unload_first, options.show_at_once) = (it.unload_first, it.show_at_once);
     (options.apply_environment, options.persistent) = (it.apply_environment, it.persistent);
-    if it.mode == hl_scene_mode::HL_SCENE_BLOCKING as u32 {
-        return Ok(scenes.load(host, scene));
-    }
-    let modes =
-        [Scenes::load_scene_with, Scenes::load_async_with, Scenes::load_additive_async_with];
-    Ok(item(&modes, it.mode, "mode")?(scenes, scene, options))
+    use hl_scene_mode::*;
+    let modes = [HL_SCENE_COVERED, HL_SCENE_ASYNC, HL_SCENE_ADDITIVE, HL_SCENE_BLOCKING];
+    Ok(match item(&modes, it.mode, "mode")? {
+        HL_SCENE_COVERED => scenes.load_scene_with(host, scene, options),
+        HL_SCENE_ASYNC => scenes.load_async_with(scene, options),
+        HL_SCENE_ADDITIVE => scenes.load_additive_async_with(scene, options),
+        HL_SCENE_BLOCKING => scenes.load(host, scene),
+    })
 }
 
 /// Gives the scene at `path` a name that it can be loaded by. Engine thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hl_register_scene(
     streamer: hl_streamer,
-    id: u32,
     name: *const c_char,
     path: *const c_char,
 ) -> hl_status {
     call(|| {
         streamer.with_engine(|Engine { scenes, .. }| {
-            scenes.register(id, name.text("name")?, path.text("path")?);
+            // C loads by name alone.
+            scenes.register(0, name.text("name")?, path.text("path")?);
             Ok(())
         })
     })

@@ -42,6 +42,8 @@ pub struct hl_streamer_options {
     pub keep_data: bool,
     /// Whether files in folders are loaded again as they are saved.
     pub hot_reload: bool,
+    /// Zero. It leaves no padding in which a later field could hide.
+    pub reserved: [u8; 6],
 }
 
 impl Sized32 for hl_streamer_options {}
@@ -64,6 +66,8 @@ pub struct hl_stats {
     pub cached_bytes: u64,
     /// Of the last pump.
     pub event_count: u32,
+    /// Zero. It leaves no padding in which a later field could hide.
+    pub reserved: [u8; 4],
 }
 
 impl Sized32 for hl_stats {}
@@ -222,11 +226,13 @@ pub extern "C" fn hl_pump(streamer: hl_streamer) -> hl_status {
             })?;
         for event in events {
             match (event, host.on_scene_loaded, host.on_scene_failed) {
-                (SceneEvent::Changed(group), Some(tell), _) => tell(host.user, group.to_bits()),
-                (SceneEvent::Failed(group, error), _, Some(tell)) => {
+                (SceneEvent::Changed { group, .. }, Some(tell), _) => {
+                    tell(host.user, group.to_bits())
+                }
+                (SceneEvent::Failed { group, error, .. }, _, Some(tell)) => {
                     tell(host.user, group.to_bits(), c_text(&error.to_string()).as_ptr())
                 }
-                (SceneEvent::Stalled(group, names), ..)
+                (SceneEvent::Stalled { group, waiting_for: names, .. }, ..)
                     if let Some(tell) = host.on_scene_stalled =>
                 {
                     tell(host.user, group.to_bits(), c_text(&names.join("\n")).as_ptr())

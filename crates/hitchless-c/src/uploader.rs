@@ -91,6 +91,26 @@ pub struct hl_texture_region {
 
 impl Sized32 for hl_texture_region {}
 
+/// A buffer of vertices or indices.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_buffer {
+    pub size: u32,
+    pub is_index: bool,
+    pub byte_count: u64,
+    /// The uploader's object, once it is created; else 0.
+    pub gpu: u64,
+}
+
+impl Sized32 for hl_buffer {}
+
+impl hl_buffer {
+    fn of(desc: &BufferDesc, gpu: u64) -> Self {
+        let is_index = desc.usage.contains(Usage::INDEX);
+        Self { is_index, byte_count: desc.size, gpu, ..Self::zeroed() }
+    }
+}
+
 /// The engine's graphics API. Each object is created, written in order, and destroyed once. All are called on
 /// the engine thread: in pumps, in blocking calls, and in hl_streamer_destroy.
 #[repr(C)]
@@ -130,16 +150,14 @@ pub struct hl_uploader {
         extern "C" fn(
             user: *mut c_void,
             path: *const c_char,
-            size: u64,
-            is_index: bool,
+            buffer: *const hl_buffer,
             out: *mut u64,
         ) -> u32,
     >,
     pub write_buffer: Option<
         extern "C" fn(
             user: *mut c_void,
-            buffer: u64,
-            is_index: bool,
+            buffer: *const hl_buffer,
             offset: u64,
             data: *const u8,
             size: usize,
@@ -221,8 +239,7 @@ pub(crate) fn attempt<F>(callback: Option<F>, run: impl FnOnce(F) -> u32) -> Res
 
 impl Uploader for EngineUploader {
     type Texture = (u64, TextureDesc);
-    /// With whether it is for indices.
-    type Buffer = (u64, bool);
+    type Buffer = (u64, BufferDesc);
 
     fn capabilities(&self) -> Capabilities {
         let mut capabilities = Capabilities::default();
@@ -265,21 +282,21 @@ impl Uploader for EngineUploader {
     }
 
     fn create_buffer(&mut self, label: &str, desc: &BufferDesc) -> Result<Self::Buffer> {
-        let (mut object, is_index) = (0, desc.usage.contains(Usage::INDEX));
+        let mut object = 0;
         attempt(self.0.create_buffer, |create| {
-            create(self.0.user, c_text(label).as_ptr(), desc.size, is_index, &mut object)
+            create(self.0.user, c_text(label).as_ptr(), &hl_buffer::of(desc, 0), &mut object)
         })?;
-        Ok((object, is_index))
+        Ok((object, *desc))
     }
 
     fn write_buffer(
         &mut self,
-        &mut (object, is_index): &mut Self::Buffer,
+        (object, desc): &mut Self::Buffer,
         offset: u64,
         data: &[u8],
     ) -> Result<()> {
         attempt(self.0.write_buffer, |write| {
-            write(self.0.user, object, is_index, offset, data.as_ptr(), data.len())
+            write(self.0.user, &hl_buffer::of(desc, *object), offset, data.as_ptr(), data.len())
         })
     }
 

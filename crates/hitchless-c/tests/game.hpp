@@ -80,7 +80,7 @@ struct Game {
                 *out = new std::string(text);
             });
         };
-        loader.destroy = [](void* value) { delete static_cast<std::string*>(value); };
+        loader.destroy = [](void*, void* value) { delete static_cast<std::string*>(value); };
         const hl_loader* loaders = &loader;
         const auto own_uploader = uploader();
         const auto own_host = host();
@@ -107,15 +107,16 @@ struct Game {
         it.create_texture = [](void* user, const char*, const hl_texture*, uint64_t* out) {
             return of(user).create(out);
         };
-        it.create_buffer = [](void* user, const char*, uint64_t, bool, uint64_t* out) {
+        it.create_buffer = [](void* user, const char*, const hl_buffer*, uint64_t* out) {
             return of(user).create(out);
         };
-        it.write_texture = [](void* user, const hl_texture* texture, const hl_texture_region*, const uint8_t* data,
-                              size_t size) {
+        it.write_texture = [](void* user, const hl_texture* texture, const hl_texture_region*,
+                              const uint8_t* data, size_t size) {
             return guard([&] { of(user).gpu.at(texture->gpu).append(data, data + size); });
         };
-        it.write_buffer = [](void* user, uint64_t buffer, bool, uint64_t, const uint8_t* data, size_t size) {
-            return guard([&] { of(user).gpu.at(buffer).append(data, data + size); });
+        it.write_buffer = [](void* user, const hl_buffer* buffer, uint64_t, const uint8_t* data,
+                             size_t size) {
+            return guard([&] { of(user).gpu.at(buffer->gpu).append(data, data + size); });
         };
         it.destroy_texture =
             it.destroy_buffer = [](void* user, uint64_t object) { CHECK(of(user).gpu.erase(object) == 1); };

@@ -2,7 +2,7 @@
 
 TEST_CASE("a scene waits at the gate, and an added one is unloaded") {
     Game game;
-    game->register_scene(1, "first", "old.scene.json");
+    game->register_scene("first", "old.scene.json");
     game->load_scene("first", HL_SCENE_BLOCKING);
     auto options = make<hl_scene_load_options>();
     options.hold_activation = true;

@@ -25,7 +25,7 @@ struct Line {
 }
 
 #[derive(Serialize)]
-#[serde(untagged)]
+#[serde(tag = "type", rename_all = "snake_case")]
 enum Description {
     Failed {
         error: String,
@@ -67,6 +67,7 @@ enum Description {
     Shader {
         entry_points: Vec<String>,
     },
+    Material {},
     Other {},
 }
 
@@ -128,11 +129,13 @@ fn describe(path: String, handle: Result<AnyHandle, Error>) -> Line {
             entry_points: handle.typed::<Shader>()?.get()?.entry_points.clone(),
         })
     };
+    let material =
+        || handle.typed::<hitchless::model::Material>().map(|_| Description::Material {});
     let description =
         picture().or_else(model).or_else(scene).or_else(sound).or_else(terrain).or_else(shader);
     Line {
         path,
-        description: description.unwrap_or(Description::Other {}),
+        description: description.or_else(material).unwrap_or(Description::Other {}),
         problems: handle.problems().iter().map(Finding::from).collect(),
         warnings: handle.warnings().iter().map(Finding::from).collect(),
     }
@@ -210,6 +213,7 @@ fn print(out: &mut impl Write, line: &Line) -> io::Result<()> {
         Description::Shader { entry_points } => {
             writeln!(out, "{path}: shader, entry points {}", Plain(entry_points.join(", ")))?;
         }
+        Description::Material {} => writeln!(out, "{path}: material")?,
         Description::Other {} => writeln!(out, "{path}: loaded")?,
     }
     line.problems

@@ -134,8 +134,9 @@ pub(crate) fn print(report: &Report, options: &Options) -> io::Result<bool> {
             "gpu_bytes": mark.gpu_bytes, "cached_bytes": mark.cached_bytes, "lua_bytes": mark.lua_bytes,
         })
     });
+    let errors: Vec<_> = report.errors.iter().map(|error| json!({"message": error})).collect();
     let object = json!({
-        "ok": ok, "adapter": report.adapter, "errors": report.errors, "left_out": report.left_out,
+        "ok": ok, "adapter": report.adapter, "errors": errors, "left_out": report.left_out,
         "frames": report.frames.len(), "frame_wall_ms": whole, "pump_wall_ms": pump,
         "each_frame_ms": report.frames.iter().map(|it| millis(it.whole)).collect::<Vec<_>>(),
         "peak_rss_bytes": resident_bytes("VmHWM"), "marks": marks.collect::<Vec<_>>(),

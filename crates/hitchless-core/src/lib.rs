@@ -46,6 +46,7 @@ pub use base::priority::Priority;
 pub use base::trace::{Span, Step, Tracer};
 pub use budget::Budget;
 pub use budget::frame::Overrun;
+#[doc(hidden)]
 pub use budget::work::SlicedWork;
 pub use dispatch::dispatcher::Dispatcher;
 pub use dispatch::reply::Reply;

@@ -76,16 +76,10 @@ impl Bindings {
             (args::borrow(&self.scenes)?.events().to_vec(), self.runtime.get::<Function>("fire")?);
         for event in events {
             match event {
-                SceneEvent::Changed(group) => {
-                    let scenes = args::borrow(&self.scenes)?;
-                    let name = scenes
-                        .current_scene()
-                        .filter(|now| now.0 == group)
-                        .map(|now| now.1.to_owned());
-                    drop(scenes);
-                    fire.call::<()>(("onSceneLoaded", name, group.to_bits()))?;
+                SceneEvent::Changed { group, scene, .. } => {
+                    fire.call::<()>(("onSceneLoaded", &*scene, group.to_bits()))?;
                 }
-                SceneEvent::Failed(group, error) => {
+                SceneEvent::Failed { group, error, .. } => {
                     fire.call(("onSceneFailed", error.to_string(), group.to_bits()))?
                 }
                 _ => {}

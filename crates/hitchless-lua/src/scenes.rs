@@ -33,8 +33,10 @@ impl<const N: usize> Arg for [f32; N] {
     }
 }
 
-fn options(args: &mut Args<'_>) -> Result<Option<LoadOptions>> {
-    let Some(table) = args.take::<Option<Table>>("options")? else { return Ok(None) };
+fn options(args: &mut Args<'_>) -> Result<LoadOptions> {
+    let Some(table) = args.take::<Option<Table>>("options")? else {
+        return Ok(LoadOptions::default());
+    };
     let mut options = LoadOptions::default();
     for pair in table.pairs::<Value, Value>() {
         let (key, value) = pair?;
@@ -55,7 +57,7 @@ fn options(args: &mut Args<'_>) -> Result<Option<LoadOptions>> {
             }
         }
     }
-    Ok(Some(options))
+    Ok(options)
 }
 
 pub(crate) fn register<H: SceneHost>(
@@ -67,20 +69,15 @@ pub(crate) fn register<H: SceneHost>(
     let module = Module::new(lua, runtime, "SceneManager")?;
     module.function("loadScene", &(scenes.clone(), host.clone()), |_, (scenes, host), args| {
         let (scene, mut scenes): (SceneRef, _) = (args.take("scene")?, borrow(scenes)?);
-        Ok(Load(match options(args)? {
-            Some(options) => scenes.load_scene_with(scene, options),
-            None => scenes.load_scene(&mut *borrow(host)?, scene),
-        }))
+        Ok(Load(scenes.load_scene_with(&mut *borrow(host)?, scene, options(args)?)))
     })?;
     module.function("loadAsync", scenes, |_, scenes, args| {
         let scene: SceneRef = args.take("scene")?;
-        Ok(Load(borrow(scenes)?.load_async_with(scene, options(args)?.unwrap_or_default())))
+        Ok(Load(borrow(scenes)?.load_async_with(scene, options(args)?)))
     })?;
     module.function("loadAdditiveAsync", scenes, |_, scenes, args| {
         let scene: SceneRef = args.take("scene")?;
-        Ok(Load(
-            borrow(scenes)?.load_additive_async_with(scene, options(args)?.unwrap_or_default()),
-        ))
+        Ok(Load(borrow(scenes)?.load_additive_async_with(scene, options(args)?)))
     })?;
     module.function("unload", scenes, |_, scenes, args| {
         Ok(borrow(scenes)?.unload(Group::from_bits(args.take("group")?)))

@@ -220,12 +220,12 @@ impl Player {
         let mut scenes = self.scenes.borrow_mut();
         for event in scenes.events() {
             match event {
-                SceneEvent::Failed(_, error)
+                SceneEvent::Failed { error, .. }
                     if !errors.iter().any(|known| error.to_string().starts_with(known)) =>
                 {
                     errors.push(error.to_string())
                 }
-                SceneEvent::Stalled(_, names) => {
+                SceneEvent::Stalled { waiting_for: names, .. } => {
                     errors.push(format!("still waiting for {}", names.join(", ")))
                 }
                 _ => {}

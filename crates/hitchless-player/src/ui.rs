@@ -233,7 +233,7 @@ impl Ui {
                     self.clicked.push(id);
                     scenes.scene_loader(id).iter_mut().for_each(|loader| loader.activate());
                     scene.iter().for_each(|scene| {
-                        drop(scenes.load_scene_with(scene.as_str(), Default::default()))
+                        drop(scenes.load_covered_async(scene.as_str(), Default::default()))
                     });
                 }
             }

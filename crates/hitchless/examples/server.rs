@@ -43,7 +43,7 @@ fn serve(tick: Duration) -> (f64, usize) {
         scenes.set_viewers(&[Viewer::new([east, 0.0, 50.0])]);
         scenes.pump(&mut streamer, &mut host);
         for event in scenes.events() {
-            if let SceneEvent::Failed(_, error) = event {
+            if let SceneEvent::Failed { error, .. } = event {
                 eprintln!("{error}");
             }
         }

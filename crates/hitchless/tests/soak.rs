@@ -267,7 +267,7 @@ fn play(seed: u64, files: &MemorySource, paths: &[String]) {
                     .with_show_at_once(rng.u32(..4) == 0);
                 match rng.u32(..60) {
                     0 => loads.push(scenes.load_async_with(scene.as_str(), options)),
-                    1 => loads.push(scenes.load_scene_with(scene.as_str(), options)),
+                    1 => loads.push(scenes.load_covered_async(scene.as_str(), options)),
                     2 | 3 => loads.push(scenes.load_additive_async_with(scene.as_str(), options)),
                     4 => rng.choice(&loads).into_iter().for_each(SceneLoad::cancel),
                     5 => {

@@ -208,9 +208,11 @@ fn upload_budget(world: &World, streamer: &Streamer) -> Budget {
 
 fn announce(world: &mut World, event: SceneEvent) {
     match &event {
-        SceneEvent::Failed(_, error) => error!("{error}"),
-        SceneEvent::Stalled(_, assets) => warn!("a scene is still waiting for {assets:?}"),
-        SceneEvent::Unloaded(group) => {
+        SceneEvent::Failed { error, .. } => error!("{error}"),
+        SceneEvent::Stalled { waiting_for: assets, .. } => {
+            warn!("a scene is still waiting for {assets:?}")
+        }
+        SceneEvent::Unloaded { group, .. } => {
             let owner = world.non_send_mut::<Host>().owners.remove(group);
             let was_loaded =
                 |&it: &Entity| world.get::<LoadProgress>(it).is_some_and(|it| it.fraction == 1.0);

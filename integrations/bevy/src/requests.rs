@@ -54,7 +54,7 @@ pub(crate) fn start_loads(
     }
     for (entity, asked, priority, held) in &asked {
         let place = places.compute_global_transform(entity).unwrap_or_default().compute_transform();
-        let options = (asked.options)
+        let options = (asked.options.clone())
             .with_transform(scene::Transform {
                 position: place.translation.into(),
                 rotation: place.rotation.into(),
@@ -66,12 +66,13 @@ pub(crate) fn start_loads(
         let start = match asked.role {
             Role::Additive => Scenes::load_additive_async_with,
             Role::Change => Scenes::load_async_with,
-            Role::CoveredChange => Scenes::load_scene_with,
+            Role::CoveredChange => Scenes::load_covered_async,
         };
+        let shown_at_once = options.show_at_once;
         let load = start(&mut scenes, asked.scene.clone(), options);
         groups.entry(entity).or_default().push(load.group());
         host.owners.insert(load.group(), entity);
-        let under_way = UnderWay { load, shown_at_once: options.show_at_once };
+        let under_way = UnderWay { load, shown_at_once };
         commands.entity(entity).insert((under_way, LoadProgress::default()));
     }
 }

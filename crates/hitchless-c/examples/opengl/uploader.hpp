@@ -84,16 +84,16 @@ inline hl_uploader opengl_uploader(SpareContext& spare) {
         const GLuint name = texture;
         glDeleteTextures(1, &name);
     };
-    it.create_buffer = [](void*, const char*, uint64_t size, bool, uint64_t* out) {
+    it.create_buffer = [](void*, const char*, const hl_buffer* buffer, uint64_t* out) {
         GLuint name = 0;
         glGenBuffers(1, &name);
         glBindBuffer(GL_COPY_WRITE_BUFFER, name);
-        glBufferData(GL_COPY_WRITE_BUFFER, GLsizeiptr(size), nullptr, GL_STATIC_DRAW);
+        glBufferData(GL_COPY_WRITE_BUFFER, GLsizeiptr(buffer->byte_count), nullptr, GL_STATIC_DRAW);
         *out = name;
         return gl_status();
     };
-    it.write_buffer = [](void*, uint64_t buffer, bool, uint64_t offset, const uint8_t* data, size_t size) {
-        glBindBuffer(GL_COPY_WRITE_BUFFER, buffer);
+    it.write_buffer = [](void*, const hl_buffer* buffer, uint64_t offset, const uint8_t* data, size_t size) {
+        glBindBuffer(GL_COPY_WRITE_BUFFER, buffer->gpu);
         glBufferSubData(GL_COPY_WRITE_BUFFER, GLintptr(offset), GLsizeiptr(size), data);
         return gl_status();
     };

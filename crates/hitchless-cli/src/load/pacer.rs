@@ -89,9 +89,12 @@ impl Pacer {
         let frame = self.frame_wall.len() - 1;
         self.overruns.extend(self.streamer.overrun().map(|overrun| Overrun::new(frame, overrun)));
         for event in self.streamer.events().iter().filter(|event| event.kind == EventKind::Ready) {
-            let place = self.slowest.partition_point(|(work, _)| *work >= event.work);
+            // A scene file is several assets.
+            let same = self.slowest.extract_if(.., |(_, path)| *path == event.path).next();
+            let total = event.work + same.map_or(Duration::ZERO, |(work, _)| work);
+            let place = self.slowest.partition_point(|(work, _)| *work >= total);
             if place < SLOWEST_SHOWN {
-                self.slowest.insert(place, (event.work, event.path.clone()));
+                self.slowest.insert(place, (total, event.path.clone()));
                 self.slowest.truncate(SLOWEST_SHOWN);
             }
         }

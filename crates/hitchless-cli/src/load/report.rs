@@ -116,7 +116,7 @@ impl From<&Error> for Finding {
 
 impl From<&Warning> for Finding {
     fn from(warning: &Warning) -> Self {
-        let kind = if warning.kind == WarningKind::LetterCase { "letter_case" } else { "warning" };
+        let kind = if warning.kind == WarningKind::LetterCase { "letter_case" } else { "content" };
         Self { path: warning.path.clone(), kind, message: warning.to_string() }
     }
 }

@@ -101,8 +101,12 @@ fn a_script_s_error_has_its_line_and_the_game_goes_on() {
     else {
         return;
     };
-    let errors: Vec<_> =
-        report["errors"].as_array().unwrap().iter().map(|error| error.as_str().unwrap()).collect();
+    let errors: Vec<_> = report["errors"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|error| error["message"].as_str().unwrap())
+        .collect();
     assert!(errors.len() == 3 && report["ok"] == false, "{errors:?}");
     for expected in ["a.lua:2: ", "b.lua:3: ", "c.lua:1: the script runs without end"] {
         assert!(errors.iter().any(|error| error.starts_with(expected)), "{errors:?}");

@@ -61,6 +61,7 @@ impl Streamer {
 
     /// Like [`pump_with`](Self::pump_with), under `budget`, with `work` taking turns in it. Scenes
     /// are built this way.
+    #[doc(hidden)]
     pub fn pump_sharing<S: Any>(
         &mut self,
         state: &mut S,

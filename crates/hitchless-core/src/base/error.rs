@@ -110,6 +110,7 @@ impl Error {
 
     /// Says where the file at fault is named, as the nearest of those that asked for it.
     #[must_use]
+    #[doc(hidden)]
     pub fn named_at(mut self, file: &str, line: u32, column: u32) -> Self {
         let chain = &mut Arc::make_mut(&mut self.0).chain;
         chain.retain(|asker| &**asker != file);

@@ -35,6 +35,7 @@ impl Default for Limits {
 
 impl Limits {
     /// Refuses `count` of `what` if that is past [`elements`](Self#structfield.elements).
+    #[doc(hidden)]
     pub fn check_elements(&self, what: &str, count: u64) -> Result<()> {
         within(format_args!("the number of {what}"), count, "elements", self.elements)
     }

@@ -191,6 +191,7 @@ impl LoadContext {
     }
 
     /// Whether this runs on a worker, rather than inside the pump.
+    #[doc(hidden)]
     pub fn is_on_worker(&self) -> bool {
         Duty::current() == Duty::Worker
     }
@@ -211,6 +212,7 @@ impl LoadContext {
     }
 
     /// Whether nobody wants the asset any more, for decoders that can be stopped but not paused.
+    #[doc(hidden)]
     pub fn cancel_check(&self) -> impl Fn() -> bool + Send + Sync + 'static {
         let job = self.job.clone();
         move || job.is_cancelled()

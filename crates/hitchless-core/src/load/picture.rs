@@ -47,6 +47,7 @@ struct Bands {
 impl LoadContext {
     /// Refuses a texture that is impossible or past the limits. Otherwise says how often it must be
     /// halved to fit `settings` and the device, with a warning if the device is the reason.
+    #[doc(hidden)]
     pub fn halvings_to_fit(&self, desc: &TextureDesc, settings: &TextureSettings) -> Result<u32> {
         let TextureDesc { width, height, layers, kind, .. } = *desc;
         if width == 0 || height == 0 {

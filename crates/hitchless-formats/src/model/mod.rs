@@ -118,6 +118,7 @@ impl ModelSettings {
     }
 
     /// For a loader of materials: calls the function of [`with_pipelines`](Self::with_pipelines).
+    #[doc(hidden)]
     pub fn add_pipelines(&self, ctx: &LoadContext, material: &mut Material) {
         if let Some(Identity(name)) = &self.pipelines {
             material.pipelines = name(ctx, material);

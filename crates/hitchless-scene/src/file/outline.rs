@@ -31,6 +31,7 @@ impl SceneSettings {
     /// For a tool that wants every fault, not just the first: a broken prefab is a problem, and
     /// a cycle is listed in [`Scene::faults`](crate::Scene::faults).
     #[must_use]
+    #[doc(hidden)]
     pub fn with_keep_going(self, keep_going: bool) -> Self {
         Self { keep_going, ..self }
     }

@@ -65,6 +65,7 @@ impl Scene {
     }
 
     /// The scenes that its `SceneLoader`s and `StreamingZone`s name, which are not loaded with it.
+    #[doc(hidden)]
     pub fn linked_scenes(&self) -> impl Iterator<Item = &str> {
         let rare = self
             .outline
@@ -82,11 +83,13 @@ impl Scene {
 
     /// The cycles and the sizes past a limit, if it was loaded to
     /// [keep going](SceneSettings::with_keep_going).
+    #[doc(hidden)]
     pub fn faults(&self) -> &[Error] {
         &self.outline.faults
     }
 
     /// Adds to an error about one of its assets the line that names the asset.
+    #[doc(hidden)]
     pub fn locate(&self, error: Error) -> Error {
         match self.places.get(error.path()) {
             Some(&(file, position)) => named_at(error, &self.outline.files[file].path, position),

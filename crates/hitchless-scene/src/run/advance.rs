@@ -113,7 +113,8 @@ impl Scenes {
     fn end_badly(&mut self, load: &SceneLoad, error: Error) {
         let error = error.in_file(&load.name);
         let failed = error.kind() != ErrorKind::Cancelled;
-        self.happened.extend(failed.then(|| SceneEvent::Failed(load.group, error.clone())));
+        self.happened
+            .extend(failed.then(|| SceneEvent::Failed { group: load.group, error: error.clone() }));
         load.end(if failed { Stage::Failed } else { Stage::Cancelled }, Some(error));
     }
 
@@ -224,7 +225,8 @@ impl Scenes {
         if !waited_on.is_done()
             && active.rose_at.take_if(|at| now - *at >= self.stall_time).is_some()
         {
-            self.happened.push(SceneEvent::Stalled(group, unfinished_leaves(waited_on)));
+            self.happened
+                .push(SceneEvent::Stalled { group, waiting_for: unfinished_leaves(waited_on) });
         }
 
         let may_swap = active.role != Role::Change || active.skips_cover || gate_open;
@@ -270,7 +272,7 @@ impl Scenes {
             return self.clear_stage(host);
         }
         if self.leaving.front().is_none_or(|(leaving, _)| leaving.0 > self.agenda.room_after) {
-            let (scene, options) = (active.scene.clone(), active.options);
+            let (scene, options) = (active.scene.clone(), active.options.clone());
             let handle = self.request(&scene, options.priority, options.strict);
             if let Some(active) = self.loads.get_mut(&group) {
                 active.load.status().scene = Some(active.handle.insert(handle).clone());
@@ -283,7 +285,7 @@ impl Scenes {
         let Some(active) = self.loads.get_mut(&group) else { return };
         let (Some(walk), Some(scene)) = (&active.walk, active.handle.clone()) else { return };
         (active.revealed, active.revealing) = (true, true);
-        let (role, options, name) = (active.role, active.options, active.load.name.clone());
+        let (role, options, name) = (active.role, active.options.clone(), active.load.name.clone());
         let (entities, environment, added_by) =
             (walk.visited, walk.scene.environment.clone(), active.added_by);
         if role != Role::Cover {
@@ -292,7 +294,7 @@ impl Scenes {
         if role == Role::Change {
             self.clear_stage(host);
             self.current = Some((group, name.clone()));
-            self.happened.push(SceneEvent::Changed(group));
+            self.happened.push(SceneEvent::Changed { group, scene: name.clone() });
             self.unannounced.push(group);
         }
         if role == Role::Change || options.apply_environment {

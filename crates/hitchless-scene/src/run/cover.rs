@@ -46,15 +46,27 @@ impl Scenes {
         host: &mut impl SceneHost,
         scene: impl Into<SceneRef>,
     ) -> SceneLoad {
-        if self.assets.async_loading() {
-            self.load_scene_with(scene, LoadOptions::default())
-        } else {
-            self.load(host, scene)
-        }
+        self.load_scene_with(host, scene, LoadOptions::default())
     }
 
-    /// Changes to a scene behind the loading screen, with options. It does not wait for the build.
+    /// Like [`load_scene`](Self::load_scene), with options. One that is to wait, for activation or for
+    /// the old scene to go first, never blocks.
     pub fn load_scene_with(
+        &mut self,
+        host: &mut impl SceneHost,
+        scene: impl Into<SceneRef>,
+        options: LoadOptions,
+    ) -> SceneLoad {
+        if self.assets.async_loading() || !options.allow_activation || options.unload_first {
+            return self.load_covered_async(scene, options);
+        }
+        let load = self.load_async_with(scene, options);
+        self.finish(host, load)
+    }
+
+    /// Starts changing to a scene behind the loading screen, where the host is not at hand. Even with
+    /// async loading off, the scene is built by the pumps.
+    pub fn load_covered_async(
         &mut self,
         scene: impl Into<SceneRef>,
         options: LoadOptions,

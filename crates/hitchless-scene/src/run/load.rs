@@ -30,7 +30,7 @@ pub enum Stage {
 }
 
 /// How a scene is loaded.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct LoadOptions {
     /// Whether it is revealed as soon as it is built, without waiting at Ready. Default: yes.

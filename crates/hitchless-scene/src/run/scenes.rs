@@ -139,13 +139,19 @@ impl Scenes {
         role: Role,
         options: LoadOptions,
     ) -> SceneLoad {
-        self.start(scene, role, options, Mat4::from_cols_array_2d(&options.transform.matrix()))
+        let placement = Mat4::from_cols_array_2d(&options.transform.matrix());
+        self.start(scene, role, options, placement)
     }
 
     /// Changes to a scene, and blocks until it is revealed or has failed. The old one is taken
     /// down by later pumps.
     pub fn load(&mut self, host: &mut impl SceneHost, scene: impl Into<SceneRef>) -> SceneLoad {
         let load = self.load_async(scene);
+        self.finish(host, load)
+    }
+
+    /// Blocks until a scene change has ended.
+    pub(super) fn finish(&mut self, host: &mut impl SceneHost, load: SceneLoad) -> SceneLoad {
         if let Some(active) = self.loads.get_mut(&load.group) {
             active.skips_cover = true;
             let refused = active

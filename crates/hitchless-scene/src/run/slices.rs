@@ -143,7 +143,7 @@ impl Scenes {
         if indices.start == 0 && !host.is_behind() {
             host.end(group);
             self.leaving.pop_front();
-            self.happened.push(SceneEvent::Unloaded(group));
+            self.happened.push(SceneEvent::Unloaded { group });
         }
         Some(name)
     }

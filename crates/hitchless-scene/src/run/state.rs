@@ -26,14 +26,35 @@ use crate::group::{EntityId, Group};
 #[non_exhaustive]
 pub enum SceneEvent {
     /// A scene change has revealed its scene.
-    Changed(Group),
+    #[non_exhaustive]
+    Changed {
+        /// What the load adds.
+        group: Group,
+        /// Its registered name, or else its path.
+        scene: Arc<str>,
+    },
     /// A load of any kind has failed.
-    Failed(Group, Error),
-    /// A load has made no progress for the [set time](Scenes::set_stall_time). It goes on waiting
-    /// for the assets that are named, up to ten of them.
-    Stalled(Group, Vec<String>),
+    #[non_exhaustive]
+    Failed {
+        /// What the load adds.
+        group: Group,
+        /// Why.
+        error: Error,
+    },
+    /// A load has made no progress for the [set time](Scenes::set_stall_time). It goes on waiting.
+    #[non_exhaustive]
+    Stalled {
+        /// What the load adds.
+        group: Group,
+        /// The paths of up to ten assets.
+        waiting_for: Vec<String>,
+    },
     /// The last entity of a group has been taken down.
-    Unloaded(Group),
+    #[non_exhaustive]
+    Unloaded {
+        /// Which.
+        group: Group,
+    },
 }
 
 /// Loads scenes into a [`SceneHost`](crate::SceneHost). It belongs to the engine thread, and its

@@ -85,7 +85,7 @@ fn a_missing_or_malformed_file_fails_the_load_and_leaves_the_running_scene() {
         let load = game.enter(scene);
         let error = load.error().unwrap();
         assert_eq!((load.stage(), &*error.to_string()), (Stage::Failed, message));
-        assert!(game.events.contains(&SceneEvent::Failed(load.group(), error)));
+        assert!(game.heard_of_failure(&load));
         assert_eq!((game.names(), game.host.open_groups()), (vec!["old"], 1));
     }
 }
@@ -152,7 +152,7 @@ fn taking_the_old_scene_down_first_keeps_what_both_use() {
     }
     game.enter("old2.scene.json");
     let first = LoadOptions::default().with_unload_first(true);
-    game.scenes.load_async_with("gone.scene.json", first);
+    game.scenes.load_async_with("gone.scene.json", first.clone());
     game.settle();
     assert_eq!(game.names(), ["old"]);
 
@@ -189,6 +189,11 @@ fn a_blocking_load_returns_with_the_scene_revealed() {
     assert_eq!((load.stage(), game.names(), game.host.loaded.len()), (Stage::Done, vec!["new"], 2));
     game.sim.assets().set_async_loading(false);
     assert_eq!(game.scenes.load_scene(&mut game.host, "old.scene.json").stage(), Stage::Done);
+    for allowed in [true, false] {
+        let options = LoadOptions::default().with_allow_activation(allowed);
+        let load = game.scenes.load_scene_with(&mut game.host, "old.scene.json", options);
+        assert_eq!(load.is_done(), allowed);
+    }
     assert_eq!(game.scenes.load(&mut game.host, "gone.scene.json").stage(), Stage::Failed);
 }
 

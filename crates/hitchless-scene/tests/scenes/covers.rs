@@ -59,7 +59,7 @@ fn after_a_failure_the_cover_goes_and_the_old_scene_runs_on() {
     let load = change(&mut game, "gone.scene.json");
     game.settle();
     assert_eq!((game.names(), game.host.loaded.len()), (vec!["old"], 0));
-    assert!(game.events.contains(&SceneEvent::Failed(load.group(), load.error().unwrap())));
+    assert!(game.heard_of_failure(&load));
 }
 
 #[test]
@@ -111,7 +111,8 @@ fn a_stalled_load_names_what_it_waits_for_and_goes_on_waiting() {
     game.frames(300);
     assert_eq!(game.events, []);
     game.frames(1000);
-    assert_eq!(game.events, [SceneEvent::Stalled(load.group(), vec!["new.png".into()])]);
+    assert!(matches!(&game.events[..], [SceneEvent::Stalled { group, waiting_for, .. }]
+        if *group == load.group() && waiting_for == &["new.png"]));
     assert_eq!((load.stage(), game.scenes.is_loading()), (Stage::Loading, true));
     game.sim.source.release("new.png");
     game.settle();

@@ -34,6 +34,14 @@ impl Game {
         Self { scenes, host, sim, events: Vec::new() }
     }
 
+    /// Whether an event has told of the error that `load` has ended with.
+    pub(crate) fn heard_of_failure(&self, load: &SceneLoad) -> bool {
+        self.events.iter().any(|event| {
+            matches!(event, SceneEvent::Failed { group, error, .. }
+                if *group == load.group() && Some(error) == load.error().as_ref())
+        })
+    }
+
     pub(crate) fn file(&self, path: &str, json: Json) {
         self.sim.source.insert(path, json.to_string());
     }

@@ -15,7 +15,9 @@ fn one_file_can_be_added_many_times_and_each_taken_out() {
     assert!(game.scenes.unload(huts[1].group()));
     game.settle();
     assert_eq!(game.host.shown().map(|hut| hut.position[0]).collect::<Vec<_>>(), [1.0, 3.0]);
-    assert_eq!(game.events, [SceneEvent::Unloaded(huts[1].group())]);
+    assert!(
+        matches!(game.events[..], [SceneEvent::Unloaded { group, .. }] if group == huts[1].group())
+    );
     assert!(!game.scenes.unload(huts[1].group()) && game.sim.source.reads("hut.scene.json") == 1);
 }
 
@@ -105,7 +107,7 @@ fn a_scene_that_adds_itself_on_start_is_stopped() {
         game.file(&format!("{name}.scene.json"), json!({"entities": [loader]}));
     }
     game.enter("a.scene.json");
-    let Some(SceneEvent::Failed(_, error)) = game.events.last() else {
+    let Some(SceneEvent::Failed { error, .. }) = game.events.last() else {
         panic!("{:?}", game.events)
     };
     assert_eq!(

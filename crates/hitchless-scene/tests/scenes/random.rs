@@ -60,7 +60,7 @@ fn whatever_is_called_every_load_ends_and_all_is_given_back() {
             let earlier = rng.choice(&loads).map(|(load, _)| load.clone());
             match (rng.u8(..12), earlier) {
                 (0, _) => loads.push((game.scenes.load_async_with(path, options), 0.0)),
-                (1, _) => loads.push((game.scenes.load_scene_with(path, options), 0.0)),
+                (1, _) => loads.push((game.scenes.load_covered_async(path, options), 0.0)),
                 (2, _) => loads.push((game.scenes.load_additive_async_with(path, options), 0.0)),
                 (3, _) => game.scenes.preload_scene(path).unwrap(),
                 (4, Some(load)) => load.cancel(),

@@ -99,7 +99,7 @@ fn a_zone_that_names_its_own_scene_is_stopped() {
     game.enter("a.scene.json");
     game.frames(20);
     assert!(
-        matches!(&game.events[..], [SceneEvent::Changed(_), SceneEvent::Failed(..)]),
+        matches!(&game.events[..], [SceneEvent::Changed { .. }, SceneEvent::Failed { .. }]),
         "{:?}",
         game.events
     );
