@@ -210,6 +210,10 @@ impl Executor {
                 queue = self.work_arrived.wait(queue);
             }
             queue.roused -= 1;
+            // Two notifications can reach the same waiter, as seen under Wine.
+            if queue.roused > 0 {
+                self.work_arrived.notify_one();
+            }
         }
         self.leave(queue);
     }
