@@ -44,7 +44,11 @@ impl FolderSource {
 
 impl Source for FolderSource {
     async fn read(&self, path: &AssetPath, ctx: &ReadContext<'_>) -> Result<Bytes> {
-        let path = self.locate(path)?;
+        let (wanted, path) = (path, self.locate(path)?);
+        // The library then finds the file and warns, as on the systems where it would be missing.
+        if cfg!(any(windows, target_vendor = "apple")) && differs_in_case(wanted, &path) {
+            return Err(crate::not_found());
+        }
         // Looked at before it is opened, since opening a pipe would wait for a writer.
         let metadata = fs::metadata(&path)?;
         if !metadata.is_file() {
@@ -88,6 +92,17 @@ impl Source for FolderSource {
     fn watch(&self, _: ChangeListener) -> Result<Watch> {
         Err(Error::new(ErrorKind::Unsupported, "watching a folder needs the feature `watch`"))
     }
+}
+
+/// Whether a file system that ignores letter case spells `wanted`, which is at `path`, in another.
+fn differs_in_case(wanted: &AssetPath, path: &Path) -> bool {
+    let Ok(real) = fs::canonicalize(path) else { return false };
+    let names = real.iter().rev().map(|name| name.to_string_lossy().nfc().collect::<String>());
+    let pairs: Vec<(String, String)> =
+        names.zip(wanted.as_str().rsplit('/').map(|name| name.nfc().collect())).collect();
+    // Names that differ in more are those of a link and its target.
+    pairs.iter().all(|(real, wanted)| real.to_lowercase() == wanted.to_lowercase())
+        && pairs.iter().any(|(real, wanted)| real != wanted)
 }
 
 /// Opened for each piece, so that any number of these take no file descriptor.

@@ -172,7 +172,9 @@ impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         use std::io::ErrorKind as Io;
         match error.kind() {
-            Io::NotFound | Io::NotADirectory => Self::new(ErrorKind::NotFound, "no such file"),
+            Io::NotFound | Io::NotADirectory | Io::InvalidFilename => {
+                Self::new(ErrorKind::NotFound, "no such file")
+            }
             Io::UnexpectedEof => Self::new(ErrorKind::CutOff, "the file is cut off"),
             _ => Self::new(ErrorKind::Io, error),
         }
