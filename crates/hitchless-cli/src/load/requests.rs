@@ -1,7 +1,7 @@
 //! What a run asks the library for: a batch of assets, and scenes that are built in hecs.
 
 use hitchless::scene::hecs_0_11::HecsHost;
-use hitchless::scene::{SceneLoad, Scenes, Stage, is_scene_file};
+use hitchless::scene::{LoadOptions, SceneLoad, Scenes, Stage, is_scene_file};
 use hitchless::{Assets, Batch, Error, Streamer};
 
 use super::report::{Finding, Report};
@@ -31,8 +31,11 @@ impl<'a> Requests<'a> {
     /// number of files that have.
     pub(super) fn load(&mut self, streamer: &mut Streamer) -> (f64, usize) {
         let (batch, loads) = self.made.get_or_insert_with(|| {
-            let loads =
-                self.scene_paths.iter().map(|path| self.scenes.load_additive_async(path.as_str()));
+            let options = LoadOptions::default().with_start_loaders(false);
+            let add = |path: &&String| {
+                self.scenes.load_additive_async_with(path.as_str(), options.clone())
+            };
+            let loads = self.scene_paths.iter().map(add);
             (streamer.assets().preload(&self.asset_paths), loads.collect())
         });
         self.scenes.pump(streamer, &mut self.host);

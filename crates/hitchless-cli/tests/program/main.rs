@@ -309,6 +309,17 @@ fn a_scene_is_built_by_load_and_counted_by_inspect() {
 }
 
 #[test]
+fn load_does_not_follow_scenes_that_lead_to_each_other() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, next) in [("a.scene.json", "b.scene.json"), ("b.scene.json", "a.scene.json")] {
+        let scene = json!({"entities": [{"components": {"SceneLoader": {"scene": next}}}]});
+        std::fs::write(folder.path().join(name), scene.to_string()).unwrap();
+    }
+    let output = run(folder.path(), &["load", "--json", "--gpu", "none", "."]);
+    assert_eq!((output.status.code(), &lines(&output)[0]["entities"]), (Some(0), &json!(2)));
+}
+
+#[test]
 fn check_finds_every_fault_at_once() {
     let output = run(scenes().path(), &["check", "--json", "bad.scene.json"]);
     let report = &lines(&output)[0];

@@ -12,7 +12,7 @@ use super::load::{LoadOptions, SceneLoad, Stage, Status};
 use super::scene_ref::SceneRef;
 use super::state::{Active, Built, Role, SceneEvent, Scenes};
 use crate::file::scene::{Link, Scene};
-use crate::group::{Group, GroupInfo};
+use crate::group::{EntityId, Group, GroupInfo};
 
 /// For the bar, an asset that has yet to load weighs as much as building this many entities.
 const ENTITIES_PER_ASSET: f64 = 1000.0;
@@ -304,6 +304,7 @@ impl Scenes {
         let persistent = role == Role::Cover || (role == Role::Additive && options.persistent);
         self.shown.insert(group, Built { name, entities, persistent, added_by, scene });
         self.note_revealed(group);
+        self.agenda.starting.extend(options.start_loaders.then_some(EntityId { group, index: 0 }));
     }
 }
 

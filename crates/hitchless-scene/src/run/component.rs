@@ -1,5 +1,7 @@
 //! The `SceneLoader` component at run time.
 
+use std::ops::Range;
+
 use super::load::{LoadOptions, SceneLoad};
 use super::state::{LoaderState, Scenes};
 use crate::data::SceneLoaderSettings;
@@ -16,6 +18,12 @@ impl Scenes {
     pub fn scene_loader(&mut self, entity: EntityId) -> Option<SceneLoader<'_>> {
         (self.shown.contains_key(&entity.group) && self.loaders.contains_key(&entity))
             .then_some(SceneLoader { scenes: self, entity })
+    }
+
+    /// A load that is held goes with its loader, since nothing is left to activate it.
+    pub(super) fn remove_loaders_of(&mut self, entities: Range<EntityId>) {
+        let loads = self.loaders.extract_if(entities, |_, _| true).filter_map(|(_, it)| it.load);
+        loads.filter(|load| !load.allow_activation()).for_each(|load| load.cancel());
     }
 
     /// Starts the group's first loader at or after `from`, and puts the rest back on the agenda.

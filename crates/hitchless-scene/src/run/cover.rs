@@ -8,7 +8,7 @@ use super::host::SceneHost;
 use super::load::{LoadOptions, SceneLoad};
 use super::scene_ref::SceneRef;
 use super::state::{Role, Scenes};
-use crate::group::{EntityId, Group};
+use crate::group::Group;
 
 impl Scenes {
     /// Sends every [`load_scene`](Self::load_scene) through this scene, and keeps its assets loaded.
@@ -137,7 +137,6 @@ impl Scenes {
         if self.cover.load.as_ref().is_some_and(|cover| cover.group == group) {
             self.cover.shown_at = Some(self.assets.now());
         }
-        self.agenda.starting.push_back(EntityId { group, index: 0 });
     }
 
     pub(super) fn tend_cover(&mut self) {

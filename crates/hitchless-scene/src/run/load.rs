@@ -46,6 +46,9 @@ pub struct LoadOptions {
     pub apply_environment: bool,
     /// For an additive load: whether it outlives scene changes. Default: no.
     pub persistent: bool,
+    /// Whether its `SceneLoader`s heed `load_on_start`. An editor or a preview wants none to begin
+    /// by itself. Default: yes.
+    pub start_loaders: bool,
     /// Where the whole scene is placed.
     pub transform: Transform,
     /// Of its assets, and among the scenes that are being built.
@@ -61,6 +64,7 @@ impl Default for LoadOptions {
             show_at_once: false,
             apply_environment: false,
             persistent: false,
+            start_loaders: true,
             transform: Transform::default(),
             priority: Priority::NORMAL,
         }
@@ -86,6 +90,7 @@ setters! {
     with_show_at_once show_at_once: bool,
     with_apply_environment apply_environment: bool,
     with_persistent persistent: bool,
+    with_start_loaders start_loaders: bool,
     with_transform transform: Transform,
     with_priority priority: Priority,
 }

@@ -135,7 +135,7 @@ impl Scenes {
         let name = built.name.clone();
         built.entities = indices.start;
         let ids = EntityId { group, index: indices.start }..EntityId { group, index: indices.end };
-        self.loaders.extract_if(ids.clone(), |_, _| true).for_each(drop);
+        self.remove_loaders_of(ids.clone());
         self.remove_zones_of(ids);
         if !indices.is_empty() {
             host.despawn(group, indices.clone());

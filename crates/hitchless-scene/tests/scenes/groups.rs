@@ -90,6 +90,31 @@ fn a_scene_loader_can_wait_to_begin_and_to_activate() {
 }
 
 #[test]
+fn a_held_load_goes_with_its_scene_loader() {
+    for additive in [false, true] {
+        let (mut game, door) = with_loader(
+            json!({"scene": "cellar.scene.json", "additive": additive, "activate_when_ready": false}),
+        );
+        let load = game.scenes.scene_loader(door).unwrap().load().unwrap().clone();
+        assert_eq!(load.stage(), Stage::Ready);
+        game.scenes.unload(door.group);
+        game.frames(10);
+        assert_eq!((load.stage(), game.host.alive()), (Stage::Cancelled, 0));
+        assert!(game.scenes.is_idle());
+    }
+}
+
+#[test]
+fn a_load_that_was_activated_outlives_its_scene_loader() {
+    let (mut game, door) =
+        with_loader(json!({"scene": "cellar.scene.json", "load_on_start": false}));
+    game.scenes.scene_loader(door).unwrap().activate();
+    game.scenes.unload(door.group);
+    game.settle();
+    assert_eq!(game.names(), ["cellar"]);
+}
+
+#[test]
 fn a_dormant_scene_loader_starts_nothing() {
     let mut game = Game::new();
     let scene = SceneData::new()
