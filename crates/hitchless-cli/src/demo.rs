@@ -3,10 +3,14 @@
 use std::io;
 use std::path::PathBuf;
 
+use hitchless_player::Gpu;
+
+use crate::files::Files;
 use crate::load::report::millis;
 use crate::play::{self, Subject};
+use crate::root::Root;
 use crate::terminal::about;
-use crate::{content, plot};
+use crate::{content, load, plot};
 
 /// With async loading off there is no loading screen.
 fn tour(blocking: bool) -> Option<hitchless_player::Tour> {
@@ -60,15 +64,19 @@ pub(crate) fn run(options: Options) -> io::Result<bool> {
         eprintln!("Written. Play it with: hitchless play {}", root.display());
         return Ok(true);
     }
-    let subject = Subject::parse(&cached(options.texture_size)?.to_string_lossy())
-        .map_err(io::Error::other)?;
+    let root = cached(options.texture_size)?;
+    let subject = Subject::parse(&root.to_string_lossy()).map_err(io::Error::other)?;
     let mut how = options.play;
     how.overlay = true;
     if !how.headless && options.plot.is_none() {
-        match play::play(&subject, &how) {
-            Some(report) => return play::print(&report?, &how),
-            None => eprintln!("There is no display, so this is a headless tour."),
+        if let Some(report) = play::play(&subject, &how) {
+            return play::print(&report?, &how);
+        } else if !how.needs_frames() && Gpu::open().is_err() {
+            eprintln!("There is nothing to draw with, so the demo's content is only loaded.");
+            let files = Files { roots: vec![Root::Folder(root)], paths: vec![".".into()] };
+            return load::run(&files, &load::Options::default());
         }
+        eprintln!("There is no display, so this is a headless tour.");
     }
     let own_input = how.input.take();
     (how.headless, how.input) = (true, own_input.clone().or(tour(how.blocking)));

@@ -43,6 +43,13 @@ pub(crate) struct Options {
     json: bool,
 }
 
+impl Options {
+    /// Whether a run that draws nothing would leave out something that was asked for.
+    pub(crate) fn needs_frames(&self) -> bool {
+        self.json || self.frames.is_some() || self.screenshot.is_some() || self.input.is_some()
+    }
+}
+
 fn size(text: &str) -> Result<[u32; 2], &'static str> {
     let sides = text.split_once('x').and_then(|(w, h)| Some([w.parse().ok()?, h.parse().ok()?]));
     sides

@@ -2,6 +2,12 @@
 
 use hitchless::wgpu_29::WgpuUploader;
 
+const NO_DRIVER: &str = if cfg!(target_os = "linux") {
+    "no graphics driver was found; Debian's mesa-vulkan-drivers has one that needs no GPU"
+} else {
+    "no graphics driver was found"
+};
+
 /// A device with all the size and the texture formats that its adapter allows.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -23,8 +29,7 @@ impl Gpu {
             compatible_surface: surface,
             ..Default::default()
         };
-        let adapter =
-            instance.request_adapter(&options).await.map_err(|_| "no graphics driver was found")?;
+        let adapter = instance.request_adapter(&options).await.map_err(|_| NO_DRIVER)?;
         let required_features = adapter.features() & WgpuUploader::USEFUL_FEATURES;
         let descriptor = wgpu::DeviceDescriptor {
             required_limits: adapter.limits(),

@@ -10,6 +10,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Instant;
 
+use clap::Parser;
 use hitchless::wgpu_29::WgpuUploader;
 use hitchless::{Budget, Error};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -23,7 +24,7 @@ use self::trace::Trace;
 use crate::files::Files;
 use crate::terminal::about;
 
-#[derive(clap::Args)]
+#[derive(Parser)]
 pub(crate) struct Options {
     /// The time that the library may take in each frame, or "unlimited"
     #[arg(long, value_name = "N", default_value = "4", value_parser = budget)]
@@ -43,6 +44,13 @@ pub(crate) struct Options {
     /// Write a trace of every thread, for Perfetto
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+}
+
+impl Default for Options {
+    /// Those of a command line with no flags.
+    fn default() -> Self {
+        Self::parse_from([""])
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

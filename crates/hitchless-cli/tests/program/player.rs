@@ -143,3 +143,19 @@ fn a_scene_and_its_script_reload_as_they_are_saved() {
         }
     });
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_display_and_no_driver_the_demo_loads_its_content() {
+    let cache = tempfile::tempdir().unwrap();
+    let demo = |flags: &[&str]| {
+        let mut command = std::process::Command::new(crate::PROGRAM);
+        command.env_clear().env("XDG_CACHE_HOME", cache.path()).env("WGPU_BACKEND", "noop");
+        let output = command.args(["demo", "--texture-size", "16"]).args(flags).output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("mesa-vulkan-drivers"));
+        (output.status.code(), String::from_utf8(output.stdout).unwrap())
+    };
+    let (status, report) = demo(&[]);
+    assert!(status == Some(0) && report.contains("into memory"), "{report}");
+    assert_eq!(demo(&["--screenshot", "a.png"]), (Some(1), String::new()));
+}
