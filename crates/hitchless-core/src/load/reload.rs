@@ -103,7 +103,9 @@ impl Round<'_> {
                     }
                     Err(error) => {
                         // What it lacks may be a file that is yet to be saved.
-                        let tried = understudy.node().inner.lock().origins.other_files.clone();
+                        let mut tried = understudy.node().inner.lock().origins.other_files.clone();
+                        let at_fault = AssetPath::new(error.path()).ok();
+                        tried.extend(at_fault.filter(|path| *path != node.key.path));
                         let files = &mut node.inner.lock().origins.other_files;
                         files.retain(|file| !tried.contains(file));
                         files.extend(tried);

@@ -134,6 +134,19 @@ fn a_scene_follows_its_prefabs_unless_they_would_make_a_cycle() {
     assert_eq!(scene.get().unwrap().entities(), 1);
 }
 
+#[test]
+fn a_prefab_may_be_saved_after_the_scene_that_names_it() {
+    let mut sim = Sim::new(1, builder());
+    sim.source.insert("a.scene.json", "{}");
+    let scene = sim.assets().load::<scene::Scene>("a.scene.json");
+    sim.run_until_idle();
+    save(&mut sim, "a.scene.json", r#"{"entities": [{"prefab": "a.prefab.json"}]}"#);
+    assert_eq!(scene.get().unwrap().entities(), 0);
+    let news = save(&mut sim, "a.prefab.json", r#"{"entities": [{}]}"#);
+    assert!(news.contains(&"Reloaded a.scene.json".into()), "{news:?}");
+    assert_eq!(scene.get().unwrap().entities(), 2);
+}
+
 #[cfg(feature = "watch")]
 #[test]
 fn a_watched_folder_sees_saves_in_place_by_rename_and_in_new_folders() {
