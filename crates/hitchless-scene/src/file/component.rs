@@ -23,6 +23,9 @@ pub(super) fn scene_loader(json: &mut Reader<'_>) -> Result<SceneLoaderSettings>
             _ => settings.activate_when_ready = json.boolean()?,
         }
     }
+    if settings.load_on_start && settings.scene.is_empty() {
+        return Err(json.error(ErrorKind::Malformed, "this SceneLoader names no scene"));
+    }
     Ok(settings)
 }
 

@@ -89,7 +89,7 @@ async fn entities(json: &mut Reader<'_>, data: &mut SceneData) -> Result<()> {
     // The entities whose list of children the reader is in.
     let mut parents: Vec<usize> = Vec::new();
     json.open(b'[')?;
-    loop {
+    'entities: loop {
         let index = if json.item()? {
             json.open(b'{')?;
             let past = |what, name, limit| {
@@ -136,9 +136,16 @@ async fn entities(json: &mut Reader<'_>, data: &mut SceneData) -> Result<()> {
                 _ => {
                     json.open(b'[')?;
                     parents.push(index);
-                    break;
+                    continue 'entities;
                 }
             }
+        }
+        let Node { prefab, material, model, rare, .. } = &data.nodes[index];
+        if prefab.is_some() && material.is_some() && model.is_none() && rare.is_none() {
+            let (line, column) = json.position();
+            ctx.warn(format_args!(
+                "line {line}, column {column}: a material does not reach into a prefab"
+            ));
         }
     }
 }

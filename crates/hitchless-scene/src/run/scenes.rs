@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use glam::Mat4;
 use hitchless_core::{
-    Assets, Error, ErrorKind, Mesh, MeshData, Priority, Result, Streamer, Topology,
+    Assets, Error, ErrorKind, Handle, Mesh, MeshData, Priority, Result, Streamer, Topology,
 };
 use hitchless_formats::ModelSettings;
 use hitchless_formats::model::Transform;
@@ -18,6 +18,7 @@ use super::scene_ref::SceneRef;
 use super::slices::Slices;
 use super::state::{Agenda, Cover, Role, SceneEvent, Scenes};
 use super::zone_table::Zones;
+use crate::file::scene::Scene;
 use crate::group::Group;
 
 impl Scenes {
@@ -214,6 +215,11 @@ impl Scenes {
     /// The groups that are revealed, oldest first.
     pub fn groups(&self) -> impl Iterator<Item = Group> {
         self.shown.keys().copied()
+    }
+
+    /// What a revealed group was built from, with its problems and warnings, whoever loaded it.
+    pub fn scene_of(&self, group: Group) -> Option<&Handle<Scene>> {
+        self.shown.get(&group).map(|built| &built.scene)
     }
 
     /// A small octahedron to draw for a model that is missing. It is made on the first call, and

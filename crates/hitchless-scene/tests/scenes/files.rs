@@ -113,6 +113,29 @@ fn an_unknown_key_warns_and_suggests_the_nearest() {
 }
 
 #[test]
+fn a_material_beside_a_prefab_warns() {
+    let mut game = Game::new();
+    game.file("b.prefab.json", json!({}));
+    game.file("b.material.json", json!({}));
+    let entity =
+        json!({"children": [{}], "prefab": "b.prefab.json", "material": "b.material.json"});
+    game.file("a.scene.json", json!({"entities": [entity]}));
+    let group = game.enter("a.scene.json").group();
+    let warnings = game.scenes.scene_of(group).unwrap().warnings();
+    assert!(
+        warnings.len() == 1 && warnings[0].to_string().ends_with("reach into a prefab"),
+        "{warnings:?}"
+    );
+}
+
+#[test]
+fn a_scene_loader_that_would_start_with_no_scene_is_refused() {
+    let (_, load) = load(r#"{"entities": [{"components": {"SceneLoader": {}}}]}"#);
+    let error = load.error().unwrap();
+    assert!(error.path() == "a.scene.json" && error.cause().contains("names no scene"), "{error}");
+}
+
+#[test]
 fn a_path_that_leaves_the_root_is_refused_by_name() {
     let (_, load) = load(
         r#"{"entities": [{"model": "../up.glb"}, {"model": "/etc/a.glb"}, {"model": "http://a/b.glb"}]}"#,
