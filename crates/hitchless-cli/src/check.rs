@@ -3,8 +3,10 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::io::{self, Write};
 
-use hitchless::scene::{Scene, SceneSettings, is_scene_file};
-use hitchless::{AnyHandle, AssetId, Assets, ModelSettings, TextureSettings, WarningKind};
+use hitchless::scene::{Project, Scene, SceneSettings, is_scene_file};
+use hitchless::{
+    AnyHandle, AssetId, AssetPath, Assets, ErrorKind, ModelSettings, TextureSettings, WarningKind,
+};
 use serde::Serialize;
 
 use crate::files::Files;
@@ -35,37 +37,39 @@ pub(crate) fn run(files: &Files, json: bool, tree: bool) -> io::Result<bool> {
     let mut streamer = files.builder().build();
     let assets = streamer.assets().clone();
     let (mut report, mut queue, mut seen) = (Report::default(), VecDeque::new(), HashSet::new());
+    let mut is_project_named = false;
     for file in files.expand(&assets) {
         match file {
-            Ok(path) => queue.push_back(path),
+            Ok(path) if is_project(&path) => is_project_named = true,
+            Ok(path) => queue.push_back((is_scene_file(&path), path)),
             Err(error) => _ = report.errors.insert((&error).into()),
         }
     }
-    while let Some(path) = queue.pop_front() {
-        if !seen.insert(path.clone()) {
+    let project = assets.load::<Project>(Project::FILE);
+    let outcome = project.wait();
+    let listed = outcome.as_ref().map_or(&[][..], |project| &project.scenes);
+    // What has no extension is taken for a name that the game registers.
+    let is_path =
+        |scene: &&str| scene.contains('.') && listed.iter().all(|(name, _)| name != scene);
+    let is_absent = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+    if is_project_named || (files.has_root() && !is_absent) {
+        report.note(&project.clone().into());
+        seen.insert((false, Project::FILE.to_owned()));
+        let first = outcome.iter().flat_map(|it| it.start_scene.iter().chain(&it.loading_scene));
+        let scenes = first.map(String::as_str).filter(is_path);
+        let scenes = scenes.chain(listed.iter().map(|(_, path)| path.as_str()));
+        queue.extend(scenes.map(|path| (true, path.to_owned())));
+    }
+    while let Some((is_scene, path)) = queue.pop_front() {
+        let normal = AssetPath::new(&path).map_or(path.clone(), |path| path.to_string());
+        if !seen.insert((is_scene, normal)) {
             continue;
         }
-        let handle = request(&assets, &path, tree);
-        let failure = handle.wait().err();
-        let scene = handle.typed::<Scene>().and_then(|scene| scene.get());
-        let locate = |error| scene.iter().fold(error, |error, scene| scene.locate(error));
-        let faults = scene.iter().flat_map(|scene| scene.faults().to_vec());
-        let errors =
-            failure.into_iter().chain(handle.problems().into_iter().map(locate)).chain(faults);
-        report.errors.extend(errors.map(|error| Finding::from(&error)));
-        for warning in handle.warnings() {
-            let is_fault = warning.kind == WarningKind::LetterCase;
-            if is_fault { &mut report.errors } else { &mut report.warnings }
-                .insert((&warning).into());
+        let handle = if is_scene { request(&assets, &path, tree) } else { assets.load_any(&path) };
+        report.note(&handle);
+        if let Some(scene) = handle.typed::<Scene>().and_then(|scene| scene.get()) {
+            queue.extend(scene.linked_scenes().filter(is_path).map(|path| (true, path.to_owned())));
         }
-        // What has no known extension is taken for a name that the game registers.
-        queue.extend(
-            scene
-                .iter()
-                .flat_map(|scene| scene.linked_scenes())
-                .filter(|p| assets.can_load(p))
-                .map(String::from),
-        );
         if tree {
             grow(&mut report.tree, handle);
         }
@@ -82,11 +86,12 @@ pub(crate) fn run(files: &Files, json: bool, tree: bool) -> io::Result<bool> {
     Ok(report.ok)
 }
 
+fn is_project(path: &str) -> bool {
+    AssetPath::new(path).is_ok_and(|path| path.as_str() == Project::FILE)
+}
+
 /// Unless sizes are wanted, a scene's pictures are decoded but hardly kept, as it may have many.
 fn request(assets: &Assets, path: &str, full_size: bool) -> AnyHandle {
-    if !is_scene_file(path) {
-        return assets.load_any(path);
-    }
     let textures = if full_size {
         TextureSettings::default()
     } else {
@@ -131,6 +136,21 @@ fn grow(tree: &mut Vec<Branch>, root: AnyHandle) {
 }
 
 impl Report {
+    /// Waits for an asset, and adds all that is wrong with it.
+    fn note(&mut self, handle: &AnyHandle) {
+        let failure = handle.wait().err();
+        let scene = handle.typed::<Scene>().and_then(|scene| scene.get());
+        let locate = |error| scene.iter().fold(error, |error, scene| scene.locate(error));
+        let faults = scene.iter().flat_map(|scene| scene.faults().to_vec());
+        let errors =
+            failure.into_iter().chain(handle.problems().into_iter().map(locate)).chain(faults);
+        self.errors.extend(errors.map(|error| Finding::from(&error)));
+        for warning in handle.warnings() {
+            let is_fault = warning.kind == WarningKind::LetterCase;
+            if is_fault { &mut self.errors } else { &mut self.warnings }.insert((&warning).into());
+        }
+    }
+
     fn print(&self, out: &mut impl Write) -> io::Result<()> {
         for family in self.tree.chunk_by(|_, next| next.depth > 0) {
             writeln!(out, "{:>10} {:>10}", "files", "memory")?;

@@ -29,15 +29,27 @@ impl Files {
         crate::root::builder(&self.roots)
     }
 
+    /// Whether one of the paths is the root itself.
+    pub(crate) fn has_root(&self) -> bool {
+        let is_root = |given: &String| {
+            AssetPath::new(&self.relative(given)).is_ok_and(|it| it.as_str().is_empty())
+        };
+        self.paths.iter().any(is_root)
+    }
+
+    fn relative(&self, given: &str) -> String {
+        let relative = self.roots.iter().find_map(|root| match root {
+            Root::Folder(root) => Folder(root).inside_root(given),
+            _ => None,
+        });
+        relative.unwrap_or_else(|| given.to_owned())
+    }
+
     /// Each file to load, or why a folder gave none.
     pub(crate) fn expand(&self, assets: &Assets) -> Vec<Result<String, Error>> {
         let mut found = Vec::new();
         for given in &self.paths {
-            let relative = self.roots.iter().find_map(|root| match root {
-                Root::Folder(root) => Folder(root).inside_root(given),
-                _ => None,
-            });
-            let given = relative.unwrap_or_else(|| given.clone());
+            let given = self.relative(given);
             match AssetPath::new(&given) {
                 Ok(path) => match self.contents(&path, assets) {
                     Some(files) if files.is_empty() => {
