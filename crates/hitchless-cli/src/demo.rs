@@ -19,7 +19,7 @@ fn tour(blocking: bool) -> Option<hitchless_player::Tour> {
         "text Play; frames 20; click Play; {screen}; text Crystal found; text Lap 2; \
         click Enter the vault; text Back; frames 30; click Back; text Play; frames 10"
     );
-    steps.parse().ok()
+    steps.parse().ok().map(hitchless_player::Tour::optional)
 }
 
 #[derive(clap::Args)]

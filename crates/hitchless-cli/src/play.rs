@@ -71,7 +71,8 @@ impl Subject {
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let path = Path::new(text);
         let is_archive =
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"));
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"))
+                || matches!(Root::parse(text), Ok(Root::Zip(_)));
         if path.is_dir() && !path.join(Project::FILE).exists() {
             return Err(format!(
                 "it has no {}; name a scene or a model in it, or try `hitchless demo`",
@@ -105,12 +106,9 @@ pub(crate) fn play(subject: &Subject, options: &Options) -> Option<io::Result<Re
     (run.size, run.frames, run.screenshot) =
         (options.size, options.frames, options.screenshot.clone());
     let builder = crate::root::builder(std::slice::from_ref(&subject.root));
-    let on_error = &|error: &str| eprintln!("error: {}", Plain(error));
-    let outcome = if options.headless {
-        run.headless(builder, on_error)
-    } else {
-        run.in_window(builder, on_error)?
-    };
+    let say = &|line: &str| eprintln!("{}", Plain(line));
+    let outcome =
+        if options.headless { run.headless(builder, say) } else { run.in_window(builder, say)? };
     Some(outcome.map_err(io::Error::other))
 }
 
@@ -141,9 +139,11 @@ pub(crate) fn print(report: &Report, options: &Options) -> io::Result<bool> {
             "gpu_bytes": mark.gpu_bytes, "cached_bytes": mark.cached_bytes, "lua_bytes": mark.lua_bytes,
         })
     });
-    let errors: Vec<_> = report.errors.iter().map(|error| json!({"message": error})).collect();
+    let [errors, warnings] = [&report.errors, &report.warnings]
+        .map(|list| list.iter().map(|text| json!({"message": text})).collect::<Vec<_>>());
     let object = json!({
-        "ok": ok, "adapter": report.adapter, "errors": errors, "left_out": report.left_out,
+        "ok": ok, "adapter": report.adapter, "errors": errors, "warnings": warnings,
+        "left_out": report.left_out,
         "frames": report.frames.len(), "frame_wall_ms": whole, "pump_wall_ms": pump,
         "each_frame_ms": report.frames.iter().map(|it| millis(it.whole)).collect::<Vec<_>>(),
         "peak_rss_bytes": resident_bytes("VmHWM"), "marks": marks.collect::<Vec<_>>(),

@@ -100,10 +100,9 @@ impl Canvas {
                 player.pump();
                 gpu.queue.submit([]);
             }
-            player
-                .take_errors()
-                .iter()
-                .for_each(|error| web_sys::console::warn_2(&"%s".into(), &error.into()));
+            for text in player.take_warnings().into_iter().chain(player.take_errors()) {
+                web_sys::console::warn_2(&"%s".into(), &text.into());
+            }
             true
         });
         Ok(player)

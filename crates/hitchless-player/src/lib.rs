@@ -22,6 +22,8 @@ mod render;
 mod scripts;
 mod stage;
 mod ui;
+#[cfg(not(target_family = "wasm"))]
+mod watchdog;
 
 #[cfg(target_family = "wasm")]
 pub use browser::Canvas;

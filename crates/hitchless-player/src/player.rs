@@ -1,13 +1,14 @@
 //! The player, and the order of one frame. Nothing here blocks unless async loading is off.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Duration;
 
 use hitchless::kira_0_12::KiraLoader;
 use hitchless::scene::{Project, SceneEvent, SceneLoad, Scenes, Viewer, is_scene_file};
 use hitchless::wgpu_29::attach;
-use hitchless::{Assets, Budget, Builder, Error, EventKind, Handle, Streamer};
+use hitchless::{Assets, Budget, Builder, Error, EventKind, Handle, Streamer, Warning};
 
 use crate::audio::Audio;
 use crate::components::Script;
@@ -60,6 +61,9 @@ pub struct Player {
     inputs: Inputs,
     overlay: Overlay,
     errors: Vec<String>,
+    warnings: Vec<String>,
+    /// A zone's scene comes again and again, and warns once.
+    warned: HashSet<String>,
     last_start: Option<Duration>,
     viewer: Option<Viewer>,
 }
@@ -94,6 +98,8 @@ impl Player {
             first_load: None,
             inputs: Inputs::default(),
             errors: Vec::new(),
+            warnings: Vec::new(),
+            warned: HashSet::new(),
             last_start: None,
             viewer: None,
             scenes,
@@ -178,10 +184,7 @@ impl Player {
             && self.renderer.is_warm();
         let Some(options) = self.options.take_if(|_| is_ready) else { return };
         let project = self.project.clone();
-        project
-            .iter()
-            .flat_map(|project| project.warnings())
-            .for_each(|warning| self.report(warning));
+        self.warn(project.iter().flat_map(|project| project.warnings()));
         project.iter().filter_map(|project| project.error()).for_each(|error| self.report(error));
         let project = project.and_then(|project| project.get());
         project
@@ -239,7 +242,11 @@ impl Player {
         {
             scenes.load_async(name.as_str());
         }
+        let revealed = std::mem::take(&mut self.stage.borrow_mut().revealed);
+        let files = revealed.into_iter().filter_map(|group| scenes.scene_of(group));
+        let warnings: Vec<_> = files.flat_map(|scene| scene.warnings()).collect();
         drop(scenes);
+        self.warn(warnings);
         errors.into_iter().for_each(|error| self.report(error));
     }
 
@@ -248,6 +255,16 @@ impl Player {
         if self.overlay.note_error(&text, self.assets.now()) {
             self.errors.push(text);
         }
+    }
+
+    fn warn(&mut self, warnings: impl IntoIterator<Item = Warning>) {
+        let texts = warnings.into_iter().map(|warning| warning.to_string());
+        self.warnings.extend(texts.filter(|text| self.warned.insert(text.clone())));
+    }
+
+    /// The warnings of the project and of its scenes since the last call, each once.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
     }
 
     /// The errors since the last call, which are also shown on the screen. The game goes on.

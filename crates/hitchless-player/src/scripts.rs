@@ -1,6 +1,6 @@
 //! Runs the `Script` components of what is shown, each in an environment of its own.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,15 +9,13 @@ use glam::Vec3;
 use hitchless::scene::{EntityId, Scenes};
 use hitchless::{Streamer, Value};
 use hitchless_lua::mlua::prelude::*;
-use hitchless_lua::mlua::{self, HookTriggers, VmState};
-use hitchless_lua::{Bindings, describe};
+use hitchless_lua::{Bindings, describe, mlua};
 
 use crate::components::{Component, Kind, Script, Widget};
 use crate::input::{Input, Inputs};
 use crate::stage::{Entity, Stage};
+use crate::watchdog::Watchdog;
 
-/// A script that runs longer in one frame is taken to be stuck.
-const MILLIONS_OF_STEPS: u32 = 200;
 const STARTS_IN_A_FRAME: usize = 64;
 
 pub(crate) struct Scripts {
@@ -26,7 +24,7 @@ pub(crate) struct Scripts {
     stage: Rc<RefCell<Stage>>,
     running: BTreeMap<EntityId, (Arc<Script>, LuaTable)>,
     keys: LuaTable,
-    steps: Rc<Cell<u32>>,
+    watchdog: Watchdog,
 }
 
 impl Scripts {
@@ -50,20 +48,10 @@ impl Scripts {
             eprintln!("{}", texts.join(" ").replace(char::is_control, " "));
             Ok(())
         })?;
-        let (keys, steps) = (lua.create_table()?, Rc::new(Cell::new(0)));
+        let (keys, watchdog) = (lua.create_table()?, Watchdog::install(&lua)?);
         lua.globals().set("print", print).and(lua.globals().set("keys", &keys))?;
-        let counted = steps.clone();
-        lua.set_global_hook(HookTriggers::new().every_nth_instruction(1_000_000), move |_, at| {
-            counted.set((counted.get() + 1) % MILLIONS_OF_STEPS);
-            if counted.get() > 0 {
-                return Ok(VmState::Continue);
-            }
-            let (file, line) =
-                (at.source().short_src.unwrap_or_default(), at.current_line().unwrap_or(0));
-            Err(LuaError::runtime(format_args!("{file}:{line}: the script runs without end")))
-        })?;
         let bindings = Rc::new(Bindings::register(&lua, streamer, scenes, stage)?);
-        Ok(Self { lua, bindings, stage: stage.clone(), running: BTreeMap::new(), keys, steps })
+        Ok(Self { lua, bindings, stage: stage.clone(), running: BTreeMap::new(), keys, watchdog })
     }
 
     /// One frame. Returns the errors in scripts.
@@ -74,7 +62,7 @@ impl Scripts {
         clicked: &[EntityId],
         seconds: f32,
     ) -> Vec<String> {
-        self.steps.set(0);
+        self.watchdog.start_frame();
         let mut errors = self.start_and_stop();
         for input in &inputs.new {
             if let Input::Key(key, is_down) = input {
@@ -181,6 +169,10 @@ impl Scripts {
 fn to_lua(lua: &Lua, value: &Value) -> LuaResult<LuaValue> {
     match value {
         Value::Bool(flag) => flag.into_lua(lua),
+        // Lua would print 3.0.
+        Value::Number(number) if *number == f64::from(*number as i32) => {
+            (*number as i32).into_lua(lua)
+        }
         Value::Number(number) => number.into_lua(lua),
         Value::String(text) => text.as_str().into_lua(lua),
         Value::Array(items) => {
@@ -278,6 +270,10 @@ impl LuaUserData for EntityRef {
     }
 
     fn add_methods<M: LuaUserDataMethods<Self>>(methods: &mut M) {
+        // mlua's own refusal has no file and line.
+        methods.add_meta_method(LuaMetaMethod::NewIndex, |_, _, key: String| {
+            Err::<(), _>(LuaError::runtime(format_args!("an entity has no {key} to set")))
+        });
         methods.add_method("find", |_, it, name: Box<str>| {
             let index =
                 it.with_cast(|cast| cast.entities.iter().position(|entity| entity.name == name))?;

@@ -74,13 +74,15 @@ pub(crate) struct Stage {
     assets: Assets,
     dormant: BTreeMap<Group, Cast>,
     pub(crate) shown: BTreeMap<Group, Cast>,
+    /// Since the player last looked.
+    pub(crate) revealed: Vec<Group>,
     pub(crate) environment: Environment,
 }
 
 impl Stage {
     pub(crate) fn new(assets: &Assets) -> Self {
-        let (dormant, shown, environment) = Default::default();
-        Self { assets: assets.clone(), dormant, shown, environment }
+        let (dormant, shown, revealed, environment) = Default::default();
+        Self { assets: assets.clone(), dormant, shown, revealed, environment }
     }
 
     /// The components of what is shown, with their entities, the loading screen's last.
@@ -156,6 +158,7 @@ impl SceneHost for Stage {
 
     fn reveal(&mut self, group: Group) {
         self.shown.extend(self.dormant.remove_entry(&group));
+        self.revealed.push(group);
     }
 
     fn hide(&mut self, group: Group) {

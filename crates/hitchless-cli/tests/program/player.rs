@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{lines, run};
 
@@ -82,6 +82,8 @@ fn a_script_s_error_has_its_line_and_the_game_goes_on() {
         ("a", "function onUpdate()\n  entity.position = 5\nend"),
         ("b", "\n\nfunction onStart("),
         ("c", "function onStart() while true do end end"),
+        ("e", "function onStart() while true do pcall(function() while true do end end) end end"),
+        ("f", "\nentity.postion = {1, 2, 3}"),
         (
             "d",
             "\u{feff}function onKey(key, down) if down and not io and not os then entity.text = key end end",
@@ -89,13 +91,10 @@ fn a_script_s_error_has_its_line_and_the_game_goes_on() {
     ];
     let entities = scripts.map(|(name, text)| {
         std::fs::write(folder.path().join(format!("{name}.lua")), text).unwrap();
-        serde_json::json!({"components": {"Script": {"$asset": format!("{name}.lua")}, "Text": {}}})
+        json!({"components": {"Script": {"$asset": format!("{name}.lua")}, "Text": {}}})
     });
-    std::fs::write(
-        folder.path().join("a.scene.json"),
-        serde_json::json!({"entities": entities}).to_string(),
-    )
-    .unwrap();
+    std::fs::write(folder.path().join("a.scene.json"), json!({"entities": entities}).to_string())
+        .unwrap();
     let Some(report) =
         play(folder.path(), "a.scene.json", "scene a.scene.json; key KeyQ; text KeyQ")
     else {
@@ -107,9 +106,79 @@ fn a_script_s_error_has_its_line_and_the_game_goes_on() {
         .iter()
         .map(|error| error["message"].as_str().unwrap())
         .collect();
-    assert!(errors.len() == 3 && report["ok"] == false, "{errors:?}");
-    for expected in ["a.lua:2: ", "b.lua:3: ", "c.lua:1: the script runs without end"] {
+    assert!(errors.len() == 5 && report["ok"] == false, "{errors:?}");
+    for expected in [
+        "a.lua:2: ",
+        "b.lua:3: ",
+        "c.lua:1: the script runs without end",
+        "e.lua:1: the script runs without end",
+        "f.lua:2: an entity has no postion",
+    ] {
         assert!(errors.iter().any(|error| error.starts_with(expected)), "{errors:?}");
+    }
+}
+
+/// A folder with `a.scene.json`, which has these entities, and other files.
+fn project(entities: Value, files: &[(&str, &str)]) -> tempfile::TempDir {
+    let (folder, scene) = (tempfile::tempdir().unwrap(), json!({"entities": entities}).to_string());
+    for (name, text) in files.iter().chain([&("a.scene.json", &*scene)]) {
+        std::fs::write(folder.path().join(name), text).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn steps_reach_what_they_name_and_a_scene_s_warnings_are_told() {
+    let button = |text, y, scene| json!({"components": {"Button": {"text": text, "offset": [0, y], "scene": scene, "key": "Enter"}}});
+    let script = json!({"components": {"Text": {}, "Script": {"$asset": "b.lua", "lives": 3}}});
+    let next = json!({"entities": [script, {"modle": ""}]}).to_string();
+    let files = [("b.scene.json", &*next), ("b.lua", "entity.text = properties.lives .. '!'")];
+    let folder = project(
+        json!([button("Play again", -200, "gone"), button("Play", 200, "b.scene.json")]),
+        &files,
+    );
+    for press in ["click Play", "key Enter"] {
+        let Some(report) =
+            play(folder.path(), "a.scene.json", &format!("{press}; text !; mark end"))
+        else {
+            return;
+        };
+        assert_eq!((&report["ok"], &report["marks"][0]["texts"]), (&json!(true), &json!(["3!"])));
+        assert!(report["warnings"][0]["message"].as_str().unwrap().contains("modle"));
+    }
+}
+
+#[test]
+fn a_run_that_cannot_take_its_steps_fails() {
+    let stranding =
+        "SceneManager.loadAsync('b.scene.json', {allowActivation = false, unloadFirst = true})";
+    let folder = project(
+        json!([{"components": {"Script": {"$asset": "a.lua"}}}]),
+        &[("b.scene.json", "{}"), ("a.lua", stranding)],
+    );
+    if play(folder.path(), "b.scene.json", "frames 1").is_none() {
+        return;
+    }
+    for (args, status, cause) in [
+        (&["a.scene.json", "--input", "scene b.scene.json"][..], 1, "no scene is left"),
+        (&["b.scene.json", "--frames", "3", "--input", "text never"], 1, "the frames ran out"),
+        (&["b.scene.json", "--input", "key w"], 2, "KeyW"),
+    ] {
+        let output =
+            run(folder.path(), &[&["play", "--headless", "--size", "16x9"], args].concat());
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(status) && said.contains(cause), "{args:?}: {said}");
+    }
+}
+
+#[test]
+fn with_no_camera_a_zone_at_the_origin_stays() {
+    let zone =
+        json!([{"components": {"StreamingZone": {"scene": "b.scene.json", "load_distance": 1}}}]);
+    let text = r#"{"entities": [{"components": {"Text": {"text": "here"}}}]}"#;
+    let folder = project(zone, &[("b.scene.json", text)]);
+    if let Some(report) = play(folder.path(), "a.scene.json", "text here; frames 5; mark end") {
+        assert_eq!(report["marks"][0]["groups"], 2);
     }
 }
 

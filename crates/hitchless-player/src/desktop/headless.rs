@@ -11,18 +11,21 @@ use crate::Gpu;
 
 impl Run {
     /// Runs with no window, until `frames` have been shown or else the tour has ended.
-    pub fn headless(self, builder: Builder, on_error: &dyn Fn(&str)) -> Result<Report, String> {
+    pub fn headless(self, builder: Builder, say: &dyn Fn(&str)) -> Result<Report, String> {
         let (gpu, format) = (Gpu::open()?, wgpu::TextureFormat::Rgba8Unorm);
         let target =
             gpu.texture(self.size_on(&gpu), format, TextureUsages::RENDER_ATTACHMENT, [1, 1]);
-        let mut session = Session::new(builder, gpu, format, self, on_error)?;
+        let mut session = Session::new(builder, gpu, format, self, say)?;
         loop {
             let start = Instant::now();
             let has_enough = session.frame(&target, || {})?;
             let is_over = session.run.frames.is_none()
                 && session.run.tour.is_over()
                 && session.frames_shown > 0;
-            if has_enough || is_over || session.player.has_failed() {
+            let has_failed = session.player.has_failed();
+            if has_failed && session.report.errors.is_empty() {
+                return Err("no scene is left, and none is coming that has been activated".into());
+            } else if has_enough || is_over || has_failed {
                 return session.finish(target.texture().size());
             }
             std::thread::sleep(PERIOD.saturating_sub(start.elapsed()));

@@ -44,6 +44,8 @@ pub struct Report {
     pub left_out: usize,
     /// All that was shown as an error.
     pub errors: Vec<String>,
+    /// Those of the project and of its scenes.
+    pub warnings: Vec<String>,
 }
 
 struct Session<'a> {
@@ -55,7 +57,8 @@ struct Session<'a> {
     frames_shown: usize,
     /// Whether the frame before is one to count.
     is_timed: bool,
-    on_error: &'a dyn Fn(&str),
+    /// Takes a line for each error and warning, as it happens.
+    say: &'a dyn Fn(&str),
     _watch: Option<Watch>,
 }
 
@@ -65,22 +68,13 @@ impl<'a> Session<'a> {
         gpu: Gpu,
         format: wgpu::TextureFormat,
         run: Run,
-        on_error: &'a dyn Fn(&str),
+        say: &'a dyn Fn(&str),
     ) -> Result<Self, String> {
         let player = Player::new(builder, &gpu, format, run.options.clone())?;
-        let _watch = player.assets().watch().inspect_err(|error| on_error(&error.to_string())).ok();
+        let _watch =
+            player.assets().watch().inspect_err(|error| say(&format!("warning: {error}"))).ok();
         let report = Report { adapter: gpu.name(), ..Report::default() };
-        Ok(Self {
-            player,
-            gpu,
-            format,
-            run,
-            report,
-            frames_shown: 0,
-            is_timed: false,
-            on_error,
-            _watch,
-        })
+        Ok(Self { player, gpu, format, run, report, frames_shown: 0, is_timed: false, say, _watch })
     }
 
     /// Runs a frame, and `present`s it. Returns whether the run's own length has been reached.
@@ -104,15 +98,23 @@ impl<'a> Session<'a> {
         }
         std::thread::sleep(rest);
         self.is_timed = self.player.scene().is_some();
-        self.frames_shown += usize::from(self.is_timed);
+        self.frames_shown += usize::from(self.is_timed || self.frames_shown > 0);
+        for warning in self.player.take_warnings() {
+            (self.say)(&format!("warning: {warning}"));
+            self.report.warnings.push(warning);
+        }
         for error in self.player.take_errors() {
-            (self.on_error)(&error);
+            (self.say)(&format!("error: {error}"));
             self.report.errors.push(error);
         }
         if let Some(path) = self.run.tour.advance(&mut self.player, &mut self.report.marks)? {
             self.save_screenshot(&path, target.texture().size())?;
         }
-        Ok(self.run.frames.is_some_and(|most| self.frames_shown >= most))
+        let has_enough = self.run.frames.is_some_and(|most| self.frames_shown >= most);
+        match self.run.tour.owed().filter(|_| has_enough) {
+            Some(step) => Err(format!("the frames ran out before the step {step}")),
+            None => Ok(has_enough),
+        }
     }
 
     fn finish(mut self, size: wgpu::Extent3d) -> Result<Report, String> {

@@ -11,6 +11,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
 enum Step {
+    FirstScene,
     Frames(u32),
     Scene(String),
     Text(String),
@@ -27,6 +28,7 @@ pub struct Tour {
     steps: VecDeque<Step>,
     /// When the first step began.
     since: Option<Duration>,
+    is_optional: bool,
 }
 
 /// The player's state at a `mark` step.
@@ -69,6 +71,13 @@ impl FromStr for Tour {
                     Step::Send(Input::Button(true)),
                     Step::Send(Input::Button(false)),
                 ]),
+                ("key" | "down" | "up", _)
+                    if rest.len() < 2 || !rest.starts_with(char::is_uppercase) =>
+                {
+                    return Err(format!(
+                        "\"{rest}\" is no key; they have names such as KeyW and Space"
+                    ));
+                }
                 ("key", _) => steps.extend([key(true), key(false)]),
                 ("down" | "up", _) => steps.push_back(key(verb == "down")),
                 ("screenshot", _) => steps.push_back(Step::Screenshot(rest.into())),
@@ -76,11 +85,23 @@ impl FromStr for Tour {
                 _ => return Err(format!("\"{step}\" is no step")),
             }
         }
-        Ok(Self { steps, since: None })
+        steps.push_front(Step::FirstScene);
+        Ok(Self { steps, ..Self::default() })
     }
 }
 
 impl Tour {
+    /// The same, for a run that may end before it does.
+    #[must_use]
+    pub fn optional(self) -> Self {
+        Self { is_optional: true, ..self }
+    }
+
+    /// The next step, unless the run may end without it.
+    pub(super) fn owed(&self) -> Option<String> {
+        self.steps.front().filter(|_| !self.is_optional).map(|step| format!("{step:?}"))
+    }
+
     pub(super) fn is_over(&self) -> bool {
         self.steps.is_empty()
     }
@@ -93,9 +114,11 @@ impl Tour {
     ) -> Result<Option<PathBuf>, String> {
         let Some(step) = self.steps.front_mut() else { return Ok(None) };
         let find = |wanted: &str| {
-            player.texts().iter().find(|(text, _)| text.contains(wanted)).map(|(_, at)| *at)
+            let found = player.texts().iter().filter(|(text, _)| text.contains(wanted));
+            found.min_by_key(|(text, _)| text.len()).map(|(_, at)| *at)
         };
         let is_done = match step {
+            Step::FirstScene => player.scene().is_some(),
             Step::Frames(left) => {
                 *left = left.saturating_sub(1);
                 self.since = None;

@@ -20,7 +20,7 @@ struct App<'a> {
     start: Option<(Builder, Run)>,
     open: Option<Open<'a>>,
     failure: Option<String>,
-    on_error: &'a dyn Fn(&str),
+    say: &'a dyn Fn(&str),
 }
 
 struct Open<'a> {
@@ -34,12 +34,8 @@ struct Open<'a> {
 
 impl Run {
     /// Runs in a window until that is closed. `None` if there is no display.
-    pub fn in_window(
-        self,
-        builder: Builder,
-        on_error: &dyn Fn(&str),
-    ) -> Option<Result<Report, String>> {
-        let mut app = App { start: Some((builder, self)), open: None, failure: None, on_error };
+    pub fn in_window(self, builder: Builder, say: &dyn Fn(&str)) -> Option<Result<Report, String>> {
+        let mut app = App { start: Some((builder, self)), open: None, failure: None, say };
         let outcome = EventLoop::new().ok()?.run_app(&mut app).map_err(|error| error.to_string());
         Some(outcome.and(app.failure.map_or(Ok(()), Err)).and_then(|()| {
             let Open { session, config, .. } = app.open.ok_or("the window did not open")?;
@@ -56,7 +52,7 @@ impl<'a> Open<'a> {
     fn new(
         events: &ActiveEventLoop,
         (builder, run): (Builder, Run),
-        on_error: &'a dyn Fn(&str),
+        say: &'a dyn Fn(&str),
     ) -> Result<Self, Box<dyn std::error::Error>> {
         let window =
             Arc::new(events.create_window(Window::default_attributes().with_title("Hitchless"))?);
@@ -67,7 +63,7 @@ impl<'a> Open<'a> {
         let [width, height] = run.size_on(&gpu);
         let _ = window.request_inner_size(PhysicalSize::new(width, height));
         let config = gpu.configure(&surface, [width, height])?;
-        let session = Session::new(builder, gpu, config.format, run, on_error)?;
+        let session = Session::new(builder, gpu, config.format, run, say)?;
         Ok(Self { session, surface, config, is_stale: false, name: None, window })
     }
 
@@ -105,7 +101,7 @@ impl<'a> Open<'a> {
 
 impl ApplicationHandler for App<'_> {
     fn resumed(&mut self, events: &ActiveEventLoop) {
-        match self.start.take().map(|start| Open::new(events, start, self.on_error)) {
+        match self.start.take().map(|start| Open::new(events, start, self.say)) {
             Some(Ok(open)) => self.open = Some(open),
             Some(Err(error)) => {
                 self.failure = Some(error.to_string());

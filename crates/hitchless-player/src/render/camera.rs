@@ -16,6 +16,7 @@ pub(super) struct Eye {
     pub(super) position: Vec3,
     pub(super) world_to_clip: Mat4,
     pub(super) clip_to_ray: Mat4,
+    pub(super) is_orbit: bool,
 }
 
 impl Eye {
@@ -28,6 +29,7 @@ impl Eye {
             position,
             world_to_clip: turned * Mat4::from_translation(-position),
             clip_to_ray: turned.inverse(),
+            is_orbit: false,
         }
     }
 
@@ -72,6 +74,7 @@ impl Orbit {
             * Quat::from_rotation_x(self.angles.y - 0.35);
         let distance = 1.55 * size * self.zoom.clamp(-6.0, 6.0).exp() / aspect.min(1.0);
         let world = Mat4::from_rotation_translation(turn, middle + turn * Vec3::Z * distance);
-        Eye::new(world, Camera { fov: 0.65, near: distance / 500.0, look_at: None }, aspect)
+        let camera = Camera { fov: 0.65, near: distance / 500.0, look_at: None };
+        Eye { is_orbit: true, ..Eye::new(world, camera, aspect) }
     }
 }

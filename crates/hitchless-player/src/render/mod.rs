@@ -225,7 +225,8 @@ impl Renderer {
         })
     }
 
-    /// Returns where it was seen from.
+    /// Returns where the scene's camera is. The orbit follows what has loaded, so it is no viewer to
+    /// stream around, and the origin stands in for it.
     pub(crate) fn draw(
         &mut self,
         (encoder, target): (&mut wgpu::CommandEncoder, &wgpu::TextureView),
@@ -293,7 +294,7 @@ impl Renderer {
         self.draw_all(&mut pass, &draws[..opaque], 0);
         self.draw_sky(&mut pass, stage);
         self.draw_all(&mut pass, &draws[opaque..], opaque);
-        eye.position
+        if eye.is_orbit { Vec3::ZERO } else { eye.position }
     }
 
     fn write_buffers(&mut self, stage: &Stage, eye: &Eye, draws: &[Draw]) {
