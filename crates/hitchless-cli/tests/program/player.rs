@@ -129,14 +129,13 @@ fn project(entities: Value, files: &[(&str, &str)]) -> tempfile::TempDir {
 
 #[test]
 fn steps_reach_what_they_name_and_a_scene_s_warnings_are_told() {
-    let button = |text, y, scene| json!({"components": {"Button": {"text": text, "offset": [0, y], "scene": scene, "key": "Enter"}}});
+    let decoy = json!({"text": "Play again", "offset": [0, -200], "scene": "gone"});
+    let button = json!({"text": "Play", "scene": "b.scene.json", "key": "Enter"});
     let script = json!({"components": {"Text": {}, "Script": {"$asset": "b.lua", "lives": 3}}});
     let next = json!({"entities": [script, {"modle": ""}]}).to_string();
     let files = [("b.scene.json", &*next), ("b.lua", "entity.text = properties.lives .. '!'")];
-    let folder = project(
-        json!([button("Play again", -200, "gone"), button("Play", 200, "b.scene.json")]),
-        &files,
-    );
+    let buttons = [decoy, button].map(|keys| json!({"components": {"Button": keys}}));
+    let folder = project(json!(buttons), &files);
     for press in ["click Play", "key Enter"] {
         let Some(report) =
             play(folder.path(), "a.scene.json", &format!("{press}; text !; mark end"))
