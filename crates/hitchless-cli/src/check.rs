@@ -54,7 +54,6 @@ pub(crate) fn run(files: &Files, json: bool, tree: bool) -> io::Result<bool> {
     let is_absent = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
     if is_project_named || (files.has_root() && !is_absent) {
         report.note(&project.clone().into());
-        seen.insert((false, Project::FILE.to_owned()));
         let first = outcome.iter().flat_map(|it| it.start_scene.iter().chain(&it.loading_scene));
         let scenes = first.map(String::as_str).filter(is_path);
         let scenes = scenes.chain(listed.iter().map(|(_, path)| path.as_str()));

@@ -70,9 +70,10 @@ impl Subject {
     /// A scene or a model is played in the project that it is part of, or else in its folder.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let path = Path::new(text);
+        let as_root = Root::parse(text);
         let is_archive =
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"))
-                || matches!(Root::parse(text), Ok(Root::Zip(_)));
+                || matches!(as_root, Ok(Root::Zip(_)));
         if path.is_dir() && !path.join(Project::FILE).exists() {
             return Err(format!(
                 "it has no {}; name a scene or a model in it, or try `hitchless demo`",
@@ -81,7 +82,7 @@ impl Subject {
         } else if !path.exists() && !text.contains("://") {
             return Err("there is no such file or folder".into());
         } else if !path.is_file() || is_archive {
-            return Ok(Self { root: Root::parse(text)?, scene: None, has_project: true });
+            return Ok(Self { root: as_root?, scene: None, has_project: true });
         }
         let path = path.canonicalize().map_err(|error| error.to_string())?;
         let project = path.ancestors().find(|folder| folder.join(Project::FILE).is_file());

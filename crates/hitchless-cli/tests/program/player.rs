@@ -77,24 +77,23 @@ fn the_demo_s_tour_holds_for_ten_rounds() {
 
 #[test]
 fn a_script_s_error_has_its_line_and_the_game_goes_on() {
-    let folder = tempfile::tempdir().unwrap();
     let scripts = [
-        ("a", "function onUpdate()\n  entity.position = 5\nend"),
-        ("b", "\n\nfunction onStart("),
-        ("c", "function onStart() while true do end end"),
-        ("e", "function onStart() while true do pcall(function() while true do end end) end end"),
-        ("f", "\nentity.postion = {1, 2, 3}"),
+        ("a.lua", "function onUpdate()\n  entity.position = 5\nend"),
+        ("b.lua", "\n\nfunction onStart("),
+        ("c.lua", "function onStart() while true do end end"),
         (
-            "d",
+            "e.lua",
+            "function onStart() while true do pcall(function() while true do end end) end end",
+        ),
+        ("f.lua", "\nentity.postion = {1, 2, 3}"),
+        (
+            "d.lua",
             "\u{feff}function onKey(key, down) if down and not io and not os then entity.text = key end end",
         ),
     ];
-    let entities = scripts.map(|(name, text)| {
-        std::fs::write(folder.path().join(format!("{name}.lua")), text).unwrap();
-        json!({"components": {"Script": {"$asset": format!("{name}.lua")}, "Text": {}}})
-    });
-    std::fs::write(folder.path().join("a.scene.json"), json!({"entities": entities}).to_string())
-        .unwrap();
+    let entities =
+        scripts.map(|(name, _)| json!({"components": {"Script": {"$asset": name}, "Text": {}}}));
+    let folder = project(json!(entities), &scripts);
     let Some(report) =
         play(folder.path(), "a.scene.json", "scene a.scene.json; key KeyQ; text KeyQ")
     else {
