@@ -17,8 +17,8 @@ macro_rules! __opaque_debug {
 }
 
 __opaque_debug! {
-    Assets, AsyncScope, BuildGuard, Builder, BytesMut, Child<T>, Dispatcher, LentWork, LoadContext,
-    Picture<'a>, ProgressTracker, ReadContext<'a>, Reply<T>, Request<'a, T: Asset>, Streamer, Task<T>,
+    Assets, AsyncScope, BuildGuard, Builder, BytesMut, Child<T>, Dispatcher, Findings, LentWork, LoadContext,
+    Picture<'a>, Pinned, ProgressTracker, ReadContext<'a>, Reply<T>, Request<'a, T: Asset>, Streamer, Task<T>,
     TaskContext, TaskPool, Turn, Turns, UploadPump, Watch,
     GatedSource, RecordingUploader, Sim, VirtualClock,
 }

@@ -15,6 +15,7 @@ mod dispatch;
 mod graph;
 
 mod gpu;
+mod ledger;
 
 mod load;
 
@@ -60,19 +61,24 @@ pub use gpu::shape::{BufferDesc, TextureDesc, TextureKind, TextureRegion, Usage}
 pub use gpu::texture::{Texture, TextureSettings};
 pub use gpu::uploader::{Capabilities, TextureFactory, Uploader};
 pub use graph::event::{AssetId, BuildKind, Event, EventKind, State};
+#[doc(hidden)]
+pub use graph::{findings::Findings, version::Pinned};
 pub use load::asset::Asset;
-pub use load::context::Child;
+pub use load::context::{Child, LoadContext};
 pub use load::dependency::Dependency;
 pub use load::file::{ChangeListener, OpenFile, Watch};
 pub use load::loader::Loader;
 pub use load::picture::Picture;
-pub use load::read::{Turn, Turns};
-pub use load::shared::{LoadContext, ReadContext};
+pub use load::read::{ReadContext, Turn, Turns};
 pub use load::source::Source;
 pub use work::executor::LentWork;
 
 /// For the other crates of Hitchless, which depend on this exact version. It is no part of the API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::base::spelling::nearest;
     pub use crate::base::sync::lock;
+    pub use crate::base::work_count::count_work;
+    pub use crate::load::source::AnySource;
+    pub use crate::work::promise::{Outcome, Promise, promise};
 }

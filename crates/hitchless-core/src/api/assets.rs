@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::batch::{Batch, Members, Paths};
 use super::handle::{AnyHandle, Handle};
-use super::task::TaskPool;
+use super::scope::AsyncScope;
+use super::task::{self, TaskContext, TaskPool};
 use super::tracker::ProgressTracker;
 use crate::base::clock::nanos;
 use crate::base::error::Result;
@@ -14,12 +15,11 @@ use crate::base::sync::SeqCst;
 use crate::budget::Budget;
 use crate::dispatch::dispatcher::Dispatcher;
 use crate::engine::hub::Hub;
-use crate::graph::edges::raise;
+use crate::graph::attempt::Asker;
 use crate::graph::key::Part;
-use crate::graph::node::Lease;
 use crate::load::asset::Asset;
 use crate::load::file::Watch;
-use crate::load::launch::Origin;
+use crate::load::loads::Origin;
 use crate::load::registry::Wanted;
 use crate::work::threads::Duty;
 
@@ -27,6 +27,13 @@ use crate::work::threads::Duty;
 ///
 /// No call here blocks, except a load on the engine thread while
 /// [async loading](Self::set_async_loading) is off. Paths start at the source's root.
+///
+/// ```
+/// # let streamer = hitchless_core::Streamer::builder().build();
+/// let assets = streamer.assets().clone();
+/// let level = std::thread::spawn(move || assets.preload(["dock.glb", "sky.png"]));
+/// assert_eq!(level.join().unwrap().total(), 2);
+/// ```
 #[derive(Clone)]
 pub struct Assets {
     pub(crate) hub: Arc<Hub>,
@@ -52,7 +59,7 @@ impl Assets {
 
     /// Like [`load`](Self::load), with the type that the file's extension stands for.
     pub fn load_any(&self, path: &str) -> AnyHandle {
-        AnyHandle::of(self.start(Wanted::any(path), Priority::NORMAL))
+        self.start(Wanted::any(path), Priority::NORMAL, false)
     }
 
     /// Whether a loader knows the extension of `path`.
@@ -68,12 +75,12 @@ impl Assets {
         loader.is_some_and(|loader| loader.asset_type() == std::any::TypeId::of::<T>())
     }
 
-    fn start(&self, wanted: Wanted<'_>, priority: Priority) -> Lease {
+    fn start(&self, wanted: Wanted<'_>, priority: Priority, is_strict: bool) -> AnyHandle {
         let loads = &self.hub.loads;
-        let lease = loads.request(wanted, Origin::Game(loads.graph.asker(priority)));
-        raise(lease.node(), priority);
-        self.hub.finish_if_synchronous(lease.node());
-        lease
+        let asker = Asker { is_strict, ..loads.graph.asker(priority) };
+        let claim = loads.request(wanted, Origin::Game(asker));
+        self.hub.finish_if_synchronous(&claim);
+        AnyHandle::new(claim, is_strict)
     }
 
     /// Loads each path as [`load_any`](Self::load_any) does, under one progress.
@@ -94,7 +101,7 @@ impl Assets {
     /// They must be of this streamer. The batch counts a strict one's problems as problems.
     pub fn batch(&self, handles: impl IntoIterator<Item = impl Into<AnyHandle>>) -> Batch {
         let handles: Vec<AnyHandle> = handles.into_iter().map(Into::into).collect();
-        self.start_batch(|| handles.into_iter(), Priority(i16::MIN))
+        self.start_batch(|| handles.into_iter(), Priority::LOWEST)
     }
 
     fn start_batch<M: Members>(&self, members: impl FnOnce() -> M, priority: Priority) -> Batch {
@@ -104,7 +111,7 @@ impl Assets {
         if Duty::current() == Duty::Free && self.hub.may_pump_here() {
             self.charge(timer.now().saturating_sub(start));
         }
-        self.hub.finish_if_synchronous(batch.node());
+        self.hub.finish_if_synchronous(batch.claim());
         batch
     }
 
@@ -112,7 +119,9 @@ impl Assets {
     /// swapped in behind its handles when it is ready, or stays as it is if that fails;
     /// [events](crate::EventKind::Reloaded) tell which.
     pub fn reload(&self, path: &str) {
-        AssetPath::new(path).iter().for_each(|path| self.hub.loads.reload(path));
+        if let Ok(path) = AssetPath::new(path) {
+            self.hub.loads.note_saved(&path);
+        }
     }
 
     /// Turns hot reload on: [reloads](Self::reload) each file as it is saved, until the result is
@@ -120,7 +129,9 @@ impl Assets {
     pub fn watch(&self) -> Result<Watch> {
         let hub = Arc::downgrade(&self.hub);
         self.hub.loads.source.watch_files(Arc::new(move |path| {
-            hub.upgrade().into_iter().for_each(|hub| Self { hub }.reload(path));
+            if let Some(hub) = hub.upgrade() {
+                Self { hub }.reload(path);
+            }
         }))
     }
 
@@ -132,7 +143,7 @@ impl Assets {
 
     /// Runs closures on the engine thread. The pump drains it, within the budget.
     pub fn dispatcher(&self) -> Dispatcher {
-        self.hub.dispatcher.clone()
+        self.hub.loads.dispatcher.clone()
     }
 
     /// Runs the game's own work on the workers.
@@ -140,9 +151,26 @@ impl Assets {
         TaskPool { hub: self.hub.clone() }
     }
 
+    /// Runs a long-lived future ahead of all loads and tasks, until it ends or the streamer does.
+    /// Its waker stays the same, and `wake_by_ref` on that neither allocates nor locks.
+    #[doc(hidden)]
+    pub fn spawn_upkeep<F>(&self, work: impl FnOnce(TaskContext) -> F + Send + 'static)
+    where
+        F: Future<Output = ()> + Send,
+    {
+        let hub = &self.hub;
+        hub.loads.executor.start_standby();
+        task::start(hub, &hub.upkeep_tasks, task::new_job(hub, Priority::HIGHEST, true), work);
+    }
+
     /// Follows every load, and the jobs that the game reports.
     pub fn tracker(&self) -> ProgressTracker {
         ProgressTracker { hub: self.hub.clone() }
+    }
+
+    /// Begins a scope in which the calling thread can load and make assets synchronously.
+    pub fn scope(&self) -> AsyncScope {
+        AsyncScope::begin(self.clone())
     }
 
     /// Whether the calling thread is inside a [scope](Self::scope) of this streamer.
@@ -168,12 +196,12 @@ impl Assets {
 
     /// What a pump may spend.
     pub fn budget(&self) -> Budget {
-        *self.hub.budget.lock()
+        **self.hub.budget.load()
     }
 
     /// Changes the budget, from the next pump on.
     pub fn set_budget(&self, budget: Budget) {
-        *self.hub.budget.lock() = budget;
+        self.hub.budget.store(Arc::new(budget));
     }
 
     /// The most workers that run at once.
@@ -231,7 +259,8 @@ impl<T: Asset> Request<'_, T> {
         Self { settings, ..self }
     }
 
-    /// Sets the priority, which dependencies inherit. It never lowers that of an earlier request.
+    /// Sets the priority of this request. An asset and its dependencies load at the highest priority
+    /// of all that want them.
     pub fn priority(self, priority: Priority) -> Self {
         Self { priority, ..self }
     }
@@ -242,6 +271,7 @@ impl<T: Asset> Request<'_, T> {
     }
 
     /// Makes this request fail if the asset has a problem, rather than do without what is missing.
+    /// What was missing when the asset was loaded before is tried again.
     pub fn strict(self) -> Self {
         Self { strict: true, ..self }
     }
@@ -249,9 +279,6 @@ impl<T: Asset> Request<'_, T> {
     /// Starts the load.
     pub fn load(self) -> Handle<T> {
         let wanted = Wanted::of::<T>(self.path, self.part, self.settings);
-        Handle::of(AnyHandle {
-            lease: self.assets.start(wanted, self.priority),
-            strict: self.strict,
-        })
+        Handle::of(self.assets.start(wanted, self.priority, self.strict))
     }
 }

@@ -9,15 +9,16 @@ use std::time::Duration;
 use super::handle::AnyHandle;
 use crate::base::error::{Error, Result, Warning};
 use crate::base::priority::Priority;
-use crate::base::sync::{AtomicUsize, SeqCst};
-use crate::graph::edges::{link, progress, raise};
+use crate::base::sync::{AtomicFraction, AtomicUsize, SeqCst};
+use crate::graph::attempt::{Attempt, Dependencies};
+use crate::graph::claim::Claim;
 use crate::graph::findings::Findings;
 use crate::graph::key::Key;
-use crate::graph::node::{Asker, Lease, Node, Notice, Role};
-use crate::graph::settle::end;
-use crate::load::launch::Origin;
+use crate::graph::message::Message;
+use crate::graph::progress::ALMOST;
+use crate::graph::slot::{Role, Slot};
+use crate::load::loads::{Loads, Origin, Running};
 use crate::load::registry::Wanted;
-use crate::load::shared::{Loads, Running};
 
 /// The most that making a batch takes from its caller. A worker makes the rest of its requests.
 const INLINE_TIME: Duration = Duration::from_micros(500);
@@ -28,27 +29,55 @@ const STRIDE: usize = 32;
 ///
 /// Dropping it cancels what is still loading. What it has loaded stays in the cache, until the
 /// cache needs the room or is cleared. Awaiting it gives what [`Batch::wait`] gives.
+///
+/// ```
+/// # use hitchless_core::{Streamer, testkit::Sim};
+/// # let text = |bytes: &[u8]| Ok(String::from_utf8_lossy(bytes).into_owned());
+/// # let mut sim = Sim::new(0, Streamer::builder().loader_fn(&["txt"], text));
+/// # sim.source.insert("intro.txt", "");
+/// # let assets = sim.assets().clone();
+/// let texts = assets.preload(["intro.txt", "missing.txt"]);
+/// # sim.run_until_idle();
+/// // Some pumps later:
+/// assert_eq!((texts.progress(), texts.loaded()), (1.0, 1));
+/// assert_eq!(texts.failures()[0].path(), "missing.txt");
+/// ```
 #[derive(Clone)]
 #[must_use = "dropping a batch cancels what it is still loading"]
-pub struct Batch {
-    lease: Lease,
+pub struct Batch(Arc<Shared>);
+
+/// A batch is a slot whose edges are its members. One that has begun anew has the batch that it
+/// goes on from as its first edge, which stands for all the members of that.
+struct Shared {
+    claim: Claim,
     loads: Arc<Loads>,
-    counts: Arc<Counts>,
+    earlier: Option<Counts>,
+    /// The members that it was made with or given since, whether or not they have edges yet.
+    members: AtomicUsize,
+    shown: AtomicFraction,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Counts {
-    /// The members that it was made with.
-    first: usize,
-    /// Those of them that had ended before they joined, and so are in no tally.
-    at_once: AtomicUsize,
-    added: AtomicUsize,
+    total: usize,
+    loaded: usize,
+    failed: usize,
 }
 
 /// What a batch is to hold.
 pub(super) trait Members: Send + 'static {
     fn remaining(&self) -> usize;
-    fn next(&mut self, loads: &Arc<Loads>, asker: Asker) -> Option<Lease>;
+    /// Gives `batch` an edge to the next one.
+    fn link_next(&mut self, loads: &Arc<Loads>, batch: &Arc<Attempt>);
+}
+
+fn link(batch: &Arc<Attempt>, claim: Claim, request: Option<Arc<Claim>>) {
+    let linked = batch.link(claim, request);
+    debug_assert!(linked.is_ok(), "only an asset can close a cycle");
+}
+
+fn link_request(batch: &Arc<Attempt>, member: &AnyHandle) {
+    link(batch, Claim::new(member.slot(), batch.priority()), Some(member.claim().clone()));
 }
 
 /// Paths in one allocation, since a batch may be given very many.
@@ -75,11 +104,11 @@ impl Members for Paths {
         self.ends.len() - self.taken
     }
 
-    fn next(&mut self, loads: &Arc<Loads>, asker: Asker) -> Option<Lease> {
+    fn link_next(&mut self, loads: &Arc<Loads>, batch: &Arc<Attempt>) {
         let start = self.taken.checked_sub(1).map_or(0, |last| self.ends[last]);
-        let path = &self.text[start..*self.ends.get(self.taken)?];
+        let path = &self.text[start..self.ends[self.taken]];
         self.taken += 1;
-        Some(loads.request(Wanted::any(path), Origin::Game(asker)))
+        link(batch, loads.request(Wanted::any(path), Origin::Game(batch.asker())), None);
     }
 }
 
@@ -88,187 +117,209 @@ impl Members for std::vec::IntoIter<AnyHandle> {
         self.len()
     }
 
-    fn next(&mut self, _: &Arc<Loads>, _: Asker) -> Option<Lease> {
-        Iterator::next(self).map(|handle| handle.lease)
-    }
-}
-
-/// Adds members to a batch's node, a stride at a time.
-struct Filler<M> {
-    loads: Arc<Loads>,
-    node: Arc<Node>,
-    asker: Asker,
-    members: M,
-    counts: Arc<Counts>,
-}
-
-impl<M: Members> Filler<M> {
-    /// True when there are no more.
-    fn stride(&mut self) -> bool {
-        for _ in 0..STRIDE {
-            let Some(member) = self.members.next(&self.loads, self.asker) else { break };
-            self.counts.at_once.fetch_add(usize::from(member.node().is_done()), SeqCst);
-            // Only an asset can close a cycle.
-            drop(link(&self.node, member, false));
+    fn link_next(&mut self, _: &Arc<Loads>, batch: &Arc<Attempt>) {
+        if let Some(member) = self.next() {
+            link_request(batch, &member);
         }
-        self.members.remaining() == 0
     }
+}
 
-    fn finish(&self) {
-        self.node.deliver(Ok((Arc::new(()), 0)));
+/// Links the next few members. True when there are no more.
+fn link_some(members: &mut impl Members, loads: &Arc<Loads>, batch: &Arc<Attempt>) -> bool {
+    for _ in 0..members.remaining().min(STRIDE) {
+        members.link_next(loads, batch);
     }
+    members.remaining() == 0
+}
+
+/// Lets the next pump end the batch, once all its members have ended.
+fn unblock(batch: &Attempt) {
+    batch.tell(Message::Unblocked(batch.id(), Ok(())));
 }
 
 impl Batch {
-    pub(super) fn start(loads: &Arc<Loads>, members: impl Members, priority: Priority) -> Self {
-        Self::begin(loads, members, priority, true)
+    /// A batch with no edges, and its attempt, which one blocker holds open. After shutdown it has
+    /// failed and has none.
+    fn open(
+        loads: &Arc<Loads>,
+        priority: Priority,
+        members: usize,
+        earlier: Option<Counts>,
+    ) -> (Self, Option<Arc<Attempt>>) {
+        let asker = loads.graph.asker(priority);
+        let (claim, attempt) = loads.graph.unshared(Key::unshared(""), Role::Batch, asker);
+        let members = AtomicUsize::new(members);
+        let shown = AtomicFraction::default();
+        (Self(Arc::new(Shared { claim, loads: loads.clone(), earlier, members, shown })), attempt)
     }
 
-    fn begin(loads: &Arc<Loads>, members: impl Members, priority: Priority, may_end: bool) -> Self {
-        let asker = loads.graph.asker(priority);
-        let lease = loads.graph.unshared(Key::unshared(""), Role::Batch, asker);
-        let node = lease.node().clone();
-        let counts = Arc::new(Counts { first: members.remaining(), ..Counts::default() });
-        let batch = Self { lease, loads: loads.clone(), counts };
-        // Members join the tally as they are added, which is cheaper than a walk later.
-        progress(&node);
-
-        let counts = batch.counts.clone();
-        let mut filler = Filler { loads: loads.clone(), node, asker, members, counts };
+    pub(super) fn start(loads: &Arc<Loads>, mut members: impl Members, priority: Priority) -> Self {
+        let (batch, attempt) = Self::open(loads, priority, members.remaining(), None);
+        let Some(attempt) = attempt else { return batch };
         let deadline = loads.timer.now() + INLINE_TIME;
-        while !filler.stride() {
+        while !link_some(&mut members, loads, &attempt) {
             if loads.timer.now() >= deadline {
                 // Before its own members, however urgent they are.
-                let job = loads.job_for(batch.node(), asker.since, None);
-                let (this, running) = (job.clone(), Running::new(loads, None));
-                job.start(async move {
-                    while !filler.stride() {
-                        this.checkpoint().await;
+                let job = loads.job_for(&attempt, attempt.asker().since, None);
+                let (loads, running) = (loads.clone(), Running::new(loads, None));
+                job.clone().start(async move {
+                    while !link_some(&mut members, &loads, &attempt) {
+                        job.checkpoint().await;
                     }
                     drop(running);
-                    filler.finish();
+                    unblock(&attempt);
                 });
-                batch.node().adopt(&job);
                 return batch;
             }
         }
-        if may_end && batch.counts.at_once.load(SeqCst) == batch.counts.first {
-            batch.node().inner.lock().blockers -= 1;
-            end(batch.node(), None);
+        if attempt.dependencies().ended_before() == batch.total() {
+            batch.slot().end_here(&attempt);
         } else {
-            filler.finish();
+            unblock(&attempt);
         }
         batch
     }
 
-    pub(super) fn node(&self) -> &Arc<Node> {
-        self.lease.node()
+    pub(super) fn claim(&self) -> &Claim {
+        &self.0.claim
+    }
+
+    fn slot(&self) -> &Arc<Slot> {
+        self.0.claim.slot()
     }
 
     /// Adds a request, or a [job of the game](crate::ProgressTracker::handle), so that one bar
     /// covers both. A batch that is done begins anew, apart from its clones.
     pub fn add(&mut self, member: impl Into<AnyHandle>) {
-        let (member, node) = (member.into(), self.node().clone());
-        let mut inner = node.inner.lock();
-        if node.is_done() {
-            drop(inner);
-            // It stays open until the next pump, so that more can be added without doing this again.
-            let mut members = self.handles();
-            members.push(member);
-            *self = Self::begin(&self.loads, members.into_iter(), Priority(i16::MIN), false);
-            return;
+        // The blocker keeps a pump on another thread from ending the batch in between.
+        let open = self.slot().loading().filter(|attempt| attempt.block());
+        let Some(attempt) = open.or_else(|| self.begin_anew()) else { return };
+        self.0.members.fetch_add(1, SeqCst);
+        link_request(&attempt, &member.into());
+        unblock(&attempt);
+    }
+
+    fn begin_anew(&mut self) -> Option<Arc<Attempt>> {
+        let (next, attempt) = Self::open(&self.0.loads, Priority::LOWEST, 0, Some(self.counts()));
+        if let Some(attempt) = &attempt {
+            link(attempt, Claim::new(self.slot(), Priority::LOWEST), None);
         }
-        // Keeps a pump on another thread from ending the batch in between.
-        inner.blockers += 1;
-        drop(inner);
-        self.counts.added.fetch_add(1, SeqCst);
-        drop(link(&node, member.lease, false));
-        node.graph.notices.push(Notice::Decoded(node.clone()));
+        *self = next;
+        attempt
+    }
+
+    fn counts(&self) -> Counts {
+        let content = self.slot().content();
+        let (own, earlier) = (content.dependencies(), self.0.earlier.unwrap_or_default());
+        Counts {
+            total: earlier.total + self.0.members.load(SeqCst),
+            loaded: earlier.loaded + self.without_earlier(own.ready()),
+            failed: earlier.failed + own.failed(),
+        }
+    }
+
+    /// A count of edges that have ended, less the one to the earlier batch.
+    fn without_earlier(&self, edges: usize) -> usize {
+        edges.saturating_sub(usize::from(self.0.earlier.is_some()))
     }
 
     /// From 0 to 1. It never falls, and is 1 only when every member has ended.
     pub fn progress(&self) -> f64 {
-        if self.is_done() {
-            return 1.0;
-        }
-        let at_once = self.counts.at_once.load(SeqCst) as f64 / self.counts.first.max(1) as f64;
-        (1.0 - (1.0 - at_once) * (1.0 - progress(self.node()))).min(0.999)
+        let Some(attempt) = self.slot().loading() else { return 1.0 };
+        let of_the_rest = attempt.progress();
+        let at_once = self.0.earlier.unwrap_or_default().total
+            + self.without_earlier(attempt.dependencies().ended_before());
+        let at_once = at_once as f64 / self.total().max(1) as f64;
+        self.0.shown.raise((1.0 - (1.0 - at_once) * (1.0 - of_the_rest)).min(ALMOST))
     }
 
     /// Whether every member has ended, either way.
     pub fn is_done(&self) -> bool {
-        self.node().is_done()
+        self.slot().is_done()
     }
 
     /// The number of requests.
     pub fn total(&self) -> usize {
-        self.counts.first + self.counts.added.load(SeqCst)
+        self.counts().total
     }
 
     /// How many of them are ready.
     pub fn loaded(&self) -> usize {
-        self.node().inner.lock().dependencies_ready
+        self.counts().loaded
     }
 
     /// How many of them have failed.
     pub fn failed(&self) -> usize {
-        self.node().inner.lock().dependencies_failed
+        self.counts().failed
     }
 
     /// Why they failed.
     pub fn failures(&self) -> Vec<Error> {
-        let mut failures = Findings::below(self.node()).failures;
-        failures.extend(self.node().failure());
-        failures
+        Findings::of(self.slot()).failed_members().chain(self.slot().failure()).collect()
     }
 
     /// The members' dependencies, at any depth, that failed and are done without.
     pub fn problems(&self) -> Vec<Error> {
-        Findings::below(self.node()).problems
+        Findings::of(self.slot()).problems()
     }
 
     /// The warnings about the members and their dependencies.
     pub fn warnings(&self) -> Vec<Warning> {
-        Findings::below(self.node()).warnings
+        Findings::of(self.slot()).warnings()
     }
 
     /// A handle for each request, in order. A very large batch may lack some until it is done.
     pub fn handles(&self) -> Vec<AnyHandle> {
-        let members = (0..).map_while(|index| self.node().dependency(index));
-        members.map(|member| AnyHandle::of(Lease::new(&member))).collect()
+        let is_batch = |slot: &Slot| slot.identity().role == Role::Batch;
+        let earlier = |later: &Arc<Dependencies>| {
+            let first = later.edges().get(0).filter(|edge| is_batch(&edge.slot))?;
+            Some(first.slot.content().dependencies().clone())
+        };
+        let latest = self.slot().content().dependencies().clone();
+        let newest_first: Vec<_> = std::iter::successors(Some(latest), earlier).collect();
+        let edges = newest_first.iter().rev().flat_map(|batch| batch.edges().iter());
+        edges.filter(|edge| !is_batch(&edge.slot)).map(|edge| AnyHandle::to(&edge.slot)).collect()
+    }
+
+    /// Changes the priority of every member, up or down. One that is wanted elsewhere too, as by a
+    /// handle that the game has kept, loads at the highest priority of all that want it.
+    pub fn set_priority(&self, priority: Priority) {
+        self.0.claim.set_priority(priority);
+        if let Some(attempt) = self.slot().loading() {
+            attempt.tell(Message::Overridden(attempt.id()));
+        }
     }
 
     /// Raises the priority of every member, if it is lower.
     pub fn raise_priority(&self, priority: Priority) {
-        raise(self.node(), priority);
+        self.0.claim.raise_priority(priority);
     }
 
     /// Has a pump run `callback`, once, when the batch is done or cancelled, with what
     /// [`wait`](Self::wait) would give.
     pub fn on_done(&self, callback: impl FnOnce(Result<()>) + Send + 'static) {
-        self.node().on_done(Box::new(move |node| callback(outcome(node))));
+        self.slot().on_done(Box::new(move |slot| callback(outcome(slot))));
     }
 
     /// Blocks, as [`Handle::wait`](crate::Handle::wait) does, until every member has ended. The
     /// error is that of the first member that failed.
     pub fn wait(&self) -> Result<()> {
-        self.node().wait()?;
-        outcome(self.node())
+        self.0.claim.wait()?;
+        outcome(self.slot())
     }
 }
 
-fn outcome(node: &Arc<Node>) -> Result<()> {
-    let any_failed = node.inner.lock().dependencies_failed > 0;
-    let members = (0..).map_while(|index| node.dependency(index).filter(|_| any_failed));
-    node.failure().into_iter().chain(members.filter_map(|m| m.failure())).next().map_or(Ok(()), Err)
+fn outcome(batch: &Slot) -> Result<()> {
+    let failure = batch.failure().or_else(|| Findings::of(batch).failed_members().next());
+    failure.map_or(Ok(()), Err)
 }
 
 impl Future for Batch {
     type Output = Result<()>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        ready!(self.node().poll_done(cx.waker()));
-        Poll::Ready(outcome(self.node()))
+        ready!(self.slot().poll_done(cx.waker()));
+        Poll::Ready(outcome(self.slot()))
     }
 }
 

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use arc_swap::ArcSwap;
+
 use super::assets::Assets;
 use super::streamer::Streamer;
 use crate::base::clock::{Clock, SystemClock};
 use crate::base::error::Result;
 use crate::base::limits::Limits;
-use crate::base::sync::{AtomicBool, AtomicU64, AtomicUsize, Mutex, Signal};
+use crate::base::sync::{AtomicBool, AtomicU64, AtomicUsize, Mutex};
 use crate::base::trace::{Timer, Tracer};
+use crate::base::wakers::Wakers;
 use crate::budget::Budget;
 use crate::dispatch::dispatcher::Dispatcher;
 use crate::engine::hub::{Hub, Uploading};
@@ -18,18 +21,18 @@ use crate::gpu::memory::MemoryUploader;
 use crate::gpu::queue::UploadQueue;
 use crate::gpu::resource::Port;
 use crate::gpu::uploader::{Capabilities, Uploader};
-use crate::graph::node::{Graph, Waiter};
+use crate::graph::shared::{Graph, Waiter};
 use crate::load::asset::Asset;
 use crate::load::loader::{FnLoader, Loader};
+use crate::load::loads::Loads;
 use crate::load::lookup::Lookup;
 use crate::load::recording::Recordings;
-use crate::load::shared::Registry;
-use crate::load::shared::{AnySource, Loads};
-use crate::load::source::{NoSource, Source};
-use crate::work::executor::{Executor, JobSystem, LentWork};
+use crate::load::registry::Registry;
+use crate::load::source::{AnySource, NoSource, Source};
+use crate::work::executor::{Executor, LentWork, Threads};
 use crate::work::gate::Gate;
 use crate::work::sweeper::Sweeper;
-use crate::work::threads::ThreadSlot;
+use crate::work::threads::KnownThread;
 
 /// Sets up a [`Streamer`]. Everything is optional.
 #[must_use]
@@ -40,41 +43,33 @@ pub struct Builder {
     capabilities: Capabilities,
     budget: Budget,
     workers: usize,
-    job_system: Option<JobSystem>,
+    cores: usize,
+    threads: Threads,
     async_loading: bool,
     cache_limit: u64,
     allowance: Option<u64>,
     limits: Limits,
     timer: Timer,
-    /// False under the test kit.
-    pub(crate) real_threads: bool,
 }
 
 impl Default for Builder {
     fn default() -> Self {
+        let cores = std::thread::available_parallelism().map(usize::from).ok();
         Self {
             source: Box::new(NoSource),
             registry: Registry::default(),
             backend: Box::new(MemoryUploader),
             capabilities: MemoryUploader.capabilities(),
             budget: Budget::default(),
-            workers: std::thread::available_parallelism()
-                .map_or(usize::from(!cfg!(target_family = "wasm")), usize::from),
-            job_system: None,
+            workers: cores.unwrap_or(usize::from(!cfg!(target_family = "wasm"))),
+            cores: cores.unwrap_or(1),
+            threads: Threads::Own,
             async_loading: true,
             cache_limit: 512 << 20,
             allowance: None,
             limits: Limits::default(),
             timer: Timer { clock: Arc::new(SystemClock::new()), tracer: None },
-            real_threads: true,
         }
-    }
-}
-
-impl Streamer {
-    /// A builder with no source and no loader.
-    pub fn builder() -> Builder {
-        Builder::default()
     }
 }
 
@@ -109,7 +104,8 @@ impl Builder {
         Self { budget, ..self }
     }
 
-    /// Sets the number of workers, which start when there is work. Default: one for each core.
+    /// Sets the number of workers, which start when there is work. Default: one for each core. With
+    /// that many or more, the last works only while the engine thread leaves its core idle.
     pub fn workers(self, workers: usize) -> Self {
         Self { workers, ..self }
     }
@@ -118,7 +114,12 @@ impl Builder {
     /// called on any thread, and must queue the work for [`LentWork::run`] without running it or
     /// blocking. At most [`workers`](Self::workers) turns are out at once.
     pub fn job_system(self, submit: impl Fn(LentWork) + Send + Sync + 'static) -> Self {
-        Self { job_system: Some(Box::new(submit)), ..self }
+        Self { threads: Threads::Lent(Box::new(submit)), ..self }
+    }
+
+    /// For the test kit, which plays the workers by hand.
+    pub(crate) fn without_threads(self) -> Self {
+        Self { threads: Threads::None, ..self }
     }
 
     /// See [`Assets::set_async_loading`]. Default: on.
@@ -159,32 +160,28 @@ impl Builder {
         // Before any worker can be in the middle of it, and make a browser's main thread wait.
         #[cfg(target_family = "wasm")]
         crate::gpu::mips::prepare();
-        let signal = Arc::new(Signal::default());
-        let graph = Graph::new(&signal);
-        let port = Port::new(self.capabilities, self.backend.factory(), &signal);
-        let sweeper = Sweeper::new(self.real_threads, self.timer.clone());
+        let blocked = Arc::<Wakers>::default();
+        let graph = Graph::new(&blocked);
+        let port = Port::new(self.capabilities, self.backend.factory(), &blocked);
+        let executor = Executor::new(self.threads, self.cores, self.timer.clone(), blocked.clone());
+        let memory = Gate::new(0);
+        let sweeper = Sweeper::new(&executor, &memory, &blocked);
         let uploads = UploadQueue::new(self.backend, port.clone(), graph.clone(), sweeper.clone());
         let loads = Arc::new(Loads {
             graph,
-            executor: Executor::new(
-                0,
-                self.real_threads,
-                self.job_system,
-                self.timer.clone(),
-                signal.clone(),
-            ),
+            executor,
             recordings: Recordings::new(port.clone()),
             port,
             registry: self.registry,
             reads: Gate::new(self.source.reads_at_once() as u64),
             source: self.source,
             lookup: Lookup::default(),
-            memory: Gate::new(0),
+            memory,
             pool: Arc::default(),
             limits: self.limits,
             timer: self.timer,
             runs: AtomicUsize::new(0),
-            changes: Default::default(),
+            dispatcher: Dispatcher::new(),
         });
         let limit = AtomicU64::new(self.cache_limit);
         let cache = Arc::new(CacheOrders { limit, clearing: AtomicBool::new(false) });
@@ -193,18 +190,18 @@ impl Builder {
             uploads: Mutex::new(Some(uploads)),
             loads,
             sweeper,
-            signal,
-            budget: Mutex::new(self.budget),
+            blocked,
+            budget: ArcSwap::from_pointee(self.budget),
             charges: AtomicU64::new(0),
             cache,
             async_loading: AtomicBool::new(self.async_loading),
             allowance: self.allowance,
-            dispatcher: Dispatcher::new(),
             tasks: Arc::default(),
-            jobs: Mutex::default(),
-            creator: ThreadSlot::of_current(),
+            upkeep_tasks: Arc::default(),
+            game_work: Mutex::default(),
+            creator: KnownThread::of_current(),
             uploading: Mutex::new(Uploading::InPump),
-            upload_thread: ThreadSlot::default(),
+            upload_thread: KnownThread::default(),
         });
         hub.set_workers(self.workers);
         hub.loads.graph.waiter.get_or_init(|| Arc::downgrade(&(hub.clone() as Arc<dyn Waiter>)));

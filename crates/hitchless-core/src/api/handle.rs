@@ -1,6 +1,7 @@
 //! Counted references to assets.
 
 use std::any::TypeId;
+use std::collections::HashSet;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
@@ -11,61 +12,78 @@ use std::task::{Context, Poll, ready};
 
 use crate::base::error::{Error, ErrorKind, Result, Warning};
 use crate::base::priority::Priority;
-use crate::graph::edges::{progress, raise};
+use crate::graph::claim::Claim;
 use crate::graph::event::{AssetId, State};
 use crate::graph::findings::Findings;
-use crate::graph::node::{Lease, Node};
+use crate::graph::slot::{Content, Slot};
+use crate::graph::version::Pinned;
 use crate::load::asset::Asset;
-use crate::load::dependency::{Dependency, value_of};
+use crate::load::dependency::Dependency;
 
-/// A counted reference to an asset of any type. Usable on any thread.
+/// A request for an asset of any type. Usable on any thread; only [`wait`](Self::wait) blocks, and
+/// asking for the state, the progress or the value never waits for another thread.
 ///
-/// When the last handle to an asset goes, the next pump cancels its load or, if it is ready,
-/// moves it to the cache.
+/// Clones are the same request, and share its priority. When the last handle to an asset goes, the
+/// next pump cancels its load or, if it is ready, moves it to the cache.
 #[derive(Clone)]
 #[must_use = "dropping the last handle cancels the load"]
 pub struct AnyHandle {
-    pub(super) lease: Lease,
-    pub(super) strict: bool,
+    claim: Arc<Claim>,
+    is_strict: bool,
 }
 
 /// Why the request has failed, if it has. A strict one takes a problem for a failure.
-fn failure(node: &Node, strict: bool) -> Option<Error> {
-    if strict && node.state() == State::Ready {
-        return node.inner.lock().first_problem.clone();
+fn failure(slot: &Slot, is_strict: bool) -> Option<Error> {
+    if is_strict && slot.state() == State::Ready {
+        return Findings::detached(slot).each_problem().next();
     }
-    node.failure()
+    slot.failure()
 }
 
-fn outcome<T: Asset>(node: &Node, strict: bool) -> Result<Arc<T>> {
+fn outcome<T: Asset>(slot: &Slot, is_strict: bool) -> Result<Arc<T>> {
     let missing =
-        || Error::new(ErrorKind::Other, "the asset is of another type").in_file(&node.name);
-    failure(node, strict).map_or_else(|| value_of(node).ok_or_else(missing), Err)
+        || Error::new(ErrorKind::Other, "the asset is of another type").in_file(slot.name());
+    failure(slot, is_strict).map_or_else(|| value_of(slot).ok_or_else(missing), Err)
+}
+
+fn value_of<T: Asset>(slot: &Slot) -> Option<Arc<T>> {
+    slot.content().decoded()?.ok()?.downcast().ok()
 }
 
 impl AnyHandle {
-    pub(super) fn of(lease: Lease) -> Self {
-        Self { lease, strict: false }
+    pub(super) fn new(claim: Claim, is_strict: bool) -> Self {
+        Self { claim: Arc::new(claim), is_strict }
     }
 
-    pub(super) fn node(&self) -> &Arc<Node> {
-        self.lease.node()
+    /// For an asset that somebody else has asked for.
+    pub(super) fn to(slot: &Arc<Slot>) -> Self {
+        Self::new(Claim::modest(slot), false)
+    }
+
+    pub(super) fn claim(&self) -> &Arc<Claim> {
+        &self.claim
+    }
+
+    pub(super) fn slot(&self) -> &Arc<Slot> {
+        self.claim.slot()
     }
 
     /// The asset's id, as events give it.
     pub fn id(&self) -> AssetId {
-        self.node().asset_id()
+        self.slot().asset_id()
     }
 
     /// The asset's normalised path, or `path#part`.
     pub fn path(&self) -> &str {
-        &self.node().name
+        self.slot().name()
     }
 
     /// How far the load has come.
     pub fn state(&self) -> State {
-        match self.node().state() {
-            State::Ready if self.error().is_some() => State::Failed,
+        match self.slot().state() {
+            State::Ready if self.is_strict && self.slot().content().findings().has_problems() => {
+                State::Failed
+            }
             state => state,
         }
     }
@@ -77,67 +95,111 @@ impl AnyHandle {
 
     /// Whether the load has ended, either way.
     pub fn is_done(&self) -> bool {
-        self.node().is_done()
+        self.slot().is_done()
     }
 
     /// From 0 to 1, over the asset and its dependencies. It never falls, and is 1 only when done.
     pub fn progress(&self) -> f64 {
-        if self.is_done() { 1.0 } else { progress(self.node()) }
+        match &**self.slot().content() {
+            Content::Loading(attempt) => attempt.progress(),
+            Content::Ended(_) => 1.0,
+        }
     }
 
     /// Why the load failed, if it has.
     pub fn error(&self) -> Option<Error> {
-        failure(self.node(), self.strict)
+        failure(self.slot(), self.is_strict)
     }
 
     /// The dependencies, at any depth, that failed and are done without.
     pub fn problems(&self) -> Vec<Error> {
-        Findings::below(self.node()).problems
+        Findings::of(self.slot()).problems()
     }
 
     /// The warnings about the asset and its dependencies.
     pub fn warnings(&self) -> Vec<Warning> {
-        Findings::below(self.node()).warnings
+        Findings::of(self.slot()).warnings()
     }
 
-    /// Raises the priority of the load and its dependencies, if it is lower.
+    /// What [`problems`](Self::problems) and [`warnings`](Self::warnings) give, to be listed later.
+    /// It takes constant time and holds no asset.
+    #[doc(hidden)]
+    pub fn findings(&self) -> Findings {
+        Findings::detached(self.slot())
+    }
+
+    /// The priority of this request.
+    pub fn priority(&self) -> Priority {
+        self.claim.priority()
+    }
+
+    /// Changes the priority of this request, up or down. An asset and its dependencies load at the
+    /// highest priority of all that want them.
+    pub fn set_priority(&self, priority: Priority) {
+        self.claim.set_priority(priority);
+    }
+
+    /// Like [`set_priority`](Self::set_priority), unless the priority is higher already.
     pub fn raise_priority(&self, priority: Priority) {
-        raise(self.node(), priority);
+        self.claim.raise_priority(priority);
+    }
+
+    /// Keeps loaded the dependencies of the value that the asset has now, whatever a reload does.
+    #[doc(hidden)]
+    pub fn pin(&self) -> Pinned {
+        Pinned::new(&self.claim)
     }
 
     /// Blocks until the load has ended. See [`Handle::wait`].
     pub fn wait(&self) -> Result<()> {
-        self.node().wait()?;
+        self.claim.wait()?;
         self.error().map_or(Ok(()), Err)
     }
 
     /// See [`Handle::on_done`].
     pub fn on_done(&self, callback: impl FnOnce(Result<()>) + Send + 'static) {
-        let strict = self.strict;
-        self.node()
-            .on_done(Box::new(move |node| callback(failure(node, strict).map_or(Ok(()), Err))));
+        let is_strict = self.is_strict;
+        self.slot()
+            .on_done(Box::new(move |slot| callback(failure(slot, is_strict).map_or(Ok(()), Err))));
     }
 
     /// The assets that it has named so far, each once.
     pub fn dependencies(&self) -> Vec<Self> {
-        let mut seen = std::collections::HashSet::new();
-        let nodes = (0..).map_while(|index| self.node().dependency(index));
-        nodes.filter(|node| seen.insert(node.id)).map(|node| Self::of(Lease::new(&node))).collect()
+        let dependencies = self.slot().content().dependencies().clone();
+        let mut seen = HashSet::new();
+        let slots = dependencies.edges().iter().map(|edge| &edge.slot);
+        slots.filter(|slot| seen.insert(slot.id())).map(Self::to).collect()
+    }
+
+    /// The asset that it has named in this place, counting repeats.
+    #[doc(hidden)]
+    pub fn dependency(&self, index: usize) -> Option<Self> {
+        self.slot().content().dependencies().edges().get(index).map(|edge| Self::to(&edge.slot))
+    }
+
+    /// How many assets it has named so far, counting repeats, and how many of those have ended.
+    #[doc(hidden)]
+    pub fn dependency_counts(&self) -> (usize, usize) {
+        let content = self.slot().content();
+        let dependencies = content.dependencies();
+        let ended = dependencies.ready() + dependencies.failed();
+        (dependencies.edges().len(), ended)
     }
 
     /// The bytes of the files that it has read, without those of its dependencies.
     pub fn file_bytes(&self) -> u64 {
-        self.node().inner.lock().meter.file_bytes()
+        self.slot().content().file_bytes().unwrap_or(0)
     }
 
     /// The CPU and GPU bytes that it takes, without those of its dependencies.
     pub fn memory_bytes(&self) -> u64 {
-        self.node().inner.lock().footprint
+        self.slot().content().footprint()
     }
 
     /// A typed handle, if the asset is a `T`.
     pub fn typed<T: Asset>(&self) -> Option<Handle<T>> {
-        (self.node().key.asset_type == TypeId::of::<T>()).then(|| Handle::of(self.clone()))
+        (self.slot().identity().key.asset_type == TypeId::of::<T>())
+            .then(|| Handle::of(self.clone()))
     }
 }
 
@@ -145,6 +207,20 @@ impl AnyHandle {
 ///
 /// Poll it with [`get`](Self::get), give it a callback, or await it. The `Arc<T>` that these give
 /// stays valid by itself, but only a handle keeps the asset out of the cache: await a clone.
+///
+/// ```
+/// # use hitchless_core::{Priority, Streamer, testkit::Sim};
+/// # let text = |bytes: &[u8]| Ok(String::from_utf8_lossy(bytes).into_owned());
+/// # let mut sim = Sim::new(0, Streamer::builder().loader_fn(&["txt"], text));
+/// # sim.source.insert("credits.txt", "Thank you");
+/// # let assets = sim.assets().clone();
+/// let credits = assets.request::<String>("credits.txt").priority(Priority::HIGH).load();
+/// credits.set_priority(Priority::LOW); // The player has turned away.
+/// assert!(credits.get().is_none());
+/// # sim.run_until_idle();
+/// // Some pumps later:
+/// assert_eq!(*credits.get().unwrap(), "Thank you");
+/// ```
 #[must_use = "dropping the last handle cancels the load"]
 pub struct Handle<T> {
     any: AnyHandle,
@@ -163,14 +239,14 @@ impl<T: Asset> Handle<T> {
 
     /// The asset as soon as it is decoded, when its uploads and dependencies may still be coming.
     pub fn partial(&self) -> Option<Arc<T>> {
-        value_of(self.node())
+        value_of(self.slot())
     }
 
     /// Has a pump run `callback`, once, after the load has ended or been cancelled. It may start
     /// loads. It does not keep the load alive, and is dropped uncalled if the streamer is.
     pub fn on_done(&self, callback: impl FnOnce(Result<Arc<T>>) + Send + 'static) {
-        let strict = self.strict;
-        self.node().on_done(Box::new(move |node| callback(outcome(node, strict))));
+        let is_strict = self.is_strict;
+        self.slot().on_done(Box::new(move |slot| callback(outcome(slot, is_strict))));
     }
 
     /// Blocks until the load has ended.
@@ -179,8 +255,8 @@ impl<T: Asset> Handle<T> {
     /// callbacks. On another thread of the game it waits for the engine thread's pumps. On a
     /// worker or inside a pump it is an error of the kind [`ErrorKind::WrongThread`].
     pub fn wait(&self) -> Result<Arc<T>> {
-        self.node().wait()?;
-        outcome(self.node(), self.strict)
+        self.claim.wait()?;
+        outcome(self.slot(), self.is_strict)
     }
 }
 
@@ -188,8 +264,8 @@ impl<T: Asset> Future for Handle<T> {
     type Output = Result<Arc<T>>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        ready!(self.node().poll_done(cx.waker()));
-        Poll::Ready(outcome(self.node(), self.strict))
+        ready!(self.slot().poll_done(cx.waker()));
+        Poll::Ready(outcome(self.slot(), self.is_strict))
     }
 }
 
@@ -215,7 +291,7 @@ impl<T: Asset> From<&Dependency<T>> for Handle<T> {
 
 impl<T: ?Sized> From<&Dependency<T>> for AnyHandle {
     fn from(dependency: &Dependency<T>) -> Self {
-        Self::of(Lease::new(&dependency.node))
+        Self::to(dependency.slot())
     }
 }
 
@@ -227,7 +303,7 @@ impl<T> Clone for Handle<T> {
 
 impl PartialEq for AnyHandle {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(self.node(), other.node())
+        Arc::ptr_eq(self.slot(), other.slot())
     }
 }
 

@@ -3,7 +3,6 @@
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::Arc;
-use std::task::{Poll, Waker};
 
 use super::assets::Assets;
 use super::batch::Batch;
@@ -11,19 +10,18 @@ use super::handle::{AnyHandle, Handle};
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, Result};
 use crate::base::priority::Priority;
-use crate::base::sync::Relaxed;
 use crate::gpu::mesh::{Mesh, MeshSettings};
 use crate::gpu::mesh_data::MeshData;
 use crate::gpu::shape::TextureDesc;
 use crate::gpu::texture::{Texture, TextureSettings};
+use crate::graph::claim::Claim;
 use crate::graph::key::Part;
-use crate::graph::node::Lease;
 use crate::load::asset::Asset;
-use crate::load::inline::Inline;
-use crate::load::launch::Origin;
+use crate::load::context::LoadContext;
+use crate::load::loads::Origin;
 use crate::load::recording::Recording;
 use crate::load::registry::Wanted;
-use crate::load::shared::LoadContext;
+use crate::load::scope_call::ScopeCall;
 use crate::work::threads::Duty;
 
 /// Lets a thread read, decode and make assets synchronously. Their GPU work is only recorded; it is
@@ -75,19 +73,17 @@ impl<T> Clone for Decoded<T> {
     }
 }
 
-impl Assets {
-    /// Begins a scope in which the calling thread can load and make assets synchronously.
-    pub fn scope(&self) -> AsyncScope {
-        let recordings = &self.hub.loads.recordings;
-        let recording = recordings
-            .current()
-            .unwrap_or_else(|| recordings.begin(self.hub.loads.graph.next_id()));
-        recording.depth.fetch_add(1, Relaxed);
-        AsyncScope { assets: self.clone(), recording, on_this_thread: PhantomData }
-    }
-}
-
 impl AsyncScope {
+    pub(super) fn begin(assets: Assets) -> Self {
+        let loads = &assets.hub.loads;
+        let recording = loads.recordings.enter(loads.graph.next_id());
+        Self { assets, recording, on_this_thread: PhantomData }
+    }
+
+    fn begin_call(&self) -> Arc<ScopeCall> {
+        ScopeCall::new(&self.recording, &self.assets.hub.loads.timer)
+    }
+
     /// Reads and decodes a `T` and its dependencies now, on this thread.
     pub fn load<T: Asset>(&self, path: &str) -> Result<Decoded<T>> {
         self.load_with(path, T::Settings::default())
@@ -99,9 +95,9 @@ impl AsyncScope {
         if cfg!(target_family = "wasm") && Duty::current() != Duty::Worker {
             Duty::may_block().map_err(|error| error.in_file(path))?;
         }
-        let (loads, inline) = (&self.assets.hub.loads, Inline::new(&self.recording));
-        let origin = Origin::Scope(loads.graph.asker(Priority::NORMAL), &inline);
-        self.record(loads.request(Wanted::of::<T>(path, Part::Whole, settings), origin), &inline)
+        let (loads, call) = (&self.assets.hub.loads, self.begin_call());
+        let origin = Origin::Scope(loads.graph.asker(Priority::NORMAL), &call);
+        self.record(loads.request(Wanted::of::<T>(path, Part::Whole, settings), origin), &call)
     }
 
     /// Makes a texture of `data`, which is laid out as `desc` says. `name` is for reports.
@@ -153,38 +149,29 @@ impl AsyncScope {
         name: &str,
         make: impl FnOnce(Arc<LoadContext>) -> F + Send + 'static,
     ) -> Result<Decoded<T>> {
-        let inline = Inline::new(&self.recording);
-        self.record(self.assets.hub.loads.create(name, &inline, make), &inline)
+        let call = self.begin_call();
+        self.record(self.assets.hub.loads.create(name, &call, make), &call)
     }
 
-    fn record<T: Asset>(&self, lease: Lease, inline: &Inline) -> Result<Decoded<T>> {
-        self.assets.hub.loads.recordings.add(&self.recording, inline.finish(), lease.clone());
-        // A flush may be waiting for these uploads.
-        self.assets.hub.signal.raise();
-        let value = match lease.node().poll_decoded(Waker::noop()) {
-            Poll::Ready(value) => value?.downcast().ok(),
-            Poll::Pending => None,
-        };
-        let value = value.ok_or_else(|| Error::shut_down().in_file(&lease.node().name))?;
-        Ok(Decoded { value, handle: Handle::of(AnyHandle::of(lease)) })
+    fn record<T: Asset>(&self, claim: Claim, call: &ScopeCall) -> Result<Decoded<T>> {
+        self.recording.add(&claim, call.finish());
+        let slot = claim.slot();
+        let value = slot.content().decoded().transpose()?.and_then(|value| value.downcast().ok());
+        let value = value.ok_or_else(|| Error::shut_down().in_file(slot.name()))?;
+        Ok(Decoded { value, handle: Handle::of(AnyHandle::new(claim, false)) })
     }
 
     /// Hands what this thread's scopes have recorded so far to the pump, and returns its progress.
     /// It is uploaded whether or not the batch is kept.
     pub fn commit(&self) -> Batch {
-        let loads = &self.assets.hub.loads;
-        let assets: Vec<_> =
-            loads.recordings.commit(&self.recording).into_iter().map(AnyHandle::of).collect();
-        Batch::start(loads, assets.into_iter(), Priority(i16::MIN))
+        let claims = self.recording.commit().into_iter();
+        let assets: Vec<_> = claims.map(|claim| AnyHandle::new(claim, false)).collect();
+        Batch::start(&self.assets.hub.loads, assets.into_iter(), Priority::LOWEST)
     }
 }
 
 impl Drop for AsyncScope {
     fn drop(&mut self) {
-        if self.recording.depth.fetch_sub(1, Relaxed) == 1 {
-            let recordings = &self.assets.hub.loads.recordings;
-            drop(recordings.commit(&self.recording));
-            recordings.end(&self.recording);
-        }
+        self.assets.hub.loads.recordings.leave(&self.recording);
     }
 }

@@ -3,12 +3,14 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::assets::Assets;
+use super::builder::Builder;
 use crate::base::error::{Error, Result};
 use crate::base::sync::{Relaxed, SeqCst};
 use crate::budget::Budget;
-use crate::budget::frame::{Frame, Overrun, Turn};
+use crate::budget::frame::{Frame, Offer, Overrun};
 use crate::budget::work::SlicedWork;
 use crate::engine::hub::{Hub, Uploading};
 use crate::engine::pump::Caller;
@@ -19,24 +21,68 @@ use crate::gpu::queue::UploadQueue;
 use crate::gpu::shape::TextureDesc;
 use crate::gpu::texture::Texture;
 use crate::graph::event::Event;
+use crate::work::pace::FrameHistory;
 use crate::work::threads::Duty;
+
+/// How long dropping a streamer waits for a thread. One that is stuck in a read is left behind.
+const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(500);
+/// More events than this, which blocking calls can leave, are dropped by the sweeper.
+const MOST_EVENTS_DROPPED_IN_A_PUMP: usize = 4096;
 
 /// The engine thread's side of the library: call [`pump`](Self::pump) once a frame.
 ///
 /// Dropping it fails every pending request and stops the workers, waiting at most half a second
 /// for one that is stuck. Assets that are ready stay usable through their handles.
+///
+/// ```
+/// let mut streamer = hitchless_core::Streamer::builder().build();
+/// let level = streamer.assets().preload(["dock.glb"]);
+/// while !level.is_done() {
+///     streamer.pump();
+///     for event in streamer.events() {
+///         println!("{:?}: {}", event.kind, event.path);
+///     }
+/// }
+/// ```
 pub struct Streamer {
     assets: Assets,
     events: Vec<Event>,
     overrun: Option<Overrun>,
     stats: Stats,
     placeholders: HashMap<[u8; 4], Texture>,
+    history: FrameHistory,
+    /// The most units of work in any step so far.
+    heaviest_step: u64,
+    shutdown_patience: Option<Duration>,
 }
 
 impl Streamer {
     pub(super) fn new(assets: Assets) -> Self {
-        let (events, placeholders) = Default::default();
-        Self { assets, events, overrun: None, stats: Stats::default(), placeholders }
+        Self {
+            assets,
+            events: Vec::new(),
+            overrun: None,
+            stats: Stats::default(),
+            placeholders: HashMap::new(),
+            history: FrameHistory::default(),
+            heaviest_step: 0,
+            shutdown_patience: Some(SHUTDOWN_PATIENCE),
+        }
+    }
+
+    /// A builder with no source and no loader.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// Drops it, and waits without a limit until its threads have ended.
+    #[doc(hidden)]
+    pub fn drop_and_join(mut self) {
+        self.shutdown_patience = None;
+    }
+
+    pub(crate) fn heaviest_step(&self) -> u64 {
+        self.heaviest_step
     }
 
     /// Where loads are started. Clone it for other threads.
@@ -79,10 +125,18 @@ impl Streamer {
     ) {
         let hub = &*self.assets.hub;
         let _duty = Duty::Pump.begin();
-        hub.dispatcher.bind_to_current_thread();
-        let mut posts = hub.dispatcher.posts.drain(TypeId::of::<S>());
+        hub.loads.dispatcher.bind_to_current_thread();
+        let mut posts = hub.loads.dispatcher.posts.drain(TypeId::of::<S>());
         let mut frame = Frame::begin(&hub.loads.timer, budget);
         frame.take_charges_from(&hub.charges);
+        let executor = &hub.loads.executor;
+        let has_spare_worker = executor.has_spare_worker();
+        if has_spare_worker {
+            self.history.begin_pump(executor.pace());
+        }
+        if self.events.len() > MOST_EVENTS_DROPPED_IN_A_PUMP {
+            hub.sweeper.throw(std::mem::take(&mut self.events));
+        }
         self.events.clear();
         let mut pump = hub.pump.lock();
         let mut uploads = (*hub.uploading.lock() == Uploading::InPump).then(|| hub.uploads.lock());
@@ -91,16 +145,21 @@ impl Streamer {
             uploads.as_mut().and_then(|queue| queue.as_mut()),
             Caller::Game { posts: posts.as_mut(), state, work: work.map(|work| work as _) },
         );
-        pump.settler.hand_over_events(&mut self.events);
+        pump.ledger().hand_over_events(&mut self.events);
+        let is_busy = !executor.is_idle() || hub.loads.pending() > 0;
+        if has_spare_worker && is_busy && self.history.end_pump(executor.pace()) {
+            executor.standby().wake();
+        }
 
         let stats = &mut self.stats;
         stats.frames += 1;
-        stats.cached_bytes = pump.settler.cache.bytes();
+        stats.cached_bytes = pump.ledger().cached_bytes() + hub.sweeper.bytes();
         stats.last_upload_bytes = frame.bytes_uploaded;
         stats.last_charged = frame.charged;
         stats.overruns += u64::from(frame.overrun.is_some());
         stats.last_pump = frame.end();
         stats.worst_pump = stats.worst_pump.max(stats.last_pump);
+        self.heaviest_step = self.heaviest_step.max(frame.heaviest_step);
         self.overrun = frame.overrun;
     }
 
@@ -108,11 +167,12 @@ impl Streamer {
     /// not, and blocks until those assets have ended. It ignores the budget and runs no posts or
     /// callbacks. The calling thread becomes the engine thread.
     pub fn flush(&mut self) {
-        self.assets.hub.dispatcher.bind_to_current_thread();
+        self.assets.hub.loads.dispatcher.bind_to_current_thread();
         self.assets.hub.flush();
     }
 
-    /// What happened to assets in the last pump, and in blocking calls before it, in order.
+    /// What happened to assets in the last pump, and in blocking calls before it, in order. Blocking
+    /// calls leave at most 65,536 events for one pump.
     pub fn events(&self) -> &[Event] {
         &self.events
     }
@@ -127,9 +187,9 @@ impl Streamer {
         let loads = &self.assets.hub.loads;
         Stats {
             pending: loads.pending(),
-            queued_jobs: loads.executor.queued(),
+            queued_jobs: loads.executor.queue().len(),
             busy_workers: loads.executor.running(),
-            in_flight_bytes: loads.memory.used(),
+            in_flight_bytes: loads.memory.used().saturating_sub(self.assets.hub.sweeper.bytes()),
             gpu_bytes: loads.port.gpu_bytes.load(Relaxed),
             ..self.stats
         }
@@ -140,14 +200,13 @@ impl Streamer {
         let hub = &self.assets.hub;
         let loads = &hub.loads;
         // In the order in which one hands work to the next, so that none slips between two looks.
-        loads.executor.queued() + loads.executor.running() + loads.pending() == 0
+        loads.pending() == 0
+            && loads.executor.is_idle()
             && hub.sweeper.is_idle()
             && hub.uploads.lock().as_ref().is_none_or(UploadQueue::is_idle)
-            && loads.graph.callbacks.is_empty()
-            && hub.dispatcher.queued() == 0
-            && !loads.recordings.has_ended()
+            && hub.loads.dispatcher.queued() == 0
             && !hub.cache.clearing.load(SeqCst)
-            && !hub.pump.lock().settler.has_work(self.assets.cache_limit())
+            && hub.pump.lock().ledger().is_idle(self.assets.cache_limit())
     }
 
     /// A texture of one linear texel, to draw with while the real one is missing. It is made on
@@ -170,7 +229,7 @@ impl Streamer {
         let hub = &self.assets.hub;
         let mut uploading = hub.uploading.lock();
         (*uploading == Uploading::InPump).then(|| {
-            hub.upload_thread.claim();
+            hub.upload_thread.set_to_current();
             *uploading = Uploading::Tied;
             UploadPump { hub: hub.clone() }
         })
@@ -180,7 +239,7 @@ impl Streamer {
 impl Drop for Streamer {
     fn drop(&mut self) {
         self.placeholders.clear();
-        self.assets.hub.shut_down();
+        self.assets.hub.shut_down(self.shutdown_patience);
     }
 }
 
@@ -204,11 +263,11 @@ impl UploadPump {
     /// Uploads and destroys what fits `budget`, and returns the step that passed it, if one did.
     pub fn pump(&mut self, budget: Budget) -> Option<Overrun> {
         let _duty = Duty::Pump.begin();
-        self.hub.upload_thread.claim();
+        self.hub.upload_thread.set_to_current();
         let mut frame = Frame::begin(&self.hub.loads.timer, budget);
         let mut uploads = self.hub.uploads.lock();
         let queue = uploads.as_mut()?;
-        while queue.step(&mut frame) == Turn::Stepped {}
+        while queue.step(&mut frame) == Offer::Stepped {}
         frame.end();
         frame.overrun
     }
@@ -217,6 +276,6 @@ impl UploadPump {
 impl Drop for UploadPump {
     fn drop(&mut self) {
         *self.hub.uploading.lock() = Uploading::InPump;
-        self.hub.signal.raise();
+        self.hub.blocked.wake_all();
     }
 }

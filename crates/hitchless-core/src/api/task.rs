@@ -9,8 +9,8 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::priority::Priority;
 use crate::base::trace::Step;
 use crate::engine::hub::Hub;
-use crate::engine::tasks::{Cancel, Ticket};
-use crate::graph::node::Waiter;
+use crate::engine::tasks::{Cancel, TaskList, Ticket};
+use crate::graph::shared::Waiter;
 use crate::work::job::{Job, JobSpec, catching};
 use crate::work::promise::{Outcome, promise};
 use crate::work::threads::Duty;
@@ -76,6 +76,38 @@ impl<T> Drop for Unfinished<T> {
     }
 }
 
+pub(super) fn new_job(hub: &Hub, priority: Priority, is_upkeep: bool) -> Arc<Job> {
+    let id = hub.loads.graph.next_id();
+    let spec = JobSpec { name: "".into(), step: Step::Task, priority, id, order: id, is_upkeep };
+    Job::new(&hub.loads.executor, spec)
+}
+
+/// Has `job` run the future that `work` makes, as one of the tasks of `list`.
+pub(super) fn start<F>(
+    hub: &Arc<Hub>,
+    list: &Arc<TaskList>,
+    job: Arc<Job>,
+    work: impl FnOnce(TaskContext) -> F + Send + 'static,
+) -> Task<F::Output>
+where
+    F: Future<Output: Send + 'static> + Send,
+{
+    let (promise, outcome) = promise(Error::shut_down);
+    let ticket = list.admit(&job, promise);
+    if !job.is_cancelled() {
+        let unfinished = Unfinished(ticket.clone());
+        let ctx = TaskContext { job: job.clone(), hub: hub.clone() };
+        job.start(async move {
+            if unfinished.0.start() {
+                let result = catching("the task", async { Ok(work(ctx).await) }).await;
+                unfinished.0.end(Some(result));
+            }
+            drop(unfinished);
+        });
+    }
+    Task { hub: hub.clone(), ticket, outcome }
+}
+
 impl TaskPool {
     /// Runs a closure. With zero workers it is one step that cannot be cut; prefer
     /// [`spawn_async`](Self::spawn_async) for long work there.
@@ -84,7 +116,9 @@ impl TaskPool {
         priority: Priority,
         work: impl FnOnce(&TaskContext) -> T + Send + 'static,
     ) -> Task<T> {
-        self.spawn_async(priority, |ctx| async move { work(&ctx) })
+        let job = new_job(&self.hub, priority, false);
+        job.mark_uncut();
+        start(&self.hub, &self.hub.tasks, job, |ctx| async move { work(&ctx) })
     }
 
     /// Runs the future that `work` makes. While it awaits, it holds no worker.
@@ -96,22 +130,7 @@ impl TaskPool {
     where
         F: Future<Output: Send + 'static> + Send,
     {
-        let (hub, id) = (self.hub.clone(), self.hub.loads.graph.next_id());
-        let spec = JobSpec { name: "".into(), step: Step::Task, priority, id, order: id };
-        let job = Job::new(hub.loads.executor.clone(), spec);
-        let (promise, outcome) = promise(Error::shut_down);
-        let ticket = hub.tasks.admit(id, &job, promise);
-        if let Some(ticket) = ticket.clone().map(Unfinished) {
-            let ctx = TaskContext { job: job.clone(), hub: hub.clone() };
-            job.start(async move {
-                if ticket.0.claim() {
-                    let result = catching("the task", async { Ok(work(ctx).await) }).await;
-                    ticket.0.end(Some(result));
-                }
-                drop(ticket);
-            });
-        }
-        Task { hub, job, ticket, outcome }
+        start(&self.hub, &self.hub.tasks, new_job(&self.hub, priority, false), work)
     }
 
     /// How many tasks have not started. Loads are not counted.
@@ -122,7 +141,7 @@ impl TaskPool {
     /// Sets the number of workers, and takes tasks again after a shutdown. A new streamer's pool
     /// needs no start.
     pub fn start(&self, workers: usize) {
-        self.hub.tasks.set_closed(false);
+        self.hub.tasks.set_closed(self.hub.loads.graph.is_closed());
         self.hub.set_workers(workers);
     }
 
@@ -161,9 +180,10 @@ impl TaskContext {
     /// so that `?` ends it. Hold no lock across it that other tasks take.
     pub fn checkpoint_blocking(&self) -> Result<()> {
         let loads = &self.hub.loads;
+        loads.executor.note_worker_moves();
         // Other work must not find itself inside this task's scope.
         if Duty::current() == Duty::Worker
-            && loads.executor.has_more_urgent(&self.job)
+            && loads.executor.queue().outranks(&self.job)
             && loads.recordings.current().is_none()
         {
             loads.executor.run_more_urgent(&self.job);
@@ -176,8 +196,7 @@ impl TaskContext {
 /// cancellation is its error. Dropping this lets the task run on.
 pub struct Task<T> {
     hub: Arc<Hub>,
-    job: Arc<Job>,
-    ticket: Option<Arc<Ticket<T>>>,
+    ticket: Arc<Ticket<T>>,
     outcome: Outcome<T>,
 }
 
@@ -194,12 +213,17 @@ impl<T: Send + 'static> Task<T> {
 
     /// Ends it now if it has not started, else at its next checkpoint or await.
     pub fn cancel(&self) {
-        self.ticket.iter().for_each(|ticket| ticket.cancel(cancelled()));
+        self.ticket.cancel(cancelled());
+    }
+
+    /// Changes its priority, up or down.
+    pub fn set_priority(&self, priority: Priority) {
+        self.ticket.job().set_priority(priority);
     }
 
     /// Raises its priority, if it is lower.
     pub fn raise_priority(&self, priority: Priority) {
-        self.job.raise(priority);
+        self.set_priority(priority.max(self.ticket.job().priority()));
     }
 
     /// Blocks until it has ended, as [`Handle::wait`](crate::Handle::wait) does. The engine thread
@@ -214,7 +238,7 @@ impl<T: Send + 'static> Task<T> {
         let mut result = self.outcome.take();
         if result.is_none() {
             Duty::may_block()?;
-            self.raise_priority(Priority(i16::MAX));
+            self.set_priority(Priority::HIGHEST);
             self.hub.block_until(&mut |waker| {
                 if let Poll::Ready(ended) = self.outcome.poll(waker) {
                     result = Some(ended);
@@ -227,14 +251,14 @@ impl<T: Send + 'static> Task<T> {
 
     /// Has the result delivered to `callback` on the engine thread, in a pump or a drain.
     pub fn on_done(self, callback: impl FnOnce(Result<T>) + Send + 'static) {
-        let dispatcher = self.hub.dispatcher.clone();
+        let dispatcher = self.hub.loads.dispatcher.clone();
         self.outcome.forward(move |result| dispatcher.defer(move || callback(result)));
     }
 
     /// Like [`on_done`](Self::on_done), with the game's state lent as to
     /// [`Dispatcher::post_with`](crate::Dispatcher::post_with).
     pub fn on_done_with<S: Any>(self, callback: impl FnOnce(&mut S, Result<T>) + Send + 'static) {
-        let dispatcher = self.hub.dispatcher.clone();
+        let dispatcher = self.hub.loads.dispatcher.clone();
         self.outcome
             .forward(move |result| dispatcher.post_with(move |state| callback(state, result)));
     }

@@ -7,10 +7,11 @@ use super::handle::AnyHandle;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::priority::Priority;
 use crate::engine::hub::Hub;
+use crate::graph::attempt::Attempt;
+use crate::graph::claim::Claim;
 use crate::graph::event::{AssetId, BuildKind};
 use crate::graph::key::Key;
-use crate::graph::node::{Lease, Node, Role};
-use crate::graph::settle::end;
+use crate::graph::slot::{Role, Slot};
 
 /// Follows every load of a streamer, and the jobs that the game reports. Each is a *build*. Cheap
 /// to clone and usable on any thread; nothing here blocks.
@@ -61,17 +62,14 @@ pub struct OverallProgress {
     pub current: Option<Build>,
 }
 
-fn describe(node: &Node) -> Build {
-    let id = match node.role {
-        Role::Job(Some(id)) => BuildId::Job(id),
-        _ => BuildId::Asset(node.asset_id()),
+fn describe(attempt: &Attempt) -> Build {
+    let identity = attempt.identity();
+    let id = match identity.role {
+        Role::GameWork(Some(id)) => BuildId::Job(id),
+        _ => BuildId::Asset(AssetId(identity.id)),
     };
-    Build {
-        id,
-        kind: node.key.kind,
-        name: node.name.clone(),
-        progress: node.inner.lock().meter.fraction(),
-    }
+    let progress = attempt.meter().fraction();
+    Build { id, kind: identity.key.kind, name: identity.name.clone(), progress }
 }
 
 impl ProgressTracker {
@@ -80,15 +78,17 @@ impl ProgressTracker {
         drop(self.start(Some(id), kind, name));
     }
 
-    fn start(&self, id: Option<u64>, kind: BuildKind, name: &str) -> Lease {
+    fn start(&self, id: Option<u64>, kind: BuildKind, name: &str) -> AnyHandle {
         let graph = &self.hub.loads.graph;
         let key = Key { kind, ..Key::unshared(name) };
-        let begin = || graph.unshared(key, Role::Job(id), graph.asker(Priority::NORMAL));
+        let begin = || graph.unshared(key, Role::GameWork(id), graph.asker(Priority::NORMAL)).0;
         let job = match id {
-            Some(id) => self.hub.jobs.lock().entry(id).or_insert_with(begin).clone(),
-            None => begin(),
+            Some(id) => {
+                AnyHandle::to(self.hub.game_work.lock().entry(id).or_insert_with(begin).slot())
+            }
+            None => AnyHandle::new(begin(), false),
         };
-        graph.note_current(job.node());
+        report(job.slot(), 0.0);
         job
     }
 
@@ -102,14 +102,14 @@ impl ProgressTracker {
         name: &str,
     ) -> BuildGuard {
         let id = id.into();
-        BuildGuard { tracker: self.clone(), id, handle: AnyHandle::of(self.start(id, kind, name)) }
+        BuildGuard { tracker: self.clone(), id, handle: self.start(id, kind, name) }
     }
 
     /// Says how far a job has come, from 0 to 1. The value is clamped, and a job never goes back.
     /// NaN and unknown ids are ignored.
     pub fn update_progress(&self, id: u64, progress: f64) {
         if let Some(job) = self.handle(id) {
-            report(job.node(), progress);
+            report(job.slot(), progress);
         }
     }
 
@@ -124,59 +124,58 @@ impl ProgressTracker {
     }
 
     /// `only` keeps a guard from ending a later job under its id.
-    fn end(&self, id: u64, only: Option<&Node>, failure: Option<Error>) {
-        let mut jobs = self.hub.jobs.lock();
-        let meant =
-            jobs.get(&id).is_some_and(|job| only.is_none_or(|node| node.id == job.node().id));
-        let Some(job) = meant.then(|| jobs.remove(&id)).flatten() else { return };
+    fn end(&self, id: u64, only: Option<&Slot>, failure: Option<Error>) {
+        let mut jobs = self.hub.game_work.lock();
+        let is_meant = |job: &Claim| only.is_none_or(|slot| slot.id() == job.slot().id());
+        let job = if jobs.get(&id).is_some_and(is_meant) { jobs.remove(&id) } else { None };
         drop(jobs);
-        finish(job.node(), failure);
+        if let Some(job) = job {
+            finish(job.slot(), failure);
+        }
     }
 
     /// A handle to an active job, to wait on or to [add to a batch](crate::Batch::add).
     pub fn handle(&self, id: u64) -> Option<AnyHandle> {
-        self.hub.jobs.lock().get(&id).cloned().map(AnyHandle::of)
+        self.hub.game_work.lock().get(&id).map(|job| AnyHandle::to(job.slot()))
     }
 
     /// Whether any build is active.
     pub fn has_active_builds(&self) -> bool {
-        self.hub.loads.graph.next_build(0).is_some()
+        self.hub.loads.graph.builds.active().next().is_some()
     }
 
     /// The active builds, oldest first.
     pub fn active_builds(&self) -> Vec<Build> {
-        let graph = &self.hub.loads.graph;
-        let nodes = std::iter::successors(graph.next_build(0), |node| graph.next_build(node.id));
-        nodes.map(|node| describe(&node)).collect()
+        self.hub.loads.graph.builds.active().map(|attempt| describe(&attempt)).collect()
     }
 
     /// The figures for a loading screen.
     pub fn overall(&self) -> OverallProgress {
-        let (period, current) = self.hub.loads.graph.period();
+        let builds = &self.hub.loads.graph.builds;
+        let (current, period) = (builds.current(), builds.period());
+        let [total_builds, completed_builds, failed_builds] = period.counts();
         OverallProgress {
-            total_progress: if current.is_some() { period.tally.read() } else { 1.0 },
-            total_builds: period.started,
-            completed_builds: period.completed,
-            failed_builds: period.failed,
+            total_progress: if current.is_some() { period.progress() } else { 1.0 },
+            total_builds,
+            completed_builds,
+            failed_builds,
             current: current.as_deref().map(describe),
         }
     }
 }
 
-fn finish(node: &Arc<Node>, failure: Option<Error>) {
-    let mut inner = node.inner.lock();
-    inner.blockers = 0;
-    if !node.is_done() {
-        inner.failure = failure.map(|failure| failure.in_file(&node.name));
+fn finish(job: &Slot, failure: Option<Error>) {
+    let Some(attempt) = job.loading() else { return };
+    if let Some(failure) = failure {
+        attempt.fail(failure);
     }
-    drop(inner);
-    end(node, None);
+    job.end_here(&attempt);
 }
 
-fn report(node: &Node, progress: f64) {
-    if !progress.is_nan() {
-        node.inner.lock().meter.advance(progress);
-        node.graph.note_current(node);
+fn report(job: &Slot, progress: f64) {
+    if let Some(attempt) = job.loading().filter(|_| !progress.is_nan()) {
+        attempt.meter().advance(progress);
+        job.graph().builds.note_current(&attempt);
     }
 }
 
@@ -191,7 +190,7 @@ pub struct BuildGuard {
 impl BuildGuard {
     /// See [`ProgressTracker::update_progress`].
     pub fn update_progress(&self, progress: f64) {
-        report(self.handle.node(), progress);
+        report(self.handle.slot(), progress);
     }
 
     /// Ends the job well.
@@ -216,8 +215,8 @@ impl BuildGuard {
 
     fn end(&self, failure: Option<Error>) {
         match self.id {
-            Some(id) => self.tracker.end(id, Some(self.handle.node()), failure),
-            None => finish(self.handle.node(), failure),
+            Some(id) => self.tracker.end(id, Some(self.handle.slot()), failure),
+            None => finish(self.handle.slot(), failure),
         }
     }
 }

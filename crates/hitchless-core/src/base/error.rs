@@ -163,6 +163,10 @@ impl Error {
         Self::new(ErrorKind::Panicked, format_args!("{who} panicked: {text}"))
     }
 
+    pub(crate) fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "the load was cancelled")
+    }
+
     pub(crate) fn shut_down() -> Self {
         Self::new(ErrorKind::ShutDown, "shut down before the work was done")
     }

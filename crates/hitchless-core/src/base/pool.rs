@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use super::error::{Error, ErrorKind, Result};
-use super::sync::{AtomicBool, Mutex, Relaxed};
+use super::sync::{AtomicBool, AtomicU64, Mutex, Relaxed};
 
 /// The allocator recycles smaller buffers well enough.
 const SMALLEST: usize = 256 << 10;
@@ -63,18 +63,18 @@ impl DerefMut for Storage {
 pub(crate) struct Pool {
     stock: Mutex<Stock>,
     has_spare: AtomicBool,
+    limit: AtomicU64,
 }
 
 #[derive(Default)]
 struct Stock {
     /// Oldest first.
     spare: Vec<Pages>,
-    limit: u64,
 }
 
 impl Pool {
     pub(crate) fn set_limit(&self, bytes: u64) {
-        self.stock.lock().limit = bytes;
+        self.limit.store(bytes, Relaxed);
     }
 
     /// A buffer of at least `len` bytes. Sizes are rounded up to a power of two, so that few kinds
@@ -90,7 +90,8 @@ impl Pool {
             return Ok(Storage::Pages(stock.spare.remove(newest)));
         }
         // Only a worker has the time to give memory back.
-        let surplus = on_worker.then(|| stock.shed(in_use));
+        let surplus =
+            on_worker.then(|| stock.shed(self.limit.load(Relaxed).saturating_sub(in_use)));
         drop((stock, surplus));
         #[cfg(any(unix, windows))]
         let fresh = Pages::map_anon(size).ok();
@@ -107,7 +108,7 @@ impl Pool {
     pub(crate) fn give(&self, buffer: Pages) {
         let mut stock = self.stock.lock();
         stock.spare.push(buffer);
-        let surplus = stock.shed(0);
+        let surplus = stock.shed(self.limit.load(Relaxed));
         self.has_spare.store(true, Relaxed);
         drop((stock, surplus));
     }
@@ -116,17 +117,18 @@ impl Pool {
         !self.has_spare.load(Relaxed)
     }
 
-    pub(crate) fn take_all(&self) -> Vec<Pages> {
-        let mut stock = self.stock.lock();
+    /// Takes out every spare, or none if another thread is using the pool.
+    pub(crate) fn try_take_all(&self) -> Vec<Pages> {
+        let Some(mut stock) = self.stock.try_lock() else { return Vec::new() };
         self.has_spare.store(false, Relaxed);
         std::mem::take(&mut stock.spare)
     }
 }
 
 impl Stock {
-    /// Takes out the oldest spares until the rest and `in_use` fit the limit.
-    fn shed(&mut self, in_use: u64) -> Vec<Pages> {
-        let mut left = self.limit.saturating_sub(in_use);
+    /// Takes out the oldest spares until the rest have at most `bytes`.
+    fn shed(&mut self, bytes: u64) -> Vec<Pages> {
+        let mut left = bytes;
         let newest_first = self.spare.iter().rev().take(MOST_BUFFERS);
         let kept = newest_first
             .take_while(|spare| {

@@ -6,6 +6,7 @@ use super::Budget;
 use super::cost::Cost;
 use crate::base::sync::{AtomicU64, Relaxed};
 use crate::base::trace::{Step, Timer};
+use crate::base::work_count::work_done;
 
 /// A step that ended after the budget did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,13 +25,13 @@ pub struct Overrun {
 
 /// What came of offering a kind of work one step.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Turn {
+pub(crate) enum Offer {
     Stepped,
     NothingToDo,
     NoRoom,
 }
 
-/// Leave for one step to start.
+/// Permission for one step to start.
 #[must_use]
 pub(crate) struct Permit {
     predicted: Duration,
@@ -51,6 +52,9 @@ pub(crate) struct Frame<'a> {
     steps: u64,
     pub(crate) bytes_uploaded: u64,
     pub(crate) overrun: Option<Overrun>,
+    /// The thread's count of work when the last step ended, and the most that one step has added.
+    work_before: u64,
+    pub(crate) heaviest_step: u64,
 }
 
 impl<'a> Frame<'a> {
@@ -68,6 +72,8 @@ impl<'a> Frame<'a> {
             steps: 0,
             bytes_uploaded: 0,
             overrun: None,
+            work_before: work_done(),
+            heaviest_step: 0,
         }
     }
 
@@ -81,8 +87,14 @@ impl<'a> Frame<'a> {
     }
 
     /// Ends the frame and returns its length.
-    pub(crate) fn end(&self) -> Duration {
+    pub(crate) fn end(&mut self) -> Duration {
+        self.weigh_step();
         self.timer.end(Step::Pump, "", self.start)
+    }
+
+    fn weigh_step(&mut self) {
+        let before = std::mem::replace(&mut self.work_before, work_done());
+        self.heaviest_step = self.heaviest_step.max(self.work_before.wrapping_sub(before));
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -136,6 +148,7 @@ impl<'a> Frame<'a> {
         self.charged += later;
         self.now += actual;
         self.steps += 1;
+        self.weigh_step();
         if self.now - self.start > self.budget.time() {
             let Permit { predicted, .. } = permit;
             self.overrun = Some(Overrun { asset: asset.to_owned(), step, predicted, actual });
@@ -146,19 +159,19 @@ impl<'a> Frame<'a> {
 
 /// Shares frames among kinds of work, called lanes.
 #[derive(Default)]
-pub(crate) struct Rota {
+pub(crate) struct Lanes {
     /// The lane that opens the next frame, where a step of any size is admitted.
     first: usize,
 }
 
-impl Rota {
+impl Lanes {
     /// Gives each lane an equal share of the time that is left, round after round, so that what
     /// one does not use goes to the others. `offer` runs at most one step of the given lane.
     pub(crate) fn share(
         &mut self,
         frame: &mut Frame<'_>,
         lanes: usize,
-        mut offer: impl FnMut(usize, &mut Frame<'_>) -> Turn,
+        mut offer: impl FnMut(usize, &mut Frame<'_>) -> Offer,
     ) {
         let first = std::mem::take(&mut self.first);
         let order = (0..lanes).map(|i| (first + i) % lanes);
@@ -171,9 +184,9 @@ impl Rota {
                 let until = frame.now.saturating_add(share);
                 loop {
                     match offer(lane, frame) {
-                        Turn::Stepped => served |= 1 << lane,
-                        Turn::NothingToDo => break,
-                        Turn::NoRoom => break refused |= 1 << lane,
+                        Offer::Stepped => served |= 1 << lane,
+                        Offer::NothingToDo => break,
+                        Offer::NoRoom => break refused |= 1 << lane,
                     }
                     if frame.now >= until {
                         break;

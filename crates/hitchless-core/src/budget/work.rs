@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cost::Cost;
-use super::frame::{Frame, Turn};
+use super::frame::{Frame, Offer};
 use crate::base::trace::Step;
 
 /// Work on the game's state that a pump cuts into slices, such as building a scene. It comes in
@@ -32,8 +32,8 @@ impl WorkCosts {
         work: &mut dyn SlicedWork<S>,
         state: &mut S,
         frame: &mut Frame<'_>,
-    ) -> Turn {
-        let Some((step, waiting)) = work.next_step(state) else { return Turn::NothingToDo };
+    ) -> Offer {
+        let Some((step, waiting)) = work.next_step(state) else { return Offer::NothingToDo };
         let known = self.0.iter().position(|(kind, _)| *kind == step).unwrap_or(self.0.len());
         if known == self.0.len() {
             self.0.push((step, Cost::default()));
@@ -41,9 +41,9 @@ impl WorkCosts {
         let cost = &mut self.0[known].1;
         let aim = cost.bytes_in(frame.slice_time() / 2) / UNIT;
         let units = aim.min(MOST_UNITS).min(waiting as u64).max(1);
-        let Some(permit) = frame.admit(cost, units * UNIT) else { return Turn::NoRoom };
+        let Some(permit) = frame.admit(cost, units * UNIT) else { return Offer::NoRoom };
         let name = work.run(state, units as usize);
         frame.learn(permit, cost, step, &name);
-        Turn::Stepped
+        Offer::Stepped
     }
 }

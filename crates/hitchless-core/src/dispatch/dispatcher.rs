@@ -69,7 +69,7 @@ impl Dispatcher {
 
     /// Makes the calling thread the engine thread, in place of any other.
     pub fn bind_to_current_thread(&self) {
-        self.posts.engine_thread.claim();
+        self.posts.engine_thread.set_to_current();
     }
 
     /// Whether the calling thread is the engine thread.

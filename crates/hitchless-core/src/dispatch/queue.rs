@@ -3,12 +3,13 @@
 use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, VecDeque};
 
-use crossbeam_queue::SegQueue;
 use smallbox::space::S16;
 use smallbox::{SmallBox, smallbox};
 
+use crate::base::flat_drop::drop_flat;
+use crate::base::inbox::Inbox;
 use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, SeqCst};
-use crate::work::threads::ThreadSlot;
+use crate::work::threads::KnownThread;
 
 /// A closure of up to fifteen words lives in the queue itself, with no allocation.
 pub(super) struct Post(SmallBox<dyn Call + Send, S16>);
@@ -59,21 +60,18 @@ impl Post {
 
 #[derive(Default)]
 pub(crate) struct Posts {
-    line: SegQueue<Post>,
+    line: Inbox<Post>,
     /// Posts that a drain has passed because it lent another state, by the state that they want.
+    /// Only the draining thread and a shutdown take this lock.
     passed: Mutex<BTreeMap<TypeId, VecDeque<Post>>>,
     passed_len: AtomicUsize,
     draining: AtomicBool,
-    closed: AtomicBool,
-    pub(crate) engine_thread: ThreadSlot,
+    pub(crate) engine_thread: KnownThread,
 }
 
 impl Posts {
     pub(super) fn push(&self, post: Post) {
         self.line.push(post);
-        if self.closed.load(SeqCst) {
-            self.close();
-        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -81,7 +79,7 @@ impl Posts {
     }
 
     pub(super) fn accepts_at_once(&self) -> bool {
-        self.engine_thread.is_current() && !self.draining.load(SeqCst) && !self.closed.load(SeqCst)
+        self.engine_thread.is_current() && !self.draining.load(SeqCst) && !self.line.is_closed()
     }
 
     /// Makes every post queue until the result is dropped. `None` if a drain is under way.
@@ -107,17 +105,17 @@ impl Posts {
 
     /// Drops what is queued, now and from now on.
     pub(crate) fn close(&self) {
-        self.closed.store(true, SeqCst);
-        while self.line.pop().is_some() {}
+        self.line.close();
         let mut passed = self.passed.lock();
         let dropped = std::mem::take(&mut *passed);
         self.passed_len.store(0, SeqCst);
-        drop((passed, dropped));
+        drop(passed);
+        drop_flat(dropped);
     }
 
     fn pass(&self, wanted: TypeId, post: Post) {
         let mut passed = self.passed.lock();
-        if self.closed.load(SeqCst) {
+        if self.line.is_closed() {
             return drop((passed, post));
         }
         passed.entry(wanted).or_default().push_back(post);

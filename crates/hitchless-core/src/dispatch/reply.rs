@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use super::queue::Posts;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::sync::block_on;
+use crate::base::wakers::block_on;
 use crate::work::promise::{Outcome, Promise, promise};
 use crate::work::threads::Duty;
 

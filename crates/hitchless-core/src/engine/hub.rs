@@ -5,20 +5,21 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
+use arc_swap::ArcSwap;
+
 use super::pump::{CacheOrders, Caller, Pump};
-use super::tasks::Roster;
+use super::tasks::TaskList;
 use crate::base::error::{Error, Result};
-use crate::base::priority::Priority;
-use crate::base::sync::{AtomicBool, AtomicU64, Mutex, SeqCst, Signal, block_on};
+use crate::base::sync::{AtomicBool, AtomicU64, Mutex, SeqCst, thread};
+use crate::base::wakers::{Wakers, block_on, thread_waker};
 use crate::budget::Budget;
 use crate::budget::frame::Frame;
-use crate::dispatch::dispatcher::Dispatcher;
 use crate::gpu::queue::UploadQueue;
-use crate::graph::edges::raise;
-use crate::graph::node::{Lease, Node, Waiter};
-use crate::load::shared::Loads;
+use crate::graph::claim::Claim;
+use crate::graph::shared::Waiter;
+use crate::load::loads::Loads;
 use crate::work::sweeper::Sweeper;
-use crate::work::threads::{Duty, ThreadSlot};
+use crate::work::threads::{Duty, KnownThread};
 
 /// A blocking call looks at its request after this much work on others.
 const BLOCKED_ROUND: Duration = Duration::from_millis(1);
@@ -38,27 +39,28 @@ pub(crate) enum Uploading {
 pub(crate) struct Hub {
     pub(crate) loads: Arc<Loads>,
     pub(crate) sweeper: Arc<Sweeper>,
-    pub(crate) signal: Arc<Signal>,
+    /// Threads that are blocked until there is something for them to pump.
+    pub(crate) blocked: Arc<Wakers>,
     /// These two locks are ownership: only a change of engine thread or a blocking call contends.
     pub(crate) pump: Mutex<Pump>,
     pub(crate) uploads: Mutex<Option<UploadQueue>>,
-    pub(crate) budget: Mutex<Budget>,
+    pub(crate) budget: ArcSwap<Budget>,
     /// Nanoseconds that count toward the step that is running or, between pumps, the next pump.
     pub(crate) charges: AtomicU64,
     pub(crate) cache: Arc<CacheOrders>,
     pub(crate) async_loading: AtomicBool,
     /// A fixed allowance for decoded bytes, in place of one that follows the worker count.
     pub(crate) allowance: Option<u64>,
-    /// It also knows the engine thread.
-    pub(crate) dispatcher: Dispatcher,
-    pub(crate) tasks: Arc<Roster>,
-    /// The active jobs of the game, by the ids that it gave them.
-    pub(crate) jobs: Mutex<BTreeMap<u64, Lease>>,
+    pub(crate) tasks: Arc<TaskList>,
+    /// Such as the decoding of music. Only the end of the streamer stops them.
+    pub(crate) upkeep_tasks: Arc<TaskList>,
+    /// The work that the game reports on, by the ids that it gave. No pump takes the lock.
+    pub(crate) game_work: Mutex<BTreeMap<u64, Claim>>,
     /// Stands in for the engine thread in blocking calls until one is bound.
-    pub(crate) creator: ThreadSlot,
+    pub(crate) creator: KnownThread,
     pub(crate) uploading: Mutex<Uploading>,
     /// The thread that an `UploadPump` was last pumped on.
-    pub(crate) upload_thread: ThreadSlot,
+    pub(crate) upload_thread: KnownThread,
 }
 
 impl Hub {
@@ -71,14 +73,14 @@ impl Hub {
     }
 
     pub(crate) fn may_pump_here(&self) -> bool {
-        let bound = &self.dispatcher.posts.engine_thread;
+        let bound = &self.loads.dispatcher.posts.engine_thread;
         if bound.is_empty() { self.creator.is_current() } else { bound.is_current() }
     }
 
     /// Finishes a request that was just made, if async loading is off and this thread may block.
-    pub(crate) fn finish_if_synchronous(&self, node: &Arc<Node>) {
+    pub(crate) fn finish_if_synchronous(&self, claim: &Claim) {
         if !self.async_loading.load(SeqCst) && Duty::may_block().is_ok() && self.may_pump_here() {
-            drop(self.wait_for(node));
+            drop(claim.wait());
         }
     }
 
@@ -86,13 +88,12 @@ impl Hub {
     pub(crate) fn flush(&self) {
         let recordings = &self.loads.recordings;
         recordings.commit_all();
-        let mut assets = recordings.take_committed();
-        assets.iter().for_each(|asset| raise(asset.node(), Priority(i16::MAX)));
         if cfg!(target_family = "wasm") {
             return;
         }
+        let mut assets = self.pump.lock().ledger().hurry_kept();
         self.pump_until(&mut |_| {
-            while assets.pop_front_if(|asset| asset.node().is_done()).is_some() {}
+            while assets.pop_front_if(|asset| asset.slot().is_done()).is_some() {}
             // One of them may depend on what another thread's scope has recorded since.
             if !assets.is_empty() {
                 recordings.commit_all();
@@ -103,20 +104,21 @@ impl Hub {
 
     fn pump_until(&self, done: &mut dyn FnMut(&Waker) -> bool) {
         let _duty = Duty::Pump.begin();
-        let waker = Waker::from(self.signal.clone());
+        let waker = thread_waker();
         let round = Budget::new(BLOCKED_ROUND).with_byte_cap(u64::MAX);
         let mut unflushed = 0;
         loop {
-            let epoch = self.signal.epoch();
+            self.blocked.register(&waker);
             if done(&waker) {
-                return;
+                break;
             }
             // Another thread has become the engine thread meanwhile.
             if !self.may_pump_here() {
-                self.signal.wait(epoch);
+                thread::park();
                 continue;
             }
-            let posts_wait = self.dispatcher.posts.hold();
+            self.loads.executor.pace().note_blocked();
+            let posts_wait = self.loads.dispatcher.posts.hold();
             let ours = *self.uploading.lock() != Uploading::Tied || self.upload_thread.is_current();
             let mut pump = self.pump.lock();
             let mut uploads = ours.then(|| self.uploads.lock());
@@ -130,29 +132,35 @@ impl Hub {
             }
             drop((pump, uploads, posts_wait));
             if frame.is_empty() {
-                self.signal.wait(epoch);
+                thread::park();
             }
         }
+        self.loads.executor.pace().note_busy();
     }
 
-    /// Fails what is pending, stops the threads, and destroys the GPU objects that nobody holds.
-    pub(crate) fn shut_down(&self) {
+    /// Fails what is pending, stops the threads, and destroys the GPU objects that nobody holds. A
+    /// thread that has not ended within `patience` is left behind.
+    pub(crate) fn shut_down(&self, patience: Option<Duration>) {
         let _duty = Duty::Pump.begin();
-        self.pump.lock().settler.shut_down();
-        self.signal.raise();
-        drop(self.loads.graph.callbacks.close());
-        self.dispatcher.shut_down();
-        self.tasks.set_closed(true);
-        self.tasks.cancel_all(&Error::shut_down());
-        let held = (std::mem::take(&mut *self.jobs.lock()), self.loads.recordings.take_committed());
-        drop(held);
-        self.loads.executor.close();
-        self.sweeper.close();
-        let queue = self.uploads.lock().take();
-        if let Some(mut queue) = queue {
-            queue.abandon_all();
+        let loads = &self.loads;
+        self.pump.lock().ledger().shut_down();
+        self.blocked.wake_all();
+        loads.dispatcher.shut_down();
+        for tasks in [&self.tasks, &self.upkeep_tasks] {
+            tasks.set_closed(true);
+            tasks.cancel_all(&Error::shut_down());
         }
-        drop(self.loads.pool.take_all());
+        let game_work = std::mem::take(&mut *self.game_work.lock());
+        drop(game_work);
+        self.sweeper.close();
+        loads.executor.close();
+        loads.executor.join(patience);
+        let queue = self.uploads.lock().take();
+        if let Some(queue) = queue {
+            queue.shut_down();
+        }
+        loads.pool.set_limit(0);
+        drop(loads.pool.try_take_all());
     }
 }
 
@@ -161,7 +169,7 @@ impl Waiter for Hub {
         Duty::may_block()?;
         // What is waited for may be among what this thread's scope has only recorded.
         if let Some(recording) = self.loads.recordings.current() {
-            drop(self.loads.recordings.commit(&recording));
+            recording.commit();
         }
         if self.may_pump_here() {
             self.pump_until(done);
@@ -171,11 +179,5 @@ impl Waiter for Hub {
             }));
         }
         Ok(())
-    }
-
-    fn wait_for(&self, node: &Arc<Node>) -> Result<()> {
-        Duty::may_block()?;
-        raise(node, Priority(i16::MAX));
-        self.block_until(&mut |waker| node.poll_done(waker).is_ready())
     }
 }

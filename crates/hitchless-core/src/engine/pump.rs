@@ -6,12 +6,13 @@ use std::sync::Arc;
 use crate::base::sync::{AtomicBool, AtomicU64, SeqCst};
 use crate::base::trace::Step;
 use crate::budget::cost::Cost;
-use crate::budget::frame::{Frame, Rota, Turn};
+use crate::budget::frame::{Frame, Lanes, Offer};
 use crate::budget::work::{SlicedWork, WorkCosts};
 use crate::dispatch::queue::Drain;
 use crate::gpu::queue::UploadQueue;
-use crate::graph::settle::Settler;
-use crate::load::shared::Loads;
+use crate::ledger::Ledger;
+use crate::load::loads::Loads;
+use crate::work::job::Pausing;
 use crate::work::sweeper::Sweeper;
 
 /// Spare buffers are given back after this many pumps in a row with nothing pending.
@@ -19,6 +20,9 @@ const IDLE_PUMPS_TO_TRIM: u32 = 120;
 
 /// Of those that fall due during a pump, so that one that renews itself cannot keep it going.
 const MOST_NEW_CALLBACKS: usize = 4096;
+
+/// With zero workers, how many new jobs one step sorts into their queue.
+const JOBS_SORTED_IN_A_STEP: usize = 64;
 
 #[derive(Clone, Copy)]
 enum Lane {
@@ -61,11 +65,11 @@ pub(crate) enum Caller<'a, 'b, S> {
 
 /// The state that only the engine thread touches.
 pub(crate) struct Pump {
-    pub(crate) settler: Settler,
+    ledger: Ledger,
     loads: Arc<Loads>,
     sweeper: Arc<Sweeper>,
     orders: Arc<CacheOrders>,
-    rota: Rota,
+    lanes: Lanes,
     costs: [Cost; LANES.len()],
     work_costs: WorkCosts,
     idle_pumps: u32,
@@ -78,15 +82,19 @@ impl Pump {
         orders: &Arc<CacheOrders>,
     ) -> Self {
         Self {
-            settler: Settler::new(loads.graph.clone(), sweeper.clone()),
+            ledger: Ledger::new(loads.graph.clone(), sweeper.clone()),
             loads: loads.clone(),
             sweeper: sweeper.clone(),
             orders: orders.clone(),
-            rota: Rota::default(),
+            lanes: Lanes::default(),
             costs: Default::default(),
             work_costs: WorkCosts::default(),
             idle_pumps: 0,
         }
+    }
+
+    pub(crate) fn ledger(&mut self) -> &mut Ledger {
+        &mut self.ledger
     }
 
     /// Fills `frame`. `uploads` is `None` when another thread pumps them.
@@ -99,31 +107,35 @@ impl Pump {
         let blocked = matches!(caller, Caller::Blocked);
         let clearing = self.orders.clearing.load(SeqCst);
         let cache_limit = if clearing { 0 } else { self.orders.limit.load(SeqCst) };
-        let mut callbacks_left = self.loads.graph.callbacks.len() + MOST_NEW_CALLBACKS;
-        let mut rota = std::mem::take(&mut self.rota);
-        rota.share(frame, LANES.len(), |lane, frame| match LANES[lane] {
+        let mut callbacks_left =
+            self.ledger.due_callbacks() + self.loads.graph.messages.len() + MOST_NEW_CALLBACKS;
+        self.ledger.set_blocked(blocked);
+        let mut lanes = std::mem::take(&mut self.lanes);
+        lanes.share(frame, LANES.len(), |lane, frame| match LANES[lane] {
             Lane::Settle => self.settle(frame, cache_limit),
-            Lane::Callbacks if blocked || callbacks_left == 0 => Turn::NothingToDo,
+            Lane::Callbacks if blocked || callbacks_left == 0 => Offer::NothingToDo,
             Lane::Callbacks => self.call_back(frame, &mut callbacks_left),
             Lane::Posts => match &mut caller {
                 Caller::Game { posts: Some(drain), state, .. } => {
                     self.run_post(frame, drain, *state)
                 }
-                _ => Turn::NothingToDo,
+                _ => Offer::NothingToDo,
             },
             Lane::Shared => match &mut caller {
                 Caller::Game { work: Some(work), state, .. } => {
                     self.work_costs.step(*work, state, frame)
                 }
-                _ => Turn::NothingToDo,
+                _ => Offer::NothingToDo,
             },
-            Lane::Uploads => uploads.as_mut().map_or(Turn::NothingToDo, |queue| queue.step(frame)),
+            Lane::Uploads => uploads.as_mut().map_or(Offer::NothingToDo, |queue| queue.step(frame)),
             Lane::Decode => self.decode(frame, blocked),
             Lane::Sweep => self.sweep(frame),
         });
-        self.rota = rota;
+        self.lanes = lanes;
 
-        let cleared = clearing && !self.settler.has_work(0) && !self.loads.recordings.has_ended();
+        // Jobs that the pump has left, and upkeep where it has no thread of its own.
+        self.loads.executor.staff();
+        let cleared = clearing && !self.ledger.has_work(0);
         if cleared {
             self.orders.clearing.store(false, SeqCst);
         }
@@ -135,41 +147,36 @@ impl Pump {
         let idle = self.loads.pending() == 0;
         self.idle_pumps = if idle { self.idle_pumps.saturating_add(1) } else { 0 };
         if (cleared || self.idle_pumps >= IDLE_PUMPS_TO_TRIM) && !self.loads.pool.is_empty() {
-            self.loads.pool.take_all().into_iter().for_each(|spare| self.sweeper.throw(spare));
+            self.loads.pool.try_take_all().into_iter().for_each(|spare| self.sweeper.throw(spare));
         }
         if idle && let Some(listings) = self.loads.lookup.forget() {
             self.sweeper.throw(listings);
         }
     }
 
-    fn settle(&mut self, frame: &mut Frame<'_>, cache_limit: u64) -> Turn {
-        let release = self.loads.recordings.has_ended();
-        if !release && !self.settler.has_work(cache_limit) {
-            return Turn::NothingToDo;
+    fn settle(&mut self, frame: &mut Frame<'_>, cache_limit: u64) -> Offer {
+        if !self.ledger.has_work(cache_limit) {
+            return Offer::NothingToDo;
         }
         let cost = &mut self.costs[Lane::Settle as usize];
-        let Some(permit) = frame.admit(cost, 0) else { return Turn::NoRoom };
-        if release {
-            self.loads.recordings.release_oldest();
-        }
-        let asset =
-            self.settler.has_work(cache_limit).then(|| self.settler.step(cache_limit)).flatten();
+        let Some(permit) = frame.admit(cost, 0) else { return Offer::NoRoom };
+        let asset = self.ledger.step(cache_limit, &|attempt| self.loads.launch_reload(attempt));
         frame.learn(permit, cost, Step::Settle, asset.as_deref().unwrap_or_default());
-        Turn::Stepped
+        Offer::Stepped
     }
 
-    fn call_back(&mut self, frame: &mut Frame<'_>, left: &mut usize) -> Turn {
-        let callbacks = &self.loads.graph.callbacks;
-        if callbacks.is_empty() {
-            return Turn::NothingToDo;
+    fn call_back(&mut self, frame: &mut Frame<'_>, left: &mut usize) -> Offer {
+        if self.ledger.due_callbacks() == 0 {
+            return Offer::NothingToDo;
         }
         let cost = &mut self.costs[Lane::Callbacks as usize];
-        let Some(permit) = frame.admit(cost, 0) else { return Turn::NoRoom };
-        let Some((node, callback)) = callbacks.pop() else { return Turn::NothingToDo };
+        let Some(permit) = frame.admit(cost, 0) else { return Offer::NoRoom };
+        let Some((slot, callback)) = self.ledger.take_callback() else { return Offer::NothingToDo };
         *left -= 1;
-        callback(&node);
-        frame.learn(permit, cost, Step::Callback, &node.name);
-        Turn::Stepped
+        callback(&slot);
+        frame.learn(permit, cost, Step::Callback, slot.name());
+        self.ledger.discard(slot);
+        Offer::Stepped
     }
 
     fn run_post(
@@ -177,51 +184,68 @@ impl Pump {
         frame: &mut Frame<'_>,
         drain: &mut Drain<'_>,
         state: &mut dyn Any,
-    ) -> Turn {
+    ) -> Offer {
         if drain.is_empty() {
-            return Turn::NothingToDo;
+            return Offer::NothingToDo;
         }
         let cost = &mut self.costs[Lane::Posts as usize];
-        let Some(permit) = frame.admit(cost, 0) else { return Turn::NoRoom };
+        let Some(permit) = frame.admit(cost, 0) else { return Offer::NoRoom };
         drain.step(state);
         frame.learn(permit, cost, Step::Post, "");
-        Turn::Stepped
+        Offer::Stepped
     }
 
-    fn decode(&mut self, frame: &mut Frame<'_>, blocked: bool) -> Turn {
+    fn decode(&mut self, frame: &mut Frame<'_>, blocked: bool) -> Offer {
         let executor = &self.loads.executor;
         let ours = if blocked { executor.is_unmanned() } else { executor.workers() == 0 };
-        if !ours || executor.queued() == 0 {
-            return Turn::NothingToDo;
+        let has_upkeep = executor.queue().has_upkeep() && !executor.standby().is_available();
+        if !ours || (executor.queue().len() == 0 && !has_upkeep) {
+            return Offer::NothingToDo;
         }
         let cost = &mut self.costs[Lane::Decode as usize];
-        let (mut permit, mut declared) = (None, None);
-        let job = executor.take_if(|job| {
-            declared = job.declared().filter(|_| !job.is_cancelled());
-            let usual = cost.predict(0);
-            permit = frame.admit_time(declared.map_or(usual, |declared| declared.max(usual)));
-            permit.is_some()
-        });
-        let (Some(job), Some(permit)) = (job, permit) else { return Turn::NoRoom };
-        executor.run_one_stretch(&job);
-        let took = frame.spend(permit, job.step, &job.name);
+        let usual = cost.predict(0);
+        let Some(mut permit) = frame.admit_time(usual) else { return Offer::NoRoom };
+        let mut declared = None;
+        let job = if has_upkeep {
+            executor.queue().take_upkeep()
+        } else {
+            // A worker that is about to leave may have the lock.
+            let Some(mut jobs) = executor.queue().try_lock() else { return Offer::NothingToDo };
+            jobs.sort(JOBS_SORTED_IN_A_STEP);
+            if jobs.unsorted() > 0 {
+                drop(jobs);
+                frame.spend(permit, Step::Settle, "");
+                return Offer::Stepped;
+            }
+            declared = jobs.iter().next().and_then(|job| job.declared());
+            if let Some(declared) = declared {
+                let Some(longer) = frame.admit_time(declared.max(usual)) else {
+                    return Offer::NoRoom;
+                };
+                permit = longer;
+            }
+            jobs.take(0)
+        };
+        let Some(job) = job else { return Offer::NothingToDo };
+        executor.run(&job, Pausing::Always);
+        let took = frame.spend(permit, job.spec().step, &job.spec().name);
         // A stretch that was declared says nothing about the usual ones.
         if declared.is_none() {
             cost.observe(0, took);
         }
-        Turn::Stepped
+        Offer::Stepped
     }
 
-    fn sweep(&mut self, frame: &mut Frame<'_>) -> Turn {
+    fn sweep(&mut self, frame: &mut Frame<'_>) -> Offer {
         if !self.sweeper.needs_pump() {
-            return Turn::NothingToDo;
+            return Offer::NothingToDo;
         }
         let cost = &mut self.costs[Lane::Sweep as usize];
-        let Some(permit) = frame.admit(cost, 0) else { return Turn::NoRoom };
+        let Some(permit) = frame.admit(cost, 0) else { return Offer::NoRoom };
         if !self.sweeper.sweep_one() {
-            return Turn::NothingToDo;
+            return Offer::NothingToDo;
         }
         frame.learn(permit, cost, Step::Free, "");
-        Turn::Stepped
+        Offer::Stepped
     }
 }

@@ -28,6 +28,7 @@ pub struct Stats {
     pub in_flight_bytes: u64,
     /// Bytes in the uploader's textures and buffers.
     pub gpu_bytes: u64,
-    /// CPU and GPU bytes of assets that are loaded and unused.
+    /// CPU and GPU bytes of assets that are unused: those in the cache, and those that have left it
+    /// and are yet to be freed.
     pub cached_bytes: u64,
 }

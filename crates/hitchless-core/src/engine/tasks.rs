@@ -1,11 +1,14 @@
 //! Keeps count of the game's tasks, so that they can be waited for and cancelled together.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::Waker;
 
-use crate::base::error::Error;
+use arc_swap::ArcSwapOption;
+use crossbeam_skiplist::SkipMap;
+
+use crate::base::error::{Error, Result};
 use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, SeqCst};
+use crate::base::wakers::Wakers;
 use crate::work::job::Job;
 use crate::work::promise::Promise;
 
@@ -14,117 +17,124 @@ pub(crate) trait Cancel: Send + Sync {
     fn cancel(&self, why: Error);
 }
 
+/// The tasks that have not ended. It has no lock, since a pump may spawn one.
 #[derive(Default)]
-pub(crate) struct Roster {
-    state: Mutex<State>,
+pub(crate) struct TaskList {
+    /// By id. A task's future holds its ticket, and the ticket its job, until it has ended.
+    live: SkipMap<u64, Weak<dyn Cancel>>,
+    count: AtomicUsize,
     unstarted: AtomicUsize,
-}
-
-#[derive(Default)]
-struct State {
-    /// Tasks that have not ended, by id.
-    live: BTreeMap<u64, Arc<dyn Cancel>>,
-    closed: bool,
+    is_closed: AtomicBool,
     /// To wake when the last has ended.
-    watchers: Vec<Waker>,
+    waiters: Wakers,
 }
 
-impl Roster {
+impl TaskList {
     pub(crate) fn unstarted(&self) -> usize {
         self.unstarted.load(SeqCst)
     }
 
-    pub(crate) fn set_closed(&self, closed: bool) {
-        self.state.lock().closed = closed;
+    pub(crate) fn set_closed(&self, is_closed: bool) {
+        self.is_closed.store(is_closed, SeqCst);
     }
 
     pub(crate) fn cancel_all(&self, why: &Error) {
-        let mut after = 0;
-        loop {
-            let state = self.state.lock();
-            let Some((&id, task)) = state.live.range(after..).next() else { return };
-            let task = task.clone();
-            drop(state);
+        for task in self.live.iter().filter_map(|entry| entry.value().upgrade()) {
             task.cancel(why.clone());
-            after = id + 1;
         }
     }
 
     pub(crate) fn poll_empty(&self, waker: &Waker) -> bool {
-        let mut state = self.state.lock();
-        if !state.live.is_empty() {
-            crate::base::sync::remember(&mut state.watchers, waker);
-        }
-        state.live.is_empty()
+        self.waiters.register(waker);
+        self.count.load(SeqCst) == 0
     }
 
-    /// A ticket for a task that will run on `job`, or `None` if the pool is shut down.
+    /// A ticket for a task that will run on `job`. If the list is closed, the task has ended already.
     pub(crate) fn admit<T: Send + 'static>(
         self: &Arc<Self>,
-        id: u64,
         job: &Arc<Job>,
         promise: Promise<T>,
-    ) -> Option<Arc<Ticket<T>>> {
-        let mut state = self.state.lock();
-        if state.closed {
-            return None;
-        }
-        let (roster, job, promise) = (self.clone(), job.clone(), Mutex::new(Some(promise)));
+    ) -> Arc<Ticket<T>> {
         let ticket = Arc::new(Ticket {
-            id,
-            roster,
-            job,
-            promise,
-            started: AtomicBool::new(false),
-            why: Mutex::new(None),
+            list: self.clone(),
+            job: job.clone(),
+            promise: Mutex::new(Some(promise)),
+            has_started: AtomicBool::new(false),
+            has_ended: AtomicBool::new(false),
+            why_cancelled: ArcSwapOption::empty(),
         });
+        self.count.fetch_add(1, SeqCst);
         self.unstarted.fetch_add(1, SeqCst);
-        state.live.insert(id, ticket.clone());
-        Some(ticket)
+        self.live.insert(job.spec().id, Arc::downgrade(&ticket) as Weak<dyn Cancel>);
+        // Afterwards, so that a shutdown either sees the task or is seen by it.
+        std::sync::atomic::fence(SeqCst);
+        if self.is_closed.load(SeqCst) {
+            ticket.cancel(Error::shut_down());
+        }
+        ticket
     }
 }
 
 /// One task's entry.
 pub(crate) struct Ticket<T> {
-    id: u64,
-    roster: Arc<Roster>,
+    list: Arc<TaskList>,
     job: Arc<Job>,
+    /// Only the thread that sets `has_ended` takes the lock.
     promise: Mutex<Option<Promise<T>>>,
     /// Set by whichever comes first, its start or its cancellation.
-    started: AtomicBool,
-    why: Mutex<Option<Error>>,
+    has_started: AtomicBool,
+    has_ended: AtomicBool,
+    why_cancelled: ArcSwapOption<Error>,
 }
 
 impl<T> Ticket<T> {
-    /// Takes the task out of the queue. False if that has happened already.
-    pub(crate) fn claim(&self) -> bool {
-        let first = !self.started.swap(true, SeqCst);
-        self.roster.unstarted.fetch_sub(usize::from(first), SeqCst);
-        first
+    pub(crate) fn job(&self) -> &Arc<Job> {
+        &self.job
+    }
+
+    /// Counts the task as started. False if that has happened already.
+    pub(crate) fn start(&self) -> bool {
+        let is_first = !self.has_started.swap(true, SeqCst);
+        self.list.unstarted.fetch_sub(usize::from(is_first), SeqCst);
+        is_first
     }
 
     /// Delivers the reason that the task was cancelled, or else `result`. Only the first call counts.
-    pub(crate) fn end(&self, result: Option<Result<T, Error>>) {
-        let Some(promise) = self.promise.lock().take() else { return };
-        self.claim();
-        let cancelled = self.why.lock().take().map(Err);
-        promise.keep(cancelled.or(result).unwrap_or_else(|| Err(Error::shut_down())));
-        let mut state = self.roster.state.lock();
-        let entry = state.live.remove(&self.id);
-        let watchers =
-            if state.live.is_empty() { std::mem::take(&mut state.watchers) } else { Vec::new() };
-        drop((state, entry));
-        watchers.into_iter().for_each(Waker::wake);
+    pub(crate) fn end(&self, result: Option<Result<T>>) {
+        if self.has_ended.swap(true, SeqCst) {
+            return;
+        }
+        self.start();
+        // Delivering may drop the result, whose destructor may panic.
+        let _unlist = Unlist(self);
+        let cancelled = self.why_cancelled.load_full().map(|why| Err(Error::clone(&why)));
+        let promise = self.promise.lock().take();
+        if let Some(promise) = promise {
+            promise.keep(cancelled.or(result).unwrap_or_else(|| Err(Error::shut_down())));
+        }
+    }
+}
+
+/// Takes a task off its list when dropped.
+struct Unlist<'a, T>(&'a Ticket<T>);
+
+impl<T> Drop for Unlist<'_, T> {
+    fn drop(&mut self) {
+        let list = &self.0.list;
+        list.live.remove(&self.0.job.spec().id);
+        if list.count.fetch_sub(1, SeqCst) == 1 {
+            list.waiters.wake_all();
+        }
     }
 }
 
 impl<T: Send> Cancel for Ticket<T> {
     fn cancel(&self, why: Error) {
-        self.why.lock().get_or_insert(why);
+        self.why_cancelled.compare_and_swap(&None::<Arc<_>>, Some(Arc::new(why)));
+        self.job.cancel();
         // One that has not started ends now, without waiting for a worker to come by.
-        if self.claim() {
+        if self.start() {
             self.end(None);
         }
-        self.job.cancel();
     }
 }

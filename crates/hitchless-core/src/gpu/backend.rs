@@ -1,6 +1,7 @@
 //! An uploader with its types erased, and the cutting of data into the slices that it is given.
 
 use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::shape::{BufferDesc, TextureDesc, TextureRegion};
 use super::uploader::{TextureFactory, Uploader};
@@ -74,6 +75,12 @@ pub(crate) trait Backend: Send {
     fn destroy(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
     fn flush(&mut self);
     fn factory(&self) -> Option<TextureFactory<Object>>;
+}
+
+/// Turns a panic in an uploader into an error.
+pub(super) fn guarded<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(call))
+        .unwrap_or_else(|panic| Err(Error::from_panic("the uploader", &*panic)))
 }
 
 fn typed<T: 'static>(object: &mut Object) -> Result<&mut T> {

@@ -2,19 +2,19 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::backend::{Backend, Object, Shape};
+use super::backend::{Backend, Object, Shape, guarded};
 use super::resource::{Port, Resource, Upload};
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::priority::Priority;
-use crate::base::sync::Relaxed;
 use crate::base::trace::Step;
 use crate::budget::cost::Cost;
-use crate::budget::frame::{Frame, Turn};
-use crate::graph::node::{Graph, Node, Notice};
+use crate::budget::frame::{Frame, Offer};
+use crate::graph::attempt::Attempt;
+use crate::graph::message::Message;
+use crate::graph::shared::Graph;
 use crate::work::sweeper::{Bin, Sweeper};
 
 /// Larger slices gain nothing. A slice that meets fresh memory can cost forty times its like,
@@ -41,17 +41,17 @@ pub(crate) struct UploadQueue {
 }
 
 struct Line {
-    waiting: BTreeMap<(Reverse<Priority>, u64), Parcel>,
-    /// The priority that each node is filed under.
+    waiting: BTreeMap<(Reverse<Priority>, u64), PendingUploads>,
+    /// The priority that each attempt is filed under.
     filed: BTreeMap<u64, Priority>,
     creating: Cost,
     writing: Cost,
     sealing: Cost,
 }
 
-/// One node's uploads of one kind, and how far the first has come.
+/// One attempt's uploads of one kind, and how far the first has come.
 #[derive(Default)]
-struct Parcel {
+struct PendingUploads {
     uploads: VecDeque<Upload>,
     object: Option<Object>,
     written: usize,
@@ -68,24 +68,19 @@ impl Line {
         }
     }
 
-    fn take(&mut self, node: &Node) -> Option<Parcel> {
-        self.waiting.remove(&(Reverse(self.filed.remove(&node.id)?), node.id))
+    fn take(&mut self, attempt: &Attempt) -> Option<PendingUploads> {
+        self.waiting.remove(&(Reverse(self.filed.remove(&attempt.id())?), attempt.id()))
     }
 
-    fn file(&mut self, node: &Node, parcel: Parcel) {
-        let priority = node.inner.lock().priority;
-        self.filed.insert(node.id, priority);
-        self.waiting.insert((Reverse(priority), node.id), parcel);
+    fn file(&mut self, attempt: &Attempt, pending: PendingUploads) {
+        let priority = attempt.priority();
+        self.filed.insert(attempt.id(), priority);
+        self.waiting.insert((Reverse(priority), attempt.id()), pending);
     }
 
     fn top_priority(&self) -> Option<Priority> {
         self.waiting.keys().next().map(|(priority, _)| priority.0)
     }
-}
-
-fn guarded<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(call))
-        .unwrap_or_else(|panic| Err(Error::from_panic("the uploader", &*panic)))
 }
 
 impl UploadQueue {
@@ -120,22 +115,22 @@ impl UploadQueue {
         self.backend.flush();
     }
 
-    pub(crate) fn step(&mut self, frame: &mut Frame<'_>) -> Turn {
+    pub(crate) fn step(&mut self, frame: &mut Frame<'_>) -> Offer {
         if !self.port.arrivals.is_empty() || !self.graph.upload_changes.is_empty() {
-            let Some(permit) = frame.admit(&self.sorting, 0) else { return Turn::NoRoom };
+            let Some(permit) = frame.admit(&self.sorting, 0) else { return Offer::NoRoom };
             self.sort_mail();
             frame.learn(permit, &mut self.sorting, Step::Settle, "");
-            return Turn::Stepped;
+            return Offer::Stepped;
         }
         let mut order = [Self::upload_step, Self::destroy_step];
         order.rotate_left(usize::from(self.destroy_next));
         let first = order[0](self, frame);
-        if first == Turn::Stepped {
+        if first == Offer::Stepped {
             self.destroy_next ^= true;
             return first;
         }
         match order[1](self, frame) {
-            Turn::NothingToDo => first,
+            Offer::NothingToDo => first,
             second => second,
         }
     }
@@ -143,144 +138,149 @@ impl UploadQueue {
     fn sort_mail(&mut self) {
         for _ in 0..8 {
             if let Some(upload) = self.port.arrivals.pop() {
-                let node = upload.node.clone();
+                let attempt = upload.attempt.clone();
                 let line = usize::from(matches!(upload.resource.shape, Shape::Buffer(_)));
-                let mut parcel = self.lines[line].take(&node).unwrap_or_default();
-                parcel.uploads.push_back(upload);
-                self.refile(line, &node, parcel);
-            } else if let Some(node) = self.graph.upload_changes.pop() {
+                let mut pending = self.lines[line].take(&attempt).unwrap_or_default();
+                pending.uploads.push_back(upload);
+                self.refile(line, &attempt, pending);
+            } else if let Some(attempt) = self.graph.upload_changes.pop() {
                 for line in 0..self.lines.len() {
-                    if let Some(parcel) = self.lines[line].take(&node) {
-                        self.refile(line, &node, parcel);
+                    if let Some(pending) = self.lines[line].take(&attempt) {
+                        self.refile(line, &attempt, pending);
                     }
                 }
+                self.discard(attempt);
             }
         }
     }
 
-    fn refile(&mut self, line: usize, node: &Node, parcel: Parcel) {
-        if node.is_done() {
-            self.abandon(parcel);
+    /// The last reference to an attempt that has ended may hold much.
+    fn discard(&self, attempt: Arc<Attempt>) {
+        if Arc::strong_count(&attempt) == 1 {
+            self.sweeper.throw(attempt);
+        }
+    }
+
+    fn refile(&mut self, line: usize, attempt: &Attempt, pending: PendingUploads) {
+        if attempt.is_closed() {
+            self.abandon(pending);
         } else {
-            self.lines[line].file(node, parcel);
+            self.lines[line].file(attempt, pending);
         }
     }
 
-    fn abandon(&mut self, parcel: Parcel) {
-        if let (Some(object), Some(upload)) = (parcel.object, parcel.uploads.front()) {
-            self.port.returns.push((object, upload.resource.shape));
+    fn abandon(&mut self, pending: PendingUploads) {
+        if let (Some(object), Some(upload)) = (pending.object, pending.uploads.front()) {
+            self.port.give_back(object, upload.resource.shape);
         }
-        self.sweeper.throw(parcel.uploads);
+        self.sweeper.throw(pending.uploads);
     }
 
-    fn destroy_step(&mut self, frame: &mut Frame<'_>) -> Turn {
+    fn destroy_step(&mut self, frame: &mut Frame<'_>) -> Offer {
         if self.port.returns.is_empty() {
-            return Turn::NothingToDo;
+            return Offer::NothingToDo;
         }
-        let Some(permit) = frame.admit(&self.destroying, 0) else { return Turn::NoRoom };
+        let Some(permit) = frame.admit(&self.destroying, 0) else { return Offer::NoRoom };
         if let Some((object, shape)) = self.port.returns.pop() {
             self.destroy(object, &shape);
         }
         frame.learn(permit, &mut self.destroying, Step::Destroy, "");
-        Turn::Stepped
+        Offer::Stepped
     }
 
     fn destroy(&mut self, mut object: Object, shape: &Shape) {
-        // The asset is gone, so there is no request left to fail.
-        drop(guarded(|| self.backend.destroy(&mut object, shape)));
-        self.destroyed.add(object);
+        self.port.destroy(&mut *self.backend, &mut object, shape);
+        self.destroyed.add(object, 0);
         let more_coming = !self.port.returns.is_empty() && shape.byte_len() < WORTH_SWEEPING as u64;
         self.destroyed.empty_into(&self.sweeper, more_coming);
-        self.port.gpu_bytes.fetch_sub(shape.byte_len(), Relaxed);
     }
 
-    fn upload_step(&mut self, frame: &mut Frame<'_>) -> Turn {
+    fn upload_step(&mut self, frame: &mut Frame<'_>) -> Offer {
         let (due, other) = (1 - self.last_line, self.last_line);
         let outranked = self.lines[other].top_priority() > self.lines[due].top_priority();
         let index = if outranked { other } else { due };
         let line = &mut self.lines[index];
-        let Some(parcel) = line.waiting.values_mut().next() else { return Turn::NothingToDo };
-        let Some(upload) = parcel.uploads.front() else { return Turn::NothingToDo };
-        let Upload { node, resource, offset, data: (data, _) } = upload;
-        let (node, shape, backend) = (node.clone(), resource.shape, &mut *self.backend);
+        let Some(pending) = line.waiting.values_mut().next() else { return Offer::NothingToDo };
+        let Some(upload) = pending.uploads.front() else { return Offer::NothingToDo };
+        let Upload { attempt, resource, offset, data: (data, _) } = upload;
+        let (attempt, shape, backend) = (attempt.clone(), resource.shape, &mut *self.backend);
 
-        if parcel.object.is_none() {
-            parcel.object = resource.blank.lock().take();
+        if pending.object.is_none() {
+            pending.object = resource.blank.lock().take();
         }
-        let (permit, step, cost, result) = match &mut parcel.object {
-            // An earlier part has failed, and the node is about to.
+        let (permit, step, cost, result) = match &mut pending.object {
+            // An earlier part has failed, and the attempt is about to.
             None if *offset > 0 => {
                 self.finish_first(
                     index,
-                    node,
+                    attempt,
                     Err(Error::new(ErrorKind::Upload, "the upload failed")),
                 );
                 return self.upload_step(frame);
             }
             None => {
                 let Some(permit) = frame.admit(&line.creating, shape.byte_len()) else {
-                    return Turn::NoRoom;
+                    return Offer::NoRoom;
                 };
-                let result = guarded(|| backend.create(&node.name, &shape)).map(|object| {
-                    self.port.gpu_bytes.fetch_add(shape.byte_len(), Relaxed);
-                    parcel.object = Some(object);
-                });
+                let result = self.port.create(&shape, || backend.create(attempt.name(), &shape));
+                let result = result.map(|object| pending.object = Some(object));
                 (permit, Step::Create, &mut line.creating, result)
             }
-            Some(object) if parcel.written < data.len() && !self.port.capabilities.in_memory => {
+            Some(object) if pending.written < data.len() && !self.port.capabilities.in_memory => {
                 let taper = (LARGEST_SLICE as f64 * frame.share_left()) as u64;
                 let aim = line.writing.bytes_in(frame.slice_time()).min(taper);
                 let most = aim.clamp(SMALLEST_SLICE, LARGEST_SLICE).min(frame.bytes_left());
-                let rest = &data[parcel.written..];
-                let slice = shape.slice_at(offset + parcel.written, most.min(rest.len() as u64));
+                let rest = &data[pending.written..];
+                let slice = shape.slice_at(offset + pending.written, most.min(rest.len() as u64));
                 let len = slice.len as u64;
                 let under_cap = len <= frame.bytes_left() || frame.bytes_uploaded == 0;
                 let Some(permit) = frame.admit(&line.writing, len).filter(|_| under_cap) else {
-                    return Turn::NoRoom;
+                    return Offer::NoRoom;
                 };
                 let result = guarded(|| backend.write(object, &slice, rest));
-                parcel.written += slice.len;
+                pending.written += slice.len;
                 frame.bytes_uploaded += len;
-                node.note_uploaded(&mut node.inner.lock(), len);
+                attempt.note_uploaded(len);
                 (permit, Step::Write, &mut line.writing, result)
             }
             Some(object) => {
-                let Some(permit) = frame.admit(&line.sealing, 0) else { return Turn::NoRoom };
+                let Some(permit) = frame.admit(&line.sealing, 0) else { return Offer::NoRoom };
                 (permit, Step::Seal, &mut line.sealing, guarded(|| backend.seal(object, &shape)))
             }
         };
-        node.add_work(frame.learn(permit, cost, step, &node.name));
+        attempt.add_work(frame.learn(permit, cost, step, attempt.name()));
         self.last_line = index;
-        let part_done = parcel.written == data.len() && !upload.is_last();
+        let part_done = pending.written == data.len() && !upload.is_last();
         if result.is_err() || step == Step::Seal || part_done {
-            self.finish_first(index, node, result);
+            self.finish_first(index, attempt, result);
         }
-        Turn::Stepped
+        Offer::Stepped
     }
 
-    /// Ends the first upload of `node`. After a failure the rest are of no use either.
-    fn finish_first(&mut self, line: usize, node: Arc<Node>, result: Result<()>) {
-        let Some(mut parcel) = self.lines[line].take(&node) else { return };
+    /// Ends the first upload of `attempt`. After a failure the rest are of no use either.
+    fn finish_first(&mut self, line: usize, attempt: Arc<Attempt>, result: Result<()>) {
+        let Some(mut pending) = self.lines[line].take(&attempt) else { return };
         if result.is_err() {
-            self.abandon(parcel);
+            self.abandon(pending);
         } else if let (Some(upload), Some(object)) =
-            (parcel.uploads.pop_front(), parcel.object.take())
+            (pending.uploads.pop_front(), pending.object.take())
         {
-            let unwritten = upload.data.0.len() - std::mem::take(&mut parcel.written);
+            let unwritten = upload.data.0.len() - std::mem::take(&mut pending.written);
             if upload.is_last() {
                 drop(upload.resource.object.set(object));
             } else {
                 *upload.resource.blank.lock() = Some(object);
             }
-            node.note_uploaded(&mut node.inner.lock(), unwritten as u64);
+            attempt.note_uploaded(unwritten as u64);
             if upload.data.0.footprint() >= WORTH_SWEEPING {
                 self.sweeper.throw(upload.data);
             }
-            if !parcel.uploads.is_empty() {
-                self.refile(line, &node, parcel);
+            if !pending.uploads.is_empty() {
+                self.refile(line, &attempt, pending);
             }
         }
-        self.graph.notices.push(Notice::Uploaded(node, result));
+        attempt.tell(Message::Unblocked(attempt.id(), result));
+        self.discard(attempt);
     }
 
     /// Uploads a few bytes at once, outside any frame.
@@ -290,8 +290,7 @@ impl UploadQueue {
         shape: Shape,
         data: &Bytes,
     ) -> Result<Resource> {
-        let mut object = guarded(|| self.backend.create(label, &shape))?;
-        self.port.gpu_bytes.fetch_add(shape.byte_len(), Relaxed);
+        let mut object = self.port.create(&shape, || self.backend.create(label, &shape))?;
         let filled = guarded(|| {
             self.backend.write(&mut object, &shape.slice_at(0, u64::MAX), data)?;
             self.backend.seal(&mut object, &shape)
@@ -301,15 +300,13 @@ impl UploadQueue {
         filled.map(|()| resource)
     }
 
-    /// Abandons what is queued, and destroys every object that has been given back so far.
-    pub(crate) fn abandon_all(&mut self) {
-        let factory = self.port.factory.lock().take();
-        drop((factory, self.port.arrivals.close()));
+    /// Abandons what is queued. From now on each object is destroyed when it is given back.
+    pub(crate) fn shut_down(mut self) {
+        self.port.arrivals.close();
         for line in std::mem::replace(&mut self.lines, [Line::new(), Line::new()]) {
-            line.waiting.into_values().for_each(|parcel| self.abandon(parcel));
+            line.waiting.into_values().for_each(|pending| self.abandon(pending));
         }
-        for (object, shape) in self.port.returns.close() {
-            self.destroy(object, &shape);
-        }
+        drop(self.destroyed);
+        self.port.shut_down(self.backend);
     }
 }

@@ -2,15 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::backend::{Object, Shape};
+use super::backend::{Backend, Object, Shape, guarded};
 use super::shape::{BufferDesc, TextureDesc, TextureKind, Usage};
 use super::uploader::{Capabilities, TextureFactory};
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::inbox::Inbox;
 use crate::base::limits::within;
-use crate::base::sync::{AtomicU64, Inbox, Mutex, Relaxed, Signal};
-use crate::graph::node::Node;
-use crate::work::gate::Charge;
+use crate::base::sync::{AtomicBool, AtomicU64, AtomicUsize, Mutex, Relaxed, SeqCst};
+use crate::base::wakers::Wakers;
+use crate::graph::attempt::Attempt;
+use crate::work::gate::Reservation;
 use crate::work::threads::Duty;
 
 /// A smaller texture is created in the pump, where it seldom needs a new block of GPU memory.
@@ -20,41 +22,111 @@ const WORTH_CREATING_EARLY: u64 = 1 << 20;
 pub(crate) struct Port {
     pub(crate) capabilities: Capabilities,
     pub(crate) arrivals: Inbox<Upload>,
+    /// Objects to destroy. It is never closed.
     pub(super) returns: Inbox<(Object, Shape)>,
     /// In objects that are created and not yet destroyed.
     pub(crate) gpu_bytes: AtomicU64,
     /// Taken away at shutdown, so that a handle that outlives the streamer holds no device.
-    pub(super) factory: Mutex<Option<Arc<TextureFactory<Object>>>>,
+    /// Only workers take the lock until then.
+    factory: Mutex<Option<Arc<TextureFactory<Object>>>>,
+    /// After shutdown: the uploader, for as long as objects are left for it to destroy.
+    heir: Mutex<Option<Box<dyn Backend>>>,
+    is_shut_down: AtomicBool,
+    /// Objects that are being created or exist, and are not yet destroyed.
+    objects: AtomicUsize,
 }
 
 pub(crate) struct Resource {
     pub(super) shape: Shape,
     /// Set when the object is sealed.
     pub(super) object: OnceLock<Object>,
-    /// The object before that, while the upload queue is not working on it.
+    /// The object before that, while the upload queue is not working on it. The loader takes the
+    /// lock only before its first upload.
     pub(super) blank: Mutex<Option<Object>>,
     pub(super) kept: Option<Bytes>,
     port: Arc<Port>,
 }
 
-/// Data on its way into a resource, on behalf of a node: all of it, or the next whole rows.
+/// Data on its way into a resource, on behalf of an attempt: all of it, or the next whole rows.
 pub(crate) struct Upload {
-    pub(super) node: Arc<Node>,
+    pub(super) attempt: Arc<Attempt>,
     pub(super) resource: Arc<Resource>,
     pub(super) offset: usize,
-    /// The bytes go first, so that they are back in the pool when the charge lets a decoder in.
-    pub(super) data: (Bytes, Charge),
+    /// The bytes go first, so that they are back in the pool when the reservation lets a decoder in.
+    pub(super) data: (Bytes, Reservation),
 }
 
 impl Port {
     pub(crate) fn new(
         capabilities: Capabilities,
         factory: Option<TextureFactory<Object>>,
-        signal: &Arc<Signal>,
+        blocked: &Arc<Wakers>,
     ) -> Arc<Self> {
-        let (arrivals, returns) = (Inbox::new(signal.clone()), Inbox::new(signal.clone()));
-        let factory = Mutex::new(factory.map(Arc::new));
-        Arc::new(Self { capabilities, arrivals, returns, gpu_bytes: AtomicU64::new(0), factory })
+        Arc::new(Self {
+            capabilities,
+            arrivals: Inbox::waking(blocked),
+            returns: Inbox::waking(blocked),
+            gpu_bytes: AtomicU64::new(0),
+            factory: Mutex::new(factory.map(Arc::new)),
+            heir: Mutex::new(None),
+            is_shut_down: AtomicBool::new(false),
+            objects: AtomicUsize::new(0),
+        })
+    }
+
+    /// Counts the object that `create` makes.
+    pub(super) fn create(
+        &self,
+        shape: &Shape,
+        create: impl FnOnce() -> Result<Object>,
+    ) -> Result<Object> {
+        // Beforehand, so that a shutdown meanwhile keeps the uploader for it.
+        self.objects.fetch_add(1, SeqCst);
+        let object = guarded(create);
+        if object.is_ok() {
+            self.gpu_bytes.fetch_add(shape.byte_len(), Relaxed);
+        } else {
+            self.objects.fetch_sub(1, SeqCst);
+        }
+        object
+    }
+
+    pub(super) fn destroy(&self, backend: &mut dyn Backend, object: &mut Object, shape: &Shape) {
+        // The asset is gone, so there is no request left to fail.
+        drop(guarded(|| backend.destroy(object, shape)));
+        self.gpu_bytes.fetch_sub(shape.byte_len(), Relaxed);
+        self.objects.fetch_sub(1, SeqCst);
+    }
+
+    /// Has an object destroyed: by the next pump or, after shutdown, at once.
+    pub(super) fn give_back(&self, object: Object, shape: Shape) {
+        self.returns.push((object, shape));
+        if self.is_shut_down.load(SeqCst) {
+            self.destroy_returned();
+        }
+    }
+
+    /// Takes over the uploader when no pump will come again.
+    pub(super) fn shut_down(&self, backend: Box<dyn Backend>) {
+        let factory = self.factory.lock().take();
+        drop(factory);
+        *self.heir.lock() = Some(backend);
+        self.is_shut_down.store(true, SeqCst);
+        self.destroy_returned();
+    }
+
+    fn destroy_returned(&self) {
+        let mut destroyed = Vec::new();
+        let mut heir = self.heir.lock();
+        while let Some(backend) = heir.as_deref_mut()
+            && let Some((mut object, shape)) = self.returns.pop()
+        {
+            self.destroy(backend, &mut object, &shape);
+            destroyed.push(object);
+        }
+        let backend = heir.take_if(|_| self.objects.load(SeqCst) == 0);
+        // The objects go before the uploader, and neither under the lock.
+        drop((heir, destroyed, backend));
     }
 
     pub(crate) fn texture_shape(&self, desc: TextureDesc) -> Result<Shape> {
@@ -98,36 +170,37 @@ impl Upload {
         (self.offset + self.data.0.len()) as u64 == self.resource.shape.byte_len()
     }
 
-    /// Makes `node` wait for this upload. Push it to [`Port::arrivals`] next.
+    /// Makes `attempt` wait for this upload. Push it to [`Port::arrivals`] next.
     pub(crate) fn new(
-        node: &Arc<Node>,
+        attempt: &Arc<Attempt>,
         resource: &Arc<Resource>,
         offset: usize,
         data: Bytes,
-        charge: Charge,
+        reservation: Reservation,
     ) -> Self {
         let len = data.len() as u64;
         let in_both = resource.kept.is_some() && !resource.port.capabilities.in_memory;
-        let mut inner = node.inner.lock();
-        inner.blockers += 1;
-        inner.upload_bytes += len;
-        inner.footprint = inner.footprint.saturating_add(if in_both { 2 * len } else { len });
-        Self { node: node.clone(), resource: resource.clone(), offset, data: (data, charge) }
+        attempt.add_upload(len);
+        attempt.add_footprint(if in_both { 2 * len } else { len });
+        let (attempt, resource) = (attempt.clone(), resource.clone());
+        Self { attempt, resource, offset, data: (data, reservation) }
     }
 }
 
 impl Resource {
     /// Creates a large texture now, if this is a worker and the uploader allows it.
     pub(crate) fn create_early(&self, label: &str) -> Result<()> {
-        let bytes = self.shape.byte_len();
-        if let Shape::Texture(desc) = &self.shape
-            && bytes >= WORTH_CREATING_EARLY
-            && Duty::current() == Duty::Worker
-            && let Some(create) = { self.port.factory.lock().clone() }
-        {
-            *self.blank.lock() = Some(create(label, desc)?);
-            self.port.gpu_bytes.fetch_add(bytes, Relaxed);
+        let Shape::Texture(desc) = &self.shape else { return Ok(()) };
+        if desc.byte_len() < WORTH_CREATING_EARLY || Duty::current() != Duty::Worker {
+            return Ok(());
         }
+        let factory = self.port.factory.lock();
+        let Some(create) = factory.clone() else { return Ok(()) };
+        let object = self.port.create(&self.shape, || {
+            drop(factory);
+            create(label, desc)
+        })?;
+        *self.blank.lock() = Some(object);
         Ok(())
     }
 
@@ -139,7 +212,7 @@ impl Resource {
 impl Drop for Resource {
     fn drop(&mut self) {
         if let Some(object) = self.object.take().or(self.blank.get_mut().take()) {
-            self.port.returns.push((object, self.shape));
+            self.port.give_back(object, self.shape);
         }
     }
 }

@@ -75,7 +75,8 @@ pub type TextureFactory<T> = Box<dyn Fn(&str, &TextureDesc) -> Result<T> + Send 
 /// Every method is called in a pump, on the thread that pumps uploads, and must not block. Each
 /// object is created, written in order from start to end, then sealed. Every object that was
 /// created is passed to its `destroy` method once, sealed or not, and is dropped afterwards on
-/// another thread. Descriptions have been checked against [`Self::capabilities`].
+/// another thread. An object that outlives the streamer is destroyed on the thread that drops it
+/// last, and keeps the uploader until then. Descriptions have been checked against [`Self::capabilities`].
 #[allow(unused_variables)]
 pub trait Uploader: Send + 'static {
     /// The API's texture, which the game gets from [`Texture::gpu`](crate::Texture::gpu).

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::event::BuildKind;
 use crate::base::path::AssetPath;
+use crate::base::spelling::fold;
 
 /// Settings of any asset type, comparable without knowing the type.
 pub(crate) trait AnySettings: Any + Send + Sync {
@@ -28,8 +29,9 @@ pub(crate) enum Part {
     Whole,
     /// Asked for by name; a part loader finds it.
     Named(Arc<str>),
-    /// Handed over as bytes by the loader of the file around it.
-    Embedded(Arc<str>),
+    /// Handed over as bytes by the loader of the file around it. The number is that of the last save
+    /// of the files that the bytes come from, so that a saved file has new parts.
+    Embedded(Arc<str>, u64),
 }
 
 #[derive(Clone)]
@@ -43,7 +45,7 @@ pub(crate) struct Key {
 }
 
 impl Key {
-    /// The key of a node that is never shared.
+    /// The key of something that no request finds.
     pub(crate) fn unshared(name: &str) -> Self {
         let path = AssetPath::verbatim(name);
         Self {
@@ -62,12 +64,29 @@ impl Key {
         hasher.finish()
     }
 
+    pub(crate) fn is_embedded(&self) -> bool {
+        matches!(self.part, Part::Embedded(..))
+    }
+
     /// `path` or `path#part`, for people to read.
     pub(crate) fn name(&self) -> Arc<str> {
         match &self.part {
             Part::Whole => self.path.shared(),
-            Part::Named(part) | Part::Embedded(part) => format!("{}#{part}", self.path).into(),
+            Part::Named(part) | Part::Embedded(part, _) => format!("{}#{part}", self.path).into(),
         }
+    }
+}
+
+/// Stands for a file in all the spellings that can find it. Two files that share one by chance
+/// cost only a needless reload.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct FileId(u64);
+
+impl FileId {
+    pub(crate) fn of(path: &str) -> Self {
+        let mut hasher = DefaultHasher::new();
+        fold(path).hash(&mut hasher);
+        Self(hasher.finish())
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::fmt::Display;
-use std::marker::PhantomData;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -10,54 +9,99 @@ use std::time::Duration;
 
 use super::asset::Asset;
 use super::dependency::Dependency;
-use super::inline::Inline;
-use super::launch::Origin;
+use super::file::OpenFile;
+use super::input::Input;
+use super::loads::{Loads, Origin, Running};
+use super::picture::{self, Picture};
 use super::registry::Wanted;
-use super::shared::{LoadContext, Loads, Run, Running};
+use super::scope_call::ScopeCall;
+use super::{mesh, read};
 use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, Warning, WarningKind};
 use crate::base::limits::{Limits, within};
 use crate::base::path::AssetPath;
-use crate::base::sync::{Mutex, Relaxed};
+use crate::base::sync::Mutex;
 use crate::gpu::backend::Shape;
 use crate::gpu::buffer::Buffer;
+use crate::gpu::mesh::{Mesh, MeshSettings};
+use crate::gpu::mesh_data::MeshData;
 use crate::gpu::resource::{Resource, Upload};
 use crate::gpu::shape::{TextureDesc, Usage};
-use crate::gpu::texture::Texture;
+use crate::gpu::texture::{Texture, TextureSettings};
 use crate::gpu::uploader::Capabilities;
-use crate::graph::edges::link;
-use crate::graph::key::Part;
-use crate::graph::node::{DECODE_SHARE, Lease, Node};
-use crate::work::gate::{Charge, Gate};
+use crate::graph::attempt::{Attempt, Stage};
+use crate::graph::claim::Claim;
+use crate::graph::key::{FileId, Part};
+use crate::graph::message::Message;
+use crate::graph::meter::DECODE_SHARE;
+use crate::work::gate::{Gate, Reservation};
 use crate::work::job::{Job, catching};
 use crate::work::promise::{Outcome, promise};
 use crate::work::threads::Duty;
 
-/// An asset's warnings beyond this many are dropped.
-const MOST_WARNINGS: usize = 100;
+/// A loader's link to the library. Nothing here blocks a thread: waiting parks the loader.
+pub struct LoadContext {
+    attempt: Arc<Attempt>,
+    job: Arc<Job>,
+    /// Shared with its children.
+    input: Arc<Input>,
+    /// What this job holds of the memory allowance.
+    held: Mutex<Reservation>,
+    running: Running,
+}
 
 impl LoadContext {
     /// A context with a job of its own, which is yet to be started.
     pub(super) fn new(
         loads: &Arc<Loads>,
-        node: &Arc<Node>,
+        attempt: Arc<Attempt>,
         order: u64,
-        inline: Option<&Arc<Inline>>,
-        run: Arc<Run>,
+        scope: Option<&Arc<ScopeCall>>,
+        input: Arc<Input>,
     ) -> Arc<Self> {
-        let held = Mutex::new(inline.map_or(&loads.memory, |inline| &inline.open_gate).charge(0));
-        let (job, running) = (loads.job_for(node, order, inline), Running::new(loads, inline));
-        Arc::new(Self { loads: loads.clone(), node: node.clone(), job, run, held, running })
+        let memory = scope.map_or(&loads.memory, |scope| scope.open_gate());
+        Arc::new(Self {
+            job: loads.job_for(&attempt, order, scope),
+            attempt,
+            input,
+            held: Mutex::new(memory.take(0)),
+            running: Running::new(loads, scope),
+        })
+    }
+
+    pub(super) fn loads(&self) -> &Arc<Loads> {
+        self.running.loads()
+    }
+
+    pub(super) fn attempt(&self) -> &Arc<Attempt> {
+        &self.attempt
+    }
+
+    pub(super) fn job(&self) -> &Arc<Job> {
+        &self.job
+    }
+
+    pub(super) fn input(&self) -> &Input {
+        &self.input
     }
 
     /// The scope's call that this runs in, if it does not run on the workers.
-    pub(super) fn inline(&self) -> Option<&Arc<Inline>> {
-        self.running.inline.as_ref()
+    pub(super) fn scope(&self) -> Option<&Arc<ScopeCall>> {
+        self.running.scope()
     }
 
     /// One of the streamer's gates, unless this runs in a scope, which waits for no other thread.
     pub(super) fn gate<'a>(&'a self, gate: &'a Arc<Gate>) -> &'a Arc<Gate> {
-        self.inline().map_or(gate, |inline| &inline.open_gate)
+        self.scope().map_or(gate, |scope| scope.open_gate())
+    }
+
+    pub(super) fn memory(&self) -> &Arc<Gate> {
+        self.gate(&self.loads().memory)
+    }
+
+    /// The bytes that it holds of that.
+    pub(super) fn held(&self) -> u64 {
+        self.held.lock().amount()
     }
 
     /// Runs `work`, timing it, catching its panics, and telling the allowance when it is parked.
@@ -66,12 +110,11 @@ impl LoadContext {
         let mut parked = None;
         std::future::poll_fn(|cx| {
             drop(parked.take());
-            let start = self.loads.timer.now();
+            let start = self.loads().timer.now();
             let poll = work.as_mut().poll(cx);
-            self.node.add_work(self.loads.timer.now().saturating_sub(start));
+            self.attempt.add_work(self.loads().timer.now().saturating_sub(start));
             if poll.is_pending() && !self.job.gave_way() {
-                let held = self.held.lock().amount();
-                parked = Some(self.gate(&self.loads.memory).park(held));
+                parked = Some(self.memory().park(self.held()));
             }
             poll
         })
@@ -80,26 +123,70 @@ impl LoadContext {
 
     /// The file that is being loaded.
     pub fn path(&self) -> &AssetPath {
-        &self.node.key.path
+        &self.attempt.identity().key.path
     }
 
     /// The name of the part that is asked for, in a loader that
     /// [`loads_parts`](crate::Loader::loads_parts).
     pub fn part(&self) -> Option<&str> {
-        match &self.node.key.part {
+        match &self.attempt.identity().key.part {
             Part::Named(name) => Some(name),
-            Part::Whole | Part::Embedded(_) => None,
+            Part::Whole | Part::Embedded(..) => None,
         }
     }
 
     /// The sizes past which input is refused.
     pub fn limits(&self) -> &Limits {
-        &self.loads.limits
+        &self.loads().limits
     }
 
     /// What the device can take.
     pub fn capabilities(&self) -> &Capabilities {
-        &self.loads.port.capabilities
+        &self.loads().port.capabilities
+    }
+
+    /// The asset's own bytes: its file, or what [`embed`](Self::embed) was given.
+    pub async fn read(&self) -> Result<Bytes> {
+        if let Some(bytes) = self.input.embedded() {
+            self.input.inspect(self.attempt.name(), bytes)?;
+            return Ok(bytes.clone());
+        }
+        self.attempt.set_stage(Stage::Reading);
+        let bytes = read::read_file(self, self.path(), true).await;
+        self.attempt.set_stage(Stage::Decoding);
+        bytes
+    }
+
+    /// The asset's own file, to be read in pieces for as long as the asset lives. It is read whole
+    /// now if the source cannot do that.
+    pub async fn open(&self) -> Result<Arc<dyn OpenFile>> {
+        if self.input.embedded().is_none() {
+            self.note_reading(self.path());
+            // A small file may be an impostor, which only reading it shows.
+            let file = self.loads().source.open_file(self.path());
+            if let Some(file) = file.filter(|file| file.size() > 64 << 10) {
+                return Ok(file);
+            }
+        }
+        Ok(Arc::new(self.read().await?))
+    }
+
+    /// The bytes of another file that is no asset by itself, such as a glTF's buffer. The path is
+    /// from the root; see [`AssetPath::sibling`].
+    pub async fn read_file(&self, path: &str) -> Result<Bytes> {
+        read::read_file(self, &AssetPath::new(path)?, false).await
+    }
+
+    /// The size of a file, if it exists under exactly this name and the source can tell at once.
+    pub fn file_size(&self, path: &str) -> Option<u64> {
+        self.loads().source.size_of(&AssetPath::new(path).ok()?)
+    }
+
+    /// Call it before the file is opened, so that the asset is reloaded by any save that it misses.
+    pub(super) fn note_reading(&self, path: &AssetPath) {
+        let file = FileId::of(path.as_str());
+        self.attempt.tell(Message::Reads(self.attempt.identity().id, file));
+        self.input.note_save(self.loads().graph.last_save_of(file));
     }
 
     /// Starts loading another asset, at this one's priority. This one is ready only after that
@@ -122,12 +209,12 @@ impl LoadContext {
         bytes: Bytes,
         settings: T::Settings,
     ) -> Dependency<T> {
-        let label = match &self.node.key.part {
-            Part::Embedded(outer) => format!("{outer}/{label}").into(),
+        let label = match &self.attempt.identity().key.part {
+            Part::Embedded(outer, _) => format!("{outer}/{label}").into(),
             Part::Whole | Part::Named(_) => label.into(),
         };
-        let wanted = Wanted::of::<T>(self.path().as_str(), Part::Embedded(label), settings);
-        self.name_dependency(wanted, Some(bytes))
+        let part = Part::Embedded(label, self.input.last_save());
+        self.name_dependency(Wanted::of::<T>(self.path().as_str(), part, settings), Some(bytes))
     }
 
     fn name_dependency<T: ?Sized>(
@@ -135,28 +222,29 @@ impl LoadContext {
         wanted: Wanted<'_>,
         bytes: Option<Bytes>,
     ) -> Dependency<T> {
-        let lease = self.loads.request(wanted, Origin::Loader(self, bytes));
-        let node = lease.node().clone();
-        if let Err(cycle) = link(&self.node, lease, false) {
-            self.node.inner.lock().failure.get_or_insert(cycle);
+        let claim = self.loads().request(wanted, Origin::Loader(self, bytes));
+        let dependency = Dependency::new(claim.slot().clone(), self.attempt.id());
+        if let Err(cycle) = self.attempt.link(claim, None) {
+            self.attempt.fail(cycle);
         }
-        Dependency { node, named_by: self.node.id, asset_type: PhantomData }
+        dependency
     }
 
     /// Waits for the decoded value of a dependency, whose uploads and own dependencies may still
     /// be coming. Once this has given a value, this asset fails if that one does.
     pub async fn need<T: Asset>(&self, dependency: &Dependency<T>) -> Result<Arc<T>> {
-        let node = &dependency.node;
-        if dependency.named_by != self.node.id {
-            link(&self.node, Lease::new(node), false)?;
+        let (slot, attempt) = (dependency.slot(), &self.attempt);
+        if dependency.named_by() != attempt.id() {
+            attempt.link(Claim::new(slot, attempt.priority()), None)?;
         }
         // A dependency that closed a cycle has no edge, and would never be decoded.
-        let doomed = self.node.inner.lock().failure.clone();
-        doomed.map_or(Ok(()), Err)?;
-        let value = std::future::poll_fn(|cx| node.poll_decoded(cx.waker())).await?;
-        link(&self.node, Lease::new(node), true)?;
-        self.node.inner.lock().origins.needed.push(node.id);
-        value.downcast().map_err(|_| Error::new(ErrorKind::Other, "the asset is of another type"))
+        if let Some(failure) = attempt.failure() {
+            return Err(failure);
+        }
+        let (value, seen) = std::future::poll_fn(|cx| slot.poll_decoded(cx.waker())).await;
+        let (dependency, got_value) = (slot.clone(), value.is_ok());
+        attempt.tell(Message::Needed { attempt: attempt.id(), dependency, seen, got_value });
+        value?.downcast().map_err(|_| Error::new(ErrorKind::Other, "the asset is of another type"))
     }
 
     /// Starts a part of this load on another worker. Dropping the result cancels it.
@@ -165,8 +253,8 @@ impl LoadContext {
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send,
     {
-        let ctx =
-            Self::new(&self.loads, &self.node, self.job.order, self.inline(), self.run.clone());
+        let (attempt, order) = (self.attempt.clone(), self.job.spec().order);
+        let ctx = Self::new(self.loads(), attempt, order, self.scope(), self.input.clone());
         let job = ctx.job.clone();
         let (promise, outcome) = promise(|| Error::new(ErrorKind::Cancelled, "cancelled"));
         job.start(async move {
@@ -174,7 +262,6 @@ impl LoadContext {
             drop(ctx);
             promise.keep(result);
         });
-        self.node.adopt(&job);
         Child { job, outcome }
     }
 
@@ -206,9 +293,8 @@ impl LoadContext {
             return Ok(call());
         }
         let (promise, outcome) = promise(Error::shut_down);
-        let callback = Box::new(move |_: &Arc<Node>| promise.keep(Ok(call())));
-        self.loads.graph.callbacks.push((self.node.clone(), callback));
-        std::future::poll_fn(|cx| outcome.poll(cx.waker())).await
+        self.loads().dispatcher.defer(move || promise.keep(Ok(call())));
+        outcome.await
     }
 
     /// Whether nobody wants the asset any more, for decoders that can be stopped but not paused.
@@ -220,49 +306,66 @@ impl LoadContext {
 
     /// Says how much of the decoding is done, from 0 to 1.
     pub fn progress(&self, fraction: f64) {
-        self.node.inner.lock().meter.advance_towards(DECODE_SHARE, fraction.clamp(0.0, 1.0));
+        self.attempt.meter().advance_towards(DECODE_SHARE, fraction.clamp(0.0, 1.0));
     }
 
     /// Notes something that the author should know.
     pub fn warn(&self, message: impl Display) {
-        self.warn_about(WarningKind::Content, &self.node.name, message.to_string());
+        self.warn_about(WarningKind::Content, self.attempt.name(), message.to_string());
     }
 
     pub(super) fn warn_about(&self, kind: WarningKind, path: &str, message: String) {
-        let warning = Warning { kind, path: path.to_owned(), message };
-        let mut inner = self.node.inner.lock();
-        inner.has_findings = true;
-        if inner.warnings.len() < MOST_WARNINGS && !inner.warnings.contains(&warning) {
-            inner.warnings.push(warning);
-        }
+        self.attempt.findings().warn(Warning { kind, path: path.to_owned(), message });
     }
 
     /// Announces `bytes` of memory before they are allocated. It refuses an asset that is past
     /// the limit, and waits while too many decoded bytes are on their way to the GPU.
     pub async fn reserve(&self, bytes: u64) -> Result<()> {
         let limit = self.limits().decoded_bytes.min(isize::MAX as u64);
-        let before = self.run.reserved.fetch_add(bytes.min(limit), Relaxed);
+        let before = self.input.count_reserved(bytes.min(limit));
         within("the decoded size", before.saturating_add(bytes), "decoded_bytes", limit)?;
-        let own = || self.held.lock().amount();
-        self.hold(self.gate(&self.loads.memory).acquire(&self.job, bytes, own).await);
+        self.hold(self.memory().reserve(&self.job, bytes, || self.held()).await);
         Ok(())
     }
 
-    pub(super) fn hold(&self, charge: Charge) {
-        self.held.lock().absorb(charge);
+    pub(super) fn hold(&self, reservation: Reservation) {
+        self.held.lock().absorb(reservation);
     }
 
     /// [Reserves](Self::reserve) `len` bytes and gives a buffer of that size, recycled if possible.
     pub async fn buffer(&self, len: u64) -> Result<BytesMut> {
         self.reserve(len).await?;
-        let (pool, on_worker) = (&self.loads.pool, Duty::current() == Duty::Worker);
+        let (pool, on_worker) = (&self.loads().pool, Duty::current() == Duty::Worker);
         #[allow(unused_mut, reason = "where the system maps pages")]
-        let mut storage = pool.take(len as usize, self.loads.memory.used(), on_worker)?;
+        let mut storage = pool.take(len as usize, self.loads().memory.used(), on_worker)?;
         #[cfg(not(any(unix, windows)))]
         while storage.clear_towards(len as usize) {
             self.checkpoint().await;
         }
         Ok(BytesMut::from_pool(pool, storage, len as usize))
+    }
+
+    /// Begins a picture, refusing one that is past the limits.
+    pub async fn picture(
+        &self,
+        width: u32,
+        height: u32,
+        settings: &TextureSettings,
+    ) -> Result<Picture<'_>> {
+        Picture::begin(self, width, height, settings).await
+    }
+
+    /// Refuses a texture that is impossible or past the limits. Otherwise says how often it must be
+    /// halved to fit `settings` and the device, with a warning if the device is the reason.
+    #[doc(hidden)]
+    pub fn halvings_to_fit(&self, desc: &TextureDesc, settings: &TextureSettings) -> Result<u32> {
+        picture::halvings_to_fit(self, desc, settings)
+    }
+
+    /// Checks `data`, packs it as `settings` say and queues the uploads, for which the asset
+    /// then waits.
+    pub async fn upload_mesh(&self, data: MeshData, settings: &MeshSettings) -> Result<Mesh> {
+        mesh::upload_mesh(self, data, settings).await
     }
 
     /// Queues a texture's upload, for which the asset then waits. `data` is laid out as `desc`
@@ -273,7 +376,7 @@ impl LoadContext {
         data: Bytes,
         keep_data: bool,
     ) -> Result<Texture> {
-        let shape = self.loads.port.texture_shape(desc)?;
+        let shape = self.loads().port.texture_shape(desc)?;
         if desc.byte_len() != data.len() as u64 {
             let cause =
                 format!("the texture needs {} bytes and has {}", desc.byte_len(), data.len());
@@ -284,13 +387,13 @@ impl LoadContext {
 
     /// Queues a buffer's upload, for which the asset then waits. Its size is a multiple of 4.
     pub fn upload_buffer(&self, usage: Usage, data: Bytes, keep_data: bool) -> Result<Buffer> {
-        let shape = self.loads.port.buffer_shape(usage, &data)?;
+        let shape = self.loads().port.buffer_shape(usage, &data)?;
         self.upload(shape, data, keep_data).map(Buffer)
     }
 
     fn upload(&self, shape: Shape, data: Bytes, keep_data: bool) -> Result<Arc<Resource>> {
         let kept = (keep_data || self.capabilities().in_memory).then(|| data.clone());
-        let resource = Arc::new(self.loads.port.resource(shape, kept));
+        let resource = Arc::new(self.loads().port.resource(shape, kept));
         self.send(&resource, 0, data).map(|()| resource)
     }
 
@@ -299,14 +402,14 @@ impl LoadContext {
         if data.is_empty() {
             return Ok(());
         }
-        if offset == 0 && self.inline().is_none() {
-            resource.create_early(&self.node.name)?;
+        if offset == 0 && self.scope().is_none() {
+            resource.create_early(self.attempt.name())?;
         }
-        let charge = self.held.lock().split(data.len() as u64);
-        let upload = Upload::new(&self.node, resource, offset, data, charge);
-        match self.inline() {
-            Some(inline) => inline.uploads.lock().push(upload),
-            None => self.loads.port.arrivals.push(upload),
+        let reservation = self.held.lock().split(data.len() as u64);
+        let upload = Upload::new(&self.attempt, resource, offset, data, reservation);
+        match self.scope() {
+            Some(scope) => scope.record(upload),
+            None => self.loads().port.arrivals.push(upload),
         }
         Ok(())
     }

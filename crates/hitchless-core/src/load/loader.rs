@@ -1,7 +1,7 @@
 //! The trait that adds a file format.
 
 use super::asset::Asset;
-use super::shared::LoadContext;
+use super::context::LoadContext;
 use crate::base::error::Result;
 
 /// Turns a file into an asset.

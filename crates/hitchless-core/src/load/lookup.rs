@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use arc_swap::ArcSwapOption;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::AssetPath;
-use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, Relaxed};
+use crate::base::spelling::{fold, nearest};
+use crate::base::sync::{AtomicUsize, Mutex, Relaxed};
 
 /// A suggestion compares a name with a whole folder, so only so many are made for one listing.
 const SUGGESTIONS: usize = 64;
@@ -18,19 +20,15 @@ type List<'a> = &'a dyn Fn(&AssetPath) -> Option<Vec<String>>;
 /// Folders that have been listed since the streamer was last idle, so that many misses in one
 /// folder cost one listing.
 #[derive(Default)]
-pub(crate) struct Lookup {
-    listings: Mutex<BTreeMap<String, Arc<Listing>>>,
-    used: AtomicBool,
-}
+pub(crate) struct Lookup(ArcSwapOption<Listings>);
 
-pub(crate) struct Listing {
+/// By folder. Only loaders take the lock: to forget them is to replace the whole.
+type Listings = Mutex<BTreeMap<String, Arc<Listing>>>;
+
+struct Listing {
     /// The real names, by their folded form.
     names: BTreeMap<String, Vec<String>>,
     suggested: AtomicUsize,
-}
-
-pub(super) fn fold(name: &str) -> String {
-    name.to_lowercase().nfc().collect()
 }
 
 fn join(folder: &str, name: &str) -> String {
@@ -40,12 +38,16 @@ fn join(folder: &str, name: &str) -> String {
 impl Lookup {
     /// Forgets the listings, and returns them if there were any.
     pub(crate) fn forget(&self) -> Option<impl Send + use<>> {
-        let used = self.used.load(Relaxed) && self.used.swap(false, Relaxed);
-        used.then(|| std::mem::take(&mut *self.listings.lock()))
+        if self.0.load().is_some() { self.0.swap(None) } else { None }
     }
 
     fn listing(&self, list: List<'_>, folder: &str) -> Option<Arc<Listing>> {
-        if let Some(known) = self.listings.lock().get(folder) {
+        let listings = self.0.load_full().unwrap_or_else(|| {
+            let new = Arc::<Listings>::default();
+            self.0.store(Some(new.clone()));
+            new
+        });
+        if let Some(known) = listings.lock().get(folder) {
             return Some(known.clone());
         }
         let mut names = BTreeMap::<String, Vec<String>>::new();
@@ -54,8 +56,7 @@ impl Lookup {
         }
         names.values_mut().for_each(|same| same.sort());
         let listing = Arc::new(Listing { names, suggested: AtomicUsize::new(0) });
-        let raced = self.listings.lock().insert(folder.to_owned(), listing.clone());
-        self.used.store(true, Relaxed);
+        let raced = listings.lock().insert(folder.to_owned(), listing.clone());
         drop(raced);
         Some(listing)
     }
@@ -99,12 +100,7 @@ impl Listing {
         if self.suggested.fetch_add(1, Relaxed) >= SUGGESTIONS {
             return None;
         }
-        let wanted = fold(wanted);
-        let tolerance = (wanted.len() / 4).min(2);
-        let alike = self.names.iter().filter(|(name, _)| name.len().abs_diff(wanted.len()) <= 2);
-        let scored =
-            alike.take(2000).map(|(name, real)| (strsim::osa_distance(name, &wanted), real));
-        let (_, real) = scored.filter(|(distance, _)| *distance <= tolerance).min()?;
-        real.first().map(String::as_str)
+        let near = nearest(wanted, self.names.keys().map(String::as_str))?;
+        self.names.get(near)?.first().map(String::as_str)
     }
 }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::shared::LoadContext;
+use super::context::LoadContext;
 use crate::base::bytes::BytesMut;
 use crate::base::error::{Error, Result};
 use crate::base::limits::within;
@@ -44,58 +44,57 @@ struct Bands {
     rows: Range<usize>,
 }
 
-impl LoadContext {
-    /// Refuses a texture that is impossible or past the limits. Otherwise says how often it must be
-    /// halved to fit `settings` and the device, with a warning if the device is the reason.
-    #[doc(hidden)]
-    pub fn halvings_to_fit(&self, desc: &TextureDesc, settings: &TextureSettings) -> Result<u32> {
-        let TextureDesc { width, height, layers, kind, .. } = *desc;
-        if width == 0 || height == 0 {
-            return Err(Error::malformed(format_args!("the picture is {width} x {height}")));
-        }
-        let limits = self.limits();
-        let side = width.max(height).max(if kind == TextureKind::Volume { layers } else { 1 });
-        within("the picture's side", side.into(), "picture_side", limits.picture_side.into())?;
-        within("the number of layers", layers.into(), "picture_side", limits.picture_side.into())?;
-        desc.check()?;
-        within("the decoded size", desc.byte_len(), "decoded_bytes", limits.decoded_bytes)?;
-        let halvings = |limit: u32| (0..32).find(|n| side >> n <= limit.max(1)).unwrap_or(0);
-        let asked = halvings(settings.max_size.unwrap_or(u32::MAX));
-        let needed = halvings(self.capabilities().max_side(kind));
-        if needed > asked {
-            let (w, h) = desc.level_size(needed);
-            self.warn(format_args!(
-                "{width} x {height} is too large for the device; using {w} x {h}"
-            ));
-        }
-        Ok(asked.max(needed))
+/// See [`LoadContext::halvings_to_fit`].
+pub(super) fn halvings_to_fit(
+    ctx: &LoadContext,
+    desc: &TextureDesc,
+    settings: &TextureSettings,
+) -> Result<u32> {
+    let TextureDesc { width, height, layers, kind, .. } = *desc;
+    if width == 0 || height == 0 {
+        return Err(Error::malformed(format_args!("the picture is {width} x {height}")));
     }
+    let limits = ctx.limits();
+    let side = width.max(height).max(if kind == TextureKind::Volume { layers } else { 1 });
+    within("the picture's side", side.into(), "picture_side", limits.picture_side.into())?;
+    within("the number of layers", layers.into(), "picture_side", limits.picture_side.into())?;
+    desc.check()?;
+    within("the decoded size", desc.byte_len(), "decoded_bytes", limits.decoded_bytes)?;
+    let halvings = |limit: u32| (0..32).find(|n| side >> n <= limit.max(1)).unwrap_or(0);
+    let asked = halvings(settings.max_size.unwrap_or(u32::MAX));
+    let needed = halvings(ctx.capabilities().max_side(kind));
+    if needed > asked {
+        let (w, h) = desc.level_size(needed);
+        ctx.warn(format_args!("{width} x {height} is too large for the device; using {w} x {h}"));
+    }
+    Ok(asked.max(needed))
+}
 
-    /// Begins a picture, refusing one that is past the limits.
-    pub async fn picture(
-        &self,
+impl<'a> Picture<'a> {
+    pub(super) async fn begin(
+        ctx: &'a LoadContext,
         width: u32,
         height: u32,
         settings: &TextureSettings,
-    ) -> Result<Picture<'_>> {
+    ) -> Result<Self> {
         let format = TextureFormat::rgba8(settings.color_space);
         let full = TextureDesc::new(width, height, format).with_usage(settings.usage);
-        let dropped = self.halvings_to_fit(&full, settings)?;
+        let dropped = halvings_to_fit(ctx, &full, settings)?;
         let chain = full.with_levels(if settings.mips { full.full_levels() } else { dropped + 1 });
-        within("the decoded size", chain.byte_len(), "decoded_bytes", self.limits().decoded_bytes)?;
+        within("the decoded size", chain.byte_len(), "decoded_bytes", ctx.limits().decoded_bytes)?;
 
-        let needed_whole = settings.keep_data || self.capabilities().in_memory || dropped > 0;
+        let needed_whole = settings.keep_data || ctx.capabilities().in_memory || dropped > 0;
         let mut bands = None;
         if !needed_whole && full.byte_len() > BAND_BYTES as u64 {
             let resource =
-                Arc::new(self.loads.port.resource(self.loads.port.texture_shape(chain)?, None));
-            bands = Some(Bands { resource, buffer: self.buffer(0).await?, rows: 0..0 });
+                Arc::new(ctx.loads().port.resource(ctx.loads().port.texture_shape(chain)?, None));
+            bands = Some(Bands { resource, buffer: ctx.buffer(0).await?, rows: 0..0 });
         }
         let len = chain.byte_len() - bands.as_ref().map_or(0, |_| full.byte_len());
         let (bytes, mips, keep_data) =
-            (self.buffer(len).await?, MipChain::new(&chain), settings.keep_data);
-        Ok(Picture {
-            ctx: self,
+            (ctx.buffer(len).await?, MipChain::new(&chain), settings.keep_data);
+        Ok(Self {
+            ctx,
             keep_data,
             chain,
             dropped,
@@ -106,9 +105,7 @@ impl LoadContext {
             rows_mipped: 0,
         })
     }
-}
 
-impl Picture<'_> {
     fn row_bytes(&self) -> usize {
         self.chain.width as usize * 4
     }

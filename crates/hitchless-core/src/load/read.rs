@@ -1,18 +1,16 @@
-//! Reads a file for a loader: takes turns at the source, counts the bytes, spots impostors.
+//! Reads a file for a loader: takes turns at the source, and counts the bytes.
 
 use std::sync::Arc;
 
-use super::file::OpenFile;
-use super::shared::{LoadContext, ReadContext};
+use super::context::LoadContext;
 use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, WarningKind};
 use crate::base::limits::{Limits, within};
 use crate::base::path::AssetPath;
 use crate::base::sync::{AtomicU64, Mutex, Relaxed};
-use crate::graph::event::State;
-use crate::work::gate::{Charge, Gate};
+use crate::work::gate::{Download, Gate, Reservation};
 
-/// The share of a node's progress that reading its own file stands for.
+/// The share of an attempt's progress that reading its own file stands for.
 const READ_SHARE: f64 = 0.05;
 /// The same for a source that is slow enough to report its progress.
 const DOWNLOAD_SHARE: f64 = 0.7;
@@ -24,7 +22,7 @@ pub struct Turns(Arc<Gate>);
 
 /// One of some [`Turns`], until it is dropped on any thread.
 pub struct Turn {
-    _charge: Charge,
+    _reservation: Reservation,
 }
 
 impl Turns {
@@ -32,6 +30,19 @@ impl Turns {
     pub fn new(count: usize) -> Self {
         Self(Gate::new(count as u64))
     }
+}
+
+/// What a [`Source`](crate::Source) can ask for while it reads one file.
+pub struct ReadContext<'a> {
+    load: &'a LoadContext,
+    /// Whether this is the asset's own file, which may have been weighed already.
+    is_own: bool,
+    counted: AtomicU64,
+    /// What it has taken of the memory allowance, for buffers and for a download.
+    reserved: AtomicU64,
+    download: Download,
+    /// Its turn among the reads of the whole source.
+    turn: Mutex<Option<Reservation>>,
 }
 
 impl ReadContext<'_> {
@@ -43,13 +54,26 @@ impl ReadContext<'_> {
         self.load.buffer(len).await
     }
 
+    /// For a slow source: waits until `bytes` more fit the in-flight limit. Until the read returns
+    /// they hold back other such reads, and no decoder.
+    #[doc(hidden)]
+    pub async fn reserve(&self, bytes: u64) -> Result<()> {
+        let all = self.reserved.fetch_add(bytes, Relaxed).saturating_add(bytes);
+        let limit = self.limits().file_bytes;
+        // A file may be reserved for twice: as it comes, and unpacked.
+        within("the file's size", all / 2, "file_bytes", limit)?;
+        let (gate, own) = (self.load.memory(), || self.load.held());
+        gate.reserve_download(self.load.job(), bytes, own, &self.download).await;
+        Ok(())
+    }
+
     /// For a slow source: says how many bytes have come, and of how many if that is known. It
     /// refuses a file that is past the limit.
     pub fn progress(&self, received: u64, size: Option<u64>) -> Result<()> {
         self.count(size.unwrap_or(received))?;
         let whole = size.map_or(received as f64 + LIKELY_SIZE, |size| size.max(1) as f64);
         let share = (received as f64 / whole).min(1.0);
-        self.load.node.inner.lock().meter.advance(DOWNLOAD_SHARE * share);
+        self.load.attempt().meter().advance(DOWNLOAD_SHARE * share);
         Ok(())
     }
 
@@ -58,7 +82,7 @@ impl ReadContext<'_> {
     pub async fn take_turn(&self, turns: &Turns) -> Turn {
         let general = self.turn.lock().take();
         drop(general);
-        Turn { _charge: self.load.gate(&turns.0).acquire(&self.load.job, 1, || 0).await }
+        Turn { _reservation: self.load.gate(&turns.0).reserve(self.load.job(), 1, || 0).await }
     }
 
     /// See [`LoadContext::on_main_thread`].
@@ -84,117 +108,53 @@ impl ReadContext<'_> {
     fn count(&self, len: u64) -> Result<()> {
         within("the file's size", len, "file_bytes", self.load.limits().file_bytes)?;
         let more = len.saturating_sub(self.counted.fetch_max(len, Relaxed));
-        self.load.run.bytes_read.fetch_add(more, Relaxed);
-        let meter = &mut self.load.node.inner.lock().meter;
-        if !self.own {
-            meter.add_unread_bytes(more);
-        } else if len > meter.file_bytes() || !meter.is_weighed() {
-            meter.add_bytes(len - meter.file_bytes());
+        self.load.input().count_read(more);
+        let meter = self.load.attempt().meter();
+        if self.is_own {
+            meter.weigh(len)
+        } else {
+            meter.add_unread_bytes(more)
         }
         Ok(())
     }
 }
 
-impl LoadContext {
-    /// The asset's own bytes: its file, or what [`embed`](Self::embed) was given.
-    pub async fn read(&self) -> Result<Bytes> {
-        if let Some(bytes) = &self.run.embedded {
-            self.suspect(&self.node.name, bytes)?;
-            return Ok(bytes.clone());
-        }
-        self.node.set_state(&mut self.node.inner.lock(), State::Reading);
-        let bytes = self.fetch(self.path(), true).await;
-        self.node.set_state(&mut self.node.inner.lock(), State::Decoding);
-        bytes
-    }
-
-    /// The asset's own file, to be read in pieces for as long as the asset lives. It is read whole
-    /// now if the source cannot do that.
-    pub async fn open(&self) -> Result<Arc<dyn OpenFile>> {
-        let open = self.run.embedded.is_none().then(|| self.loads.source.open_file(self.path()));
-        // A small file may be an impostor, which only reading it shows.
-        match open.flatten().filter(|file| file.size() > 64 << 10) {
-            Some(file) => {
-                self.node.inner.lock().origins.own_file = true;
-                Ok(file)
-            }
-            None => Ok(Arc::new(self.read().await?)),
-        }
-    }
-
-    /// The bytes of another file that is no asset by itself, such as a glTF's buffer. The path is
-    /// from the root; see [`AssetPath::sibling`].
-    pub async fn read_file(&self, path: &str) -> Result<Bytes> {
-        self.fetch(&AssetPath::new(path)?, false).await
-    }
-
-    /// The size of a file, if it exists under exactly this name and the source can tell at once.
-    pub fn file_size(&self, path: &str) -> Option<u64> {
-        self.loads.source.size_of(&AssetPath::new(path).ok()?)
-    }
-
-    async fn fetch(&self, path: &AssetPath, own: bool) -> Result<Bytes> {
-        let ctx = ReadContext {
-            load: self,
-            own,
-            counted: AtomicU64::new(0),
-            reserved: AtomicU64::new(0),
-            turn: Mutex::default(),
-        };
-        if own {
-            self.node.inner.lock().origins.own_file = true;
-        } else {
-            self.node.inner.lock().origins.other_files.push(path.clone());
-        }
-        let fetch = async {
-            let turn = self.gate(&self.loads.reads).acquire(&self.job, 1, || 0).await;
-            *ctx.turn.lock() = Some(turn);
-            let source = &*self.loads.source;
-            let bytes = match source.fetch(path, &ctx).await {
-                Err(missing) if missing.kind() == ErrorKind::NotFound => {
-                    let list = |folder: &AssetPath| source.names_in(folder);
-                    let real = self.loads.lookup.real_name(&list, path, missing)?;
-                    let bytes = source.fetch(&real, &ctx).await?;
-                    if AssetPath::new(real.as_str()).as_ref() != Ok(path) {
-                        let message = format!("the letter case differs: the file is \"{real}\"");
-                        self.warn_about(WarningKind::LetterCase, path.as_str(), message);
-                    }
-                    bytes
+/// Reads a whole file for the loader of `load`.
+pub(super) async fn read_file(load: &LoadContext, path: &AssetPath, is_own: bool) -> Result<Bytes> {
+    load.note_reading(path);
+    let loads = load.loads();
+    let ctx = ReadContext {
+        load,
+        is_own,
+        counted: AtomicU64::new(0),
+        reserved: AtomicU64::new(0),
+        download: Download::new(load.memory()),
+        turn: Mutex::default(),
+    };
+    let read = async {
+        let turn = load.gate(&loads.reads).reserve(load.job(), 1, || 0).await;
+        *ctx.turn.lock() = Some(turn);
+        let source = &*loads.source;
+        let bytes = match source.fetch(path, &ctx).await {
+            Err(missing) if missing.kind() == ErrorKind::NotFound => {
+                let list = |folder: &AssetPath| source.names_in(folder);
+                let real = loads.lookup.real_name(&list, path, missing)?;
+                let bytes = source.fetch(&real, &ctx).await?;
+                if AssetPath::new(real.as_str()).as_ref() != Ok(path) {
+                    let message = format!("the letter case differs: the file is \"{real}\"");
+                    load.warn_about(WarningKind::LetterCase, path.as_str(), message);
                 }
-                other => other?,
-            };
-            ctx.count(bytes.len() as u64)?;
-            let unreserved = (bytes.len() as u64).saturating_sub(ctx.reserved.load(Relaxed));
-            self.hold(self.gate(&self.loads.memory).charge(unreserved));
-            self.node.inner.lock().meter.end_reading(READ_SHARE);
-            self.suspect(path.as_str(), &bytes)?;
-            Ok(bytes)
+                bytes
+            }
+            other => other?,
         };
-        fetch.await.map_err(|error: Error| error.in_file(path.as_str()))
-    }
-
-    /// Refuses a Git LFS pointer. An empty file or a web page may be what the loader wants, so it
-    /// is only noted, to explain a failure.
-    fn suspect(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let head = &bytes[..bytes.len().min(512)];
-        let head = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start();
-        let begins =
-            |text: &[u8]| head.get(..text.len()).is_some_and(|h| h.eq_ignore_ascii_case(text));
-        if bytes.len() < 1024 && begins(b"version https://git-lfs.github.com/spec/") {
-            let cause = "this is a Git LFS pointer, not the file itself; run `git lfs pull`";
-            return Err(Error::malformed(cause));
-        }
-        let cause = if bytes.is_empty() {
-            "the file is empty"
-        } else if begins(b"<!doctype html")
-            || begins(b"<html")
-            || (begins(b"<!--") && head.windows(5).any(|tag| tag.eq_ignore_ascii_case(b"<html")))
-        {
-            "this is an HTML page, not the asset; a download may have failed"
-        } else {
-            return Ok(());
-        };
-        *self.run.suspicion.lock() = Some(Error::malformed(cause).in_file(name));
-        Ok(())
-    }
+        ctx.count(bytes.len() as u64)?;
+        let unreserved = (bytes.len() as u64).saturating_sub(ctx.reserved.load(Relaxed));
+        load.hold(ctx.download.finish());
+        load.hold(load.memory().take(unreserved));
+        load.attempt().meter().end_reading(READ_SHARE);
+        load.input().inspect(path.as_str(), &bytes)?;
+        Ok(bytes)
+    };
+    read.await.map_err(|error: Error| error.in_file(path.as_str()))
 }

@@ -1,110 +1,115 @@
-//! Keeps the uploads of async scopes back until they are committed.
+//! Keeps the uploads of async scopes back until they are committed. Nothing here takes a lock.
 
-use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
-use crate::base::sync::{AtomicBool, AtomicUsize, Mutex, SeqCst};
+use crossbeam_queue::SegQueue;
+use crossbeam_skiplist::SkipMap;
+
+use crate::base::sync::{AtomicBool, AtomicUsize, SeqCst};
 use crate::gpu::resource::{Port, Upload};
-use crate::graph::node::Lease;
-use crate::work::threads::ThreadSlot;
+use crate::graph::claim::Claim;
+use crate::graph::message::Message;
+use crate::work::threads::KnownThread;
 
 /// What the async scopes of one thread have made and not yet committed.
 pub(crate) struct Recording {
-    pub(super) id: u64,
-    thread: ThreadSlot,
-    /// Whether another thread has asked for an asset that is being recorded.
-    awaited: AtomicBool,
-    /// How many scopes are open on it.
-    pub(crate) depth: AtomicUsize,
-    made: Mutex<(Vec<Upload>, Vec<Lease>)>,
-}
-
-/// Every open recording of a streamer, and what they have committed.
-pub(crate) struct Recordings {
+    id: u64,
+    thread: KnownThread,
     port: Arc<Port>,
-    open: Mutex<Vec<Weak<Recording>>>,
-    /// Keeps committed assets wanted until they have ended, whatever the game holds.
-    committed: Mutex<VecDeque<Lease>>,
+    /// Whether another thread has asked for an asset that is being recorded.
+    is_awaited: AtomicBool,
+    open_scopes: AtomicUsize,
+    /// The asset of each call, with the uploads of that call in their order.
+    made: SegQueue<(Claim, Vec<Upload>)>,
 }
 
-impl Recordings {
-    pub(crate) fn new(port: Arc<Port>) -> Self {
-        Self { port, open: Mutex::default(), committed: Mutex::default() }
+impl Recording {
+    pub(super) fn id(&self) -> u64 {
+        self.id
     }
 
-    pub(crate) fn add(&self, recording: &Recording, uploads: Vec<Upload>, asset: Lease) {
-        let mut made = recording.made.lock();
-        made.0.extend(uploads);
-        made.1.push(asset);
-        drop(made);
-        if recording.awaited.swap(false, SeqCst) {
-            drop(self.commit(recording));
+    pub(crate) fn add(&self, asset: &Claim, uploads: Vec<Upload>) {
+        let another = || Claim::new(asset.slot(), asset.priority());
+        self.made.push((another(), uploads));
+        // After the uploads, so that a flush that knows of the asset finds them.
+        asset.slot().graph().messages.push(Message::Keep(another()));
+        if self.is_awaited.swap(false, SeqCst) {
+            self.commit();
         }
     }
 
     /// Hands the uploads to the pump, and returns the assets that they are for.
-    pub(crate) fn commit(&self, recording: &Recording) -> Vec<Lease> {
-        let mut made = recording.made.lock();
-        // Under the lock, so that a flush cannot come between the two and miss them.
-        for asset in &made.1 {
-            self.committed.lock().push_back(asset.clone());
+    pub(crate) fn commit(&self) -> Vec<Claim> {
+        let mut assets = Vec::new();
+        while let Some((asset, uploads)) = self.made.pop() {
+            uploads.into_iter().for_each(|upload| self.port.arrivals.push(upload));
+            assets.push(asset);
         }
-        let (uploads, assets) = std::mem::take(&mut *made);
-        drop(made);
-        uploads.into_iter().for_each(|upload| self.port.arrivals.push(upload));
         assets
     }
+}
 
-    fn all_open(&self) -> Vec<Arc<Recording>> {
-        self.open.lock().iter().filter_map(Weak::upgrade).collect()
+/// Every open recording of a streamer, by id.
+pub(crate) struct Recordings {
+    port: Arc<Port>,
+    open: SkipMap<u64, Weak<Recording>>,
+}
+
+impl Recordings {
+    pub(crate) fn new(port: Arc<Port>) -> Self {
+        Self { port, open: SkipMap::new() }
+    }
+
+    fn all_open(&self) -> impl Iterator<Item = Arc<Recording>> {
+        self.open.iter().filter_map(|entry| entry.value().upgrade())
     }
 
     /// The calling thread's recording, if it is inside a scope.
     pub(crate) fn current(&self) -> Option<Arc<Recording>> {
-        self.all_open().into_iter().find(|recording| recording.thread.is_current())
+        self.all_open().find(|recording| recording.thread.is_current())
     }
 
-    pub(crate) fn begin(&self, id: u64) -> Arc<Recording> {
-        let recording = Arc::new(Recording {
-            id,
-            awaited: AtomicBool::new(false),
-            thread: ThreadSlot::of_current(),
-            depth: AtomicUsize::new(0),
-            made: Mutex::default(),
+    /// Opens a scope on the calling thread. `id` is for its recording, if that is a new one.
+    pub(crate) fn enter(&self, id: u64) -> Arc<Recording> {
+        let recording = self.current().unwrap_or_else(|| {
+            let recording = Arc::new(Recording {
+                id,
+                thread: KnownThread::of_current(),
+                port: self.port.clone(),
+                is_awaited: AtomicBool::new(false),
+                open_scopes: AtomicUsize::new(0),
+                made: SegQueue::new(),
+            });
+            self.open.insert(id, Arc::downgrade(&recording));
+            recording
         });
-        self.open.lock().push(Arc::downgrade(&recording));
+        recording.open_scopes.fetch_add(1, SeqCst);
         recording
     }
 
-    pub(crate) fn end(&self, recording: &Arc<Recording>) {
-        self.open.lock().retain(|open| open.as_ptr() != Arc::as_ptr(recording));
+    /// Closes a scope. The thread's outermost one commits.
+    pub(crate) fn leave(&self, recording: &Recording) {
+        if recording.open_scopes.fetch_sub(1, SeqCst) == 1 {
+            recording.commit();
+            self.open.remove(&recording.id);
+        }
     }
 
-    /// Commits another thread's recording, so that a scope that stays open holds up nobody else.
-    pub(super) fn release(&self, id: u64) {
-        let open = if id == 0 { Vec::new() } else { self.all_open() };
-        if let Some(recording) = open.iter().find(|open| open.id == id && !open.thread.is_current())
+    /// Commits a recording unless it is the calling thread's, so that a scope that stays open holds
+    /// up nobody else.
+    pub(super) fn commit_for_other_thread(&self, id: u64) {
+        let open = if id == 0 { None } else { self.open.get(&id) };
+        if let Some(recording) = open.and_then(|entry| entry.value().upgrade())
+            && !recording.thread.is_current()
         {
-            recording.awaited.store(true, SeqCst);
-            drop(self.commit(recording));
+            recording.is_awaited.store(true, SeqCst);
+            recording.commit();
         }
     }
 
     pub(crate) fn commit_all(&self) {
-        self.all_open().iter().for_each(|recording| drop(self.commit(recording)));
-    }
-
-    /// Whether the oldest committed asset has ended.
-    pub(crate) fn has_ended(&self) -> bool {
-        self.committed.lock().front().is_some_and(|asset| asset.node().is_done())
-    }
-
-    pub(crate) fn release_oldest(&self) {
-        let oldest = self.committed.lock().pop_front();
-        drop(oldest);
-    }
-
-    pub(crate) fn take_committed(&self) -> VecDeque<Lease> {
-        std::mem::take(&mut *self.committed.lock())
+        for recording in self.all_open() {
+            recording.commit();
+        }
     }
 }

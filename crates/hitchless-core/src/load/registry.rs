@@ -4,14 +4,25 @@ use std::any::{Any, TypeId, type_name};
 use std::sync::Arc;
 
 use super::asset::Asset;
+use super::context::LoadContext;
 use super::loader::Loader;
-use super::shared::{AnyLoader, LoadContext, Registry};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::AssetPath;
 use crate::graph::event::BuildKind;
 use crate::graph::key::{AnySettings, Key, Part};
-use crate::graph::node::Value;
+use crate::graph::version::Value;
 use crate::work::job::BoxFuture;
+
+/// A loader with its types erased.
+pub(crate) trait AnyLoader: Send + Sync {
+    fn asset_type(&self) -> TypeId;
+    fn kind(&self) -> BuildKind;
+    fn endings(&self) -> &[&str];
+    fn serves_parts(&self) -> bool;
+    fn default_settings(&self) -> Arc<dyn AnySettings>;
+    /// The value, and the main memory that it takes if it knows.
+    fn run<'a>(&'a self, ctx: &'a LoadContext) -> BoxFuture<'a, Result<(Value, Option<u64>)>>;
+}
 
 impl<L: Loader> AnyLoader for L {
     fn asset_type(&self) -> TypeId {
@@ -36,7 +47,7 @@ impl<L: Loader> AnyLoader for L {
 
     fn run<'a>(&'a self, ctx: &'a LoadContext) -> BoxFuture<'a, Result<(Value, Option<u64>)>> {
         Box::pin(async move {
-            let settings: &dyn Any = &*ctx.node.key.settings;
+            let settings: &dyn Any = &*ctx.attempt().identity().key.settings;
             let foreign = || Error::new(ErrorKind::Other, "the settings are of another asset type");
             let asset = self.load(ctx, settings.downcast_ref().ok_or_else(foreign)?).await?;
             let bytes = asset.cpu_bytes();
@@ -69,6 +80,10 @@ impl<'a> Wanted<'a> {
         Self { path, part, typed: Some(Typed { id, name, settings: Arc::new(settings) }) }
     }
 }
+
+/// The loaders, in the order in which they were added.
+#[derive(Default)]
+pub(crate) struct Registry(Vec<Arc<dyn AnyLoader>>);
 
 impl Registry {
     pub(crate) fn add(&mut self, loader: impl Loader) {

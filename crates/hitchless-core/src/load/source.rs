@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::file::{ChangeListener, OpenFile, Watch};
-use super::shared::{AnySource, ReadContext};
+use super::read::ReadContext;
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::path::AssetPath;
@@ -49,6 +49,21 @@ pub trait Source: Send + Sync + 'static {
     fn watch(&self, listener: ChangeListener) -> Result<Watch> {
         Ok(Watch::new(()))
     }
+}
+
+/// A [`Source`] with its future's type erased. Each method stands for one of that trait's.
+#[allow(missing_docs)]
+pub trait AnySource: Send + Sync {
+    fn fetch<'a>(
+        &'a self,
+        path: &'a AssetPath,
+        ctx: &'a ReadContext<'_>,
+    ) -> BoxFuture<'a, Result<Bytes>>;
+    fn size_of(&self, path: &AssetPath) -> Option<u64>;
+    fn names_in(&self, folder: &AssetPath) -> Option<Vec<String>>;
+    fn reads_at_once(&self) -> usize;
+    fn open_file(&self, path: &AssetPath) -> Option<Arc<dyn OpenFile>>;
+    fn watch_files(&self, listener: ChangeListener) -> Result<Watch>;
 }
 
 impl<S: Source> AnySource for S {

@@ -23,6 +23,7 @@ mod sim;
 mod source;
 mod uploader;
 
+pub use crate::base::work_count::work_done;
 pub use clock::VirtualClock;
 pub use sim::Sim;
 pub use source::GatedSource;

@@ -6,6 +6,7 @@ use super::uploader::RecordingUploader;
 use crate::api::assets::Assets;
 use crate::api::builder::Builder;
 use crate::api::streamer::Streamer;
+use crate::work::job::Pausing;
 use crate::work::threads::Duty;
 
 /// A real streamer on a virtual clock, a gated source and a recording uploader, with no threads.
@@ -39,8 +40,7 @@ impl Sim {
     ) -> Self {
         let (clock, source) = (VirtualClock::new(), GatedSource::new());
         let uploader = RecordingUploader::new(&clock);
-        let mut builder = set_up(&clock, &source, &uploader);
-        builder.real_threads = false;
+        let builder = set_up(&clock, &source, &uploader).without_threads();
         let builder =
             builder.clock(clock.clone()).source(source.clone()).uploader(uploader.clone());
         let rng = fastrand::Rng::with_seed(seed);
@@ -58,15 +58,26 @@ impl Sim {
         let _duty = Duty::Worker.begin();
         let executor = &self.streamer.assets().hub.loads.executor;
         let mut step = || {
-            let job = match executor.workers() {
-                0 => None,
-                1 => executor.take_if(|_| true),
+            let workers = executor.workers();
+            if workers == 0 {
+                return false;
+            }
+            let job = executor.queue().take_upkeep().or_else(|| {
+                let mut jobs = executor.queue().lock();
                 // Among the first few only, so that a long queue is not slow to choose from.
-                workers => executor.take_any(|ready| self.rng.usize(..ready.min(4 * workers))),
-            };
-            job.map(|job| executor.run_one_stretch(&job)).is_some()
+                let choices =
+                    if workers == 1 { 1 } else { jobs.iter().len().clamp(1, 4 * workers) };
+                jobs.take(self.rng.usize(..choices))
+            });
+            job.map(|job| executor.run(&job, Pausing::Always)).is_some()
         };
         (0..stretches).take_while(|_| step()).count()
+    }
+
+    /// The most [units of work](super::work_done) in any one step of any pump so far. If it grows
+    /// with the size of what is loaded, some step will overrun on a real clock.
+    pub fn heaviest_step(&self) -> u64 {
+        self.streamer.heaviest_step()
     }
 
     /// For each frame, lets the workers do all that they can, then pumps.

@@ -7,8 +7,9 @@ use std::task::{Poll, Waker};
 use crate::base::bytes::Bytes;
 use crate::base::error::Result;
 use crate::base::path::AssetPath;
-use crate::base::sync::{Mutex, remember};
-use crate::load::shared::ReadContext;
+use crate::base::sync::Mutex;
+use crate::base::wakers::remember;
+use crate::load::read::ReadContext;
 use crate::load::source::Source;
 
 /// Files in memory, whose reads can be held back and released one by one. Clones share them.

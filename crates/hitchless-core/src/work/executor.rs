@@ -1,334 +1,418 @@
-//! The queue of runnable jobs, and the workers that empty it.
+//! Finds threads for the queued jobs.
+//!
+//! Workers have the game's priority, and one core is left to the engine thread. When as many
+//! workers are asked for as there are cores, the last is the [standby thread](super::standby), which
+//! works only while the engine thread leaves its core idle.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use super::job::{Job, Place, Runner};
-use super::threads::{self, Duty, SHUTDOWN_PATIENCE};
-use crate::base::priority::Rank;
-use crate::base::sync::{
-    AtomicBool, AtomicI32, AtomicUsize, Condvar, Mutex, MutexGuard, Relaxed, SeqCst, Signal,
-};
+use crossbeam_queue::SegQueue;
+
+use super::job::{Job, Pausing};
+use super::pace::Pace;
+use super::queue::JobQueue;
+use super::standby::Standby;
+use super::threads::{self, Duty};
+use crate::base::sync::{AtomicBool, AtomicUsize, Relaxed, SeqCst, thread};
 use crate::base::trace::Timer;
+use crate::base::wakers::{Wakers, thread_waker};
 
 /// How long a lent thread is kept from its owner.
 const LENT_TURN: Duration = Duration::from_millis(2);
+/// How many upkeep jobs can be woken without allocating.
+const UPKEEP_ROOM: usize = 256;
+
+/// Hands work to the host's job system.
+pub(crate) type JobSystem = Box<dyn Fn(LentWork) + Send + Sync>;
+
+/// Where an executor gets its threads.
+pub(crate) enum Threads {
+    Own,
+    Lent(JobSystem),
+    /// Its owner runs the jobs, as a scope and the test kit do.
+    None,
+}
+
+/// A worker that has nothing to do.
+struct Sleeper {
+    thread: thread::Thread,
+    is_roused: AtomicBool,
+}
 
 pub(crate) struct Executor {
     this: Weak<Self>,
-    queue: Mutex<Queue>,
-    work_arrived: Condvar,
-    worker_left: Condvar,
-    /// Raised when the engine thread has to run a job itself.
-    signal: Arc<Signal>,
+    queue: JobQueue,
+    threads: Threads,
+    standby: Standby,
+    pace: Pace,
     timer: Timer,
-    /// False under the test kit, which plays the workers by hand.
-    real_threads: bool,
-    /// Lends threads in place of our own.
-    job_system: Option<JobSystem>,
-    // Copies of what is in `queue`, for reading without the lock.
+    cores: usize,
+    /// Woken when a thread that is blocked has to run a job itself.
+    blocked: Arc<Wakers>,
+    sleepers: SegQueue<Arc<Sleeper>>,
+    /// The number of workers that the game has asked for.
     wanted: AtomicUsize,
-    queued: AtomicUsize,
+    /// Workers and lent turns, from when they are asked for. The standby thread is not counted.
+    alive: AtomicUsize,
+    /// Whether one of those has yet to look at the queue. They are started one after another, so
+    /// that the engine thread never pays for more than one.
+    is_starting: AtomicBool,
+    ever_started: AtomicUsize,
+    /// Jobs that are queued or running, and those of them that are running.
+    active: AtomicUsize,
     running: AtomicUsize,
-    unserved_priority: AtomicI32,
-    too_many: AtomicBool,
-}
-
-#[derive(Default)]
-struct Queue {
-    ready: BTreeMap<Rank, Arc<Job>>,
-    wanted: usize,
-    alive: usize,
-    /// Workers that wait for a job and have not been told of one.
-    asleep: usize,
-    /// Workers that have been told of a job and are not yet awake.
-    roused: usize,
-    /// Workers that are started and have not yet looked at the queue.
-    starting: usize,
-    running: usize,
-    ever_started: usize,
-    closed: bool,
+    /// Set whenever a worker passes a checkpoint or takes a job. The standby thread clears it.
+    workers_move: AtomicBool,
+    /// Threads that a shutdown waits for, and whoever waits.
+    present: AtomicUsize,
+    leavers: Wakers,
+    is_closed: AtomicBool,
 }
 
 impl Executor {
+    /// One with no workers yet. `cores` is how many threads the machine runs at once.
     pub(crate) fn new(
-        workers: usize,
-        real_threads: bool,
-        job_system: Option<JobSystem>,
+        threads: Threads,
+        cores: usize,
         timer: Timer,
-        signal: Arc<Signal>,
+        blocked: Arc<Wakers>,
     ) -> Arc<Self> {
+        let has_threads = !matches!(threads, Threads::None);
         Arc::new_cyclic(|this| Self {
             this: this.clone(),
-            queue: Mutex::new(Queue { wanted: workers, ..Queue::default() }),
-            work_arrived: Condvar::default(),
-            worker_left: Condvar::default(),
-            signal,
+            queue: JobQueue::new(if has_threads { UPKEEP_ROOM } else { 1 }),
+            threads,
+            standby: Standby::new(has_threads),
+            pace: Pace::default(),
             timer,
-            real_threads,
-            job_system,
-            wanted: AtomicUsize::new(workers),
-            queued: AtomicUsize::new(0),
+            cores,
+            blocked,
+            sleepers: SegQueue::new(),
+            wanted: AtomicUsize::new(0),
+            alive: AtomicUsize::new(0),
+            is_starting: AtomicBool::new(false),
+            ever_started: AtomicUsize::new(0),
+            active: AtomicUsize::new(0),
             running: AtomicUsize::new(0),
-            unserved_priority: AtomicI32::new(i32::MIN),
-            too_many: AtomicBool::new(false),
+            workers_move: AtomicBool::new(false),
+            present: AtomicUsize::new(0),
+            leavers: Wakers::default(),
+            is_closed: AtomicBool::new(false),
         })
+    }
+
+    pub(crate) fn queue(&self) -> &JobQueue {
+        &self.queue
+    }
+
+    pub(crate) fn pace(&self) -> &Pace {
+        &self.pace
+    }
+
+    pub(crate) fn standby(&self) -> &Standby {
+        &self.standby
     }
 
     pub(crate) fn workers(&self) -> usize {
         self.wanted.load(SeqCst)
     }
 
-    pub(crate) fn queued(&self) -> usize {
-        self.queued.load(SeqCst)
-    }
-
     pub(crate) fn running(&self) -> usize {
         self.running.load(SeqCst)
     }
 
+    pub(crate) fn is_idle(&self) -> bool {
+        self.active.load(SeqCst) == 0
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.is_closed.load(SeqCst)
+    }
+
+    /// Whether the standby thread is one of the workers.
+    pub(crate) fn has_spare_worker(&self) -> bool {
+        matches!(self.threads, Threads::Own)
+            && self.workers() >= self.cores.max(2)
+            && self.standby.is_available()
+    }
+
+    fn full_time_workers(&self) -> usize {
+        self.workers().saturating_sub(usize::from(self.has_spare_worker()))
+    }
+
+    /// Whether one more job can run without taking the engine thread's core.
+    pub(super) fn has_free_core(&self) -> bool {
+        self.running() < self.cores.max(2) - 1
+    }
+
     /// Whether a blocked engine thread has to run jobs itself.
     pub(crate) fn is_unmanned(&self) -> bool {
-        !self.real_threads || self.workers() == 0
+        matches!(self.threads, Threads::None) || self.workers() == 0
     }
 
     /// Surplus workers leave at their next checkpoint; missing ones start when there is work.
     pub(crate) fn set_workers(&self, count: usize) {
-        let mut queue = self.queue.lock();
-        queue.wanted = count;
-        self.rouse_all(&mut queue);
-        self.staff(queue);
+        self.wanted.store(count, SeqCst);
+        self.rouse_all();
+        self.staff();
     }
 
-    fn rouse_all(&self, queue: &mut Queue) {
-        queue.roused += std::mem::take(&mut queue.asleep);
-        self.work_arrived.notify_all();
-    }
-
-    fn publish(&self, queue: &Queue) {
-        let coming = queue.roused + queue.starting;
-        let first = queue.ready.first_key_value().filter(|_| coming == 0);
-        self.unserved_priority.store(first.map_or(i32::MIN, |(rank, _)| rank.priority.0), Relaxed);
-        self.too_many.store(queue.closed || queue.alive > queue.wanted, Relaxed);
-        self.wanted.store(queue.wanted, SeqCst);
-        self.running.store(queue.running, SeqCst);
-        self.queued.store(queue.ready.len(), SeqCst);
-    }
-
-    /// Finds one more thread for the queue if it needs one. Each worker that takes a job calls
-    /// this again, so the engine thread never pays for starting more than one.
-    fn staff(&self, mut queue: MutexGuard<'_, Queue>) {
-        let needed = queue.ready.len() > queue.roused + queue.starting && !queue.closed;
-        let rouse = needed && queue.asleep > 0;
-        let start = needed
-            && !rouse
-            && self.real_threads
-            && queue.starting == 0
-            && queue.alive < queue.wanted;
-        if rouse {
-            queue.asleep -= 1;
-            queue.roused += 1;
-        } else if start {
-            queue.alive += 1;
-            queue.starting += 1;
-            queue.ever_started += 1;
-        }
-        self.publish(&queue);
-        let number = queue.ever_started;
-        let waiting = !queue.ready.is_empty();
-        drop(queue);
-        if rouse {
-            self.work_arrived.notify_one();
-        } else if start {
-            self.start_worker(number);
-        }
-        if waiting && self.is_unmanned() {
-            self.signal.raise();
+    pub(crate) fn note_worker_moves(&self) {
+        if !self.workers_move.load(Relaxed) {
+            self.workers_move.store(true, Relaxed);
         }
     }
 
-    fn start_worker(&self, number: usize) {
+    /// Whether a worker has moved since the last call.
+    pub(super) fn have_workers_moved(&self) -> bool {
+        self.workers_move.swap(false, Relaxed)
+    }
+
+    fn has_too_many(&self) -> bool {
+        self.is_closed() || self.alive.load(SeqCst) > self.full_time_workers()
+    }
+
+    pub(super) fn wants_thread_from(&self, job: &Job) -> bool {
+        self.queue.outranks(job) || self.has_too_many()
+    }
+
+    /// Queues a job that has just become runnable. For upkeep this neither allocates nor locks.
+    pub(super) fn schedule(&self, job: &Arc<Job>) {
+        self.active.fetch_add(1, SeqCst);
+        let is_upkeep = self.queue.push(job);
+        if self.is_closed() {
+            self.abandon_queued();
+        } else if !is_upkeep {
+            self.staff();
+        } else if !self.standby.wake() {
+            self.blocked.wake_all();
+        }
+    }
+
+    /// Finds one more thread if jobs are queued. Each worker that takes a job calls this again.
+    pub(crate) fn staff(&self) {
+        let has_upkeep = self.queue.has_upkeep() && !self.standby.is_available();
+        if (self.queue.len() == 0 && !has_upkeep) || self.is_closed() {
+            return;
+        }
+        if self.is_unmanned() {
+            self.blocked.wake_all();
+        } else if !self.rouse_one() {
+            self.start_worker();
+        }
+    }
+
+    fn rouse_one(&self) -> bool {
+        let Some(sleeper) = self.sleepers.pop() else { return false };
+        sleeper.is_roused.store(true, SeqCst);
+        sleeper.thread.unpark();
+        true
+    }
+
+    fn rouse_all(&self) {
+        for _ in 0..self.sleepers.len() {
+            self.rouse_one();
+        }
+    }
+
+    fn start_worker(&self) {
+        if self.alive.load(SeqCst) >= self.full_time_workers() {
+            // While a worker is starting, that one will come here.
+            if self.has_spare_worker() && !self.is_starting.load(SeqCst) && self.start_standby() {
+                self.standby.wake_if_idle();
+            }
+            return;
+        }
         let Some(this) = self.this.upgrade() else { return };
-        if let Some(job_system) = &self.job_system {
-            job_system(LentWork(Some(this)));
-        } else if !threads::spawn(format!("hitchless-{number}"), move || this.work()) {
+        if self.is_starting.swap(true, SeqCst) {
+            return;
+        }
+        if self.alive.load(SeqCst) >= self.full_time_workers() {
+            self.is_starting.store(false, SeqCst);
+            return self.staff();
+        }
+        self.alive.fetch_add(1, SeqCst);
+        if let Threads::Lent(submit) = &self.threads {
+            return submit(LentWork(Some(this)));
+        }
+        let number = self.ever_started.fetch_add(1, Relaxed) + 1;
+        if !self.spawn(format!("hitchless-{number}"), Self::work) {
             self.note_failed_start();
         }
     }
 
+    /// Starts the standby thread unless it runs already. False if there can be none.
+    pub(crate) fn start_standby(&self) -> bool {
+        self.standby.start_with(|| self.spawn("hitchless-standby".into(), Standby::work))
+    }
+
+    fn spawn(&self, name: String, life: fn(&Self)) -> bool {
+        let Some(this) = self.this.upgrade() else { return false };
+        let present = Present::new(this);
+        threads::spawn(name, move || {
+            let _duty = Duty::Worker.begin();
+            life(&present.0);
+            drop(present);
+        })
+    }
+
     /// There are no more threads to be had. With none at all, the pump takes over.
     fn note_failed_start(&self) {
-        let mut queue = self.queue.lock();
-        queue.starting -= 1;
-        queue.alive -= 1;
-        queue.wanted = queue.wanted.min(queue.alive);
-        self.staff(queue);
+        let alive = self.alive.fetch_sub(1, SeqCst) - 1;
+        self.wanted.fetch_min(alive, SeqCst);
+        self.is_starting.store(false, SeqCst);
+        self.staff();
+    }
+
+    /// Counts the calling worker out, if there are too many.
+    fn try_leave(&self) -> bool {
+        let fewer =
+            |alive| (self.is_closed() || alive > self.full_time_workers()).then(|| alive - 1);
+        self.alive.fetch_update(SeqCst, SeqCst, fewer).is_ok()
+    }
+
+    fn work(&self) {
+        let me = Arc::new(Sleeper { thread: thread::current(), is_roused: AtomicBool::new(false) });
+        self.is_starting.store(false, SeqCst);
+        while !self.try_leave() {
+            if let Some(job) = self.take_next() {
+                self.note_worker_moves();
+                self.staff();
+                self.run_traced(&job, Pausing::WhenOutranked);
+                continue;
+            }
+            me.is_roused.store(false, SeqCst);
+            self.sleepers.push(me.clone());
+            // What came before this worker was listed has roused nobody.
+            if self.has_too_many() {
+                self.rouse_all();
+            } else if self.queue.len() > 0 {
+                self.rouse_one();
+            }
+            while !me.is_roused.load(SeqCst) {
+                thread::park();
+            }
+        }
+        self.hand_over();
     }
 
     /// A worker's life on a lent thread: it never sleeps, and leaves when its turn is over.
     fn work_a_while(&self) {
         let duty = Duty::Worker.begin();
         let until = self.timer.now() + LENT_TURN;
-        let mut queue = self.queue.lock();
-        queue.starting -= 1;
-        let mut start = Duration::ZERO;
-        while !queue.closed && queue.alive <= queue.wanted && start < until {
-            let Some((_, job)) = queue.ready.pop_first() else { break };
-            self.begin(queue, &job);
-            start = self.timer.now();
-            self.run_one_stretch(&job);
-            start += self.timer.end(job.step, &job.name, start);
-            drop(job);
-            queue = self.queue.lock();
+        self.is_starting.store(false, SeqCst);
+        while !self.has_too_many() && self.timer.now() < until {
+            let Some(job) = self.take_next() else { break };
+            self.staff();
+            self.run_traced(&job, Pausing::Always);
         }
         drop(duty);
-        self.leave(queue);
+        self.alive.fetch_sub(1, SeqCst);
+        self.hand_over();
     }
 
-    fn leave(&self, mut queue: MutexGuard<'_, Queue>) {
-        queue.alive -= 1;
-        self.staff(queue);
-        self.worker_left.notify_all();
-    }
-
-    fn work(&self) {
-        let _duty = Duty::Worker.begin();
-        let mut queue = self.queue.lock();
-        queue.starting -= 1;
-        while !queue.closed && queue.alive <= queue.wanted {
-            if let Some((_, job)) = queue.ready.pop_first() {
-                self.begin(queue, &job);
-                self.run(job);
-                queue = self.queue.lock();
-                continue;
-            }
-            queue.asleep += 1;
-            self.publish(&queue);
-            queue = self.work_arrived.wait(queue);
-            while queue.roused == 0 {
-                queue = self.work_arrived.wait(queue);
-            }
-            queue.roused -= 1;
-            // Two notifications can reach the same waiter, as seen under Wine.
-            if queue.roused > 0 {
-                self.work_arrived.notify_one();
-            }
+    /// Sees to the jobs that the calling thread leaves in the queue.
+    pub(crate) fn hand_over(&self) {
+        if self.is_closed() {
+            return self.abandon_queued();
         }
-        self.leave(queue);
+        if self.queue.has_upkeep() {
+            self.standby.wake();
+        }
+        self.staff();
     }
 
-    fn begin(&self, mut queue: MutexGuard<'_, Queue>, job: &Job) {
-        *job.place.lock() = Place::Running { woken: false };
-        queue.running += 1;
-        self.staff(queue);
+    /// Takes the job that is to run next. Pass it to [`Self::run`].
+    pub(crate) fn take_next(&self) -> Option<Arc<Job>> {
+        self.queue.take_upkeep().or_else(|| self.queue.lock().take(0))
     }
 
-    /// Takes the first runnable job if `accept` agrees. Pass it to a `run` method next.
-    pub(crate) fn take_if(&self, accept: impl FnOnce(&Job) -> bool) -> Option<Arc<Job>> {
-        let mut queue = self.queue.lock();
-        let job = queue.ready.first_entry().filter(|first| accept(first.get()))?.remove();
-        self.begin(queue, &job);
-        Some(job)
+    /// Runs a taken job on the calling thread until it pauses. If it can go on, it is queued again,
+    /// and the caller must take more jobs or [hand them over](Self::hand_over).
+    pub(crate) fn run(&self, job: &Arc<Job>, pausing: Pausing) {
+        self.running.fetch_add(1, SeqCst);
+        let goes_on = job.poll(pausing);
+        self.running.fetch_sub(1, SeqCst);
+        if goes_on {
+            self.queue.push(job);
+        } else {
+            self.active.fetch_sub(1, SeqCst);
+        }
     }
 
-    /// Takes the runnable job at the position that `choose` picks, given their number.
-    pub(crate) fn take_any(&self, choose: impl FnOnce(usize) -> usize) -> Option<Arc<Job>> {
-        let mut queue = self.queue.lock();
-        let count = Some(queue.ready.len()).filter(|&count| count > 0)?;
-        let rank = *queue.ready.keys().nth(choose(count))?;
-        let job = queue.ready.remove(&rank)?;
-        self.begin(queue, &job);
-        Some(job)
-    }
-
-    fn run(&self, job: Arc<Job>) {
+    pub(super) fn run_traced(&self, job: &Arc<Job>, pausing: Pausing) {
         let start = self.timer.now();
-        let ended = job.poll();
-        self.timer.end(job.step, &job.name, start);
-        self.put_back(&job, ended);
-    }
-
-    pub(crate) fn has_more_urgent(&self, than: &Job) -> bool {
-        self.unserved_priority.load(Relaxed) > than.rank().priority.0
+        self.run(job, pausing);
+        self.timer.end(job.spec().step, &job.spec().name, start);
     }
 
     /// Runs what outranks `than` on the calling thread, for a job that cannot give its thread up.
     pub(crate) fn run_more_urgent(&self, than: &Job) {
-        while let Some(job) = self.take_if(|job| job.rank().priority < than.rank().priority) {
-            self.run(job);
+        let take = || {
+            let mut jobs = self.queue.lock();
+            let is_more_urgent = jobs.iter().next()?.rank().priority < than.rank().priority;
+            if is_more_urgent { jobs.take(0) } else { None }
+        };
+        while let Some(job) = self.queue.take_upkeep().or_else(take) {
+            self.run_traced(&job, Pausing::WhenOutranked);
+        }
+        self.hand_over();
+    }
+
+    fn abandon_queued(&self) {
+        while let Some(job) = self.take_next() {
+            job.abandon();
+            self.run(&job, Pausing::Always);
         }
     }
 
-    /// Runs a taken job on the calling thread, as far as its next checkpoint.
-    pub(crate) fn run_one_stretch(&self, job: &Arc<Job>) {
-        job.in_pump.store(true, Relaxed);
-        let ended = job.poll();
-        job.in_pump.store(false, Relaxed);
-        self.put_back(job, ended);
-    }
-
-    fn put_back(&self, job: &Arc<Job>, ended: bool) {
-        let mut queue = self.queue.lock();
-        queue.running -= 1;
-        let mut place = job.place.lock();
-        let again = !ended && *place == Place::Running { woken: true };
-        *place = if ended { Place::Done } else { Place::Parked };
-        drop(place);
-        if again {
-            self.enqueue(queue, job);
-        } else {
-            self.publish(&queue);
-        }
-    }
-
-    fn enqueue(&self, mut queue: MutexGuard<'_, Queue>, job: &Arc<Job>) {
-        let mut place = job.place.lock();
-        match *place {
-            Place::Done => return,
-            Place::Running { .. } => return *place = Place::Running { woken: true },
-            Place::Queued(old) => drop(queue.ready.remove(&old)),
-            Place::Parked => {}
-        }
-        if queue.closed {
-            *place = Place::Done;
-            self.publish(&queue);
-            drop((place, queue));
-            return job.abandon();
-        }
-        let rank = job.rank();
-        *place = Place::Queued(rank);
-        drop(place);
-        queue.ready.insert(rank, job.clone());
-        self.staff(queue);
-    }
-
-    /// Drops every queued job, now and from now on, and waits briefly for the workers to leave.
+    /// Drops every queued job, now and from now on, and has the threads leave.
     pub(crate) fn close(&self) {
-        let mut queue = self.queue.lock();
-        queue.closed = true;
-        let queued = std::mem::take(&mut queue.ready);
-        self.rouse_all(&mut queue);
-        self.publish(&queue);
-        drop(queue);
-        queued.values().for_each(|job| self.schedule(job));
-        self.worker_left
-            .wait_at_most(self.queue.lock(), SHUTDOWN_PATIENCE, |q| q.alive > q.starting);
+        self.is_closed.store(true, SeqCst);
+        self.rouse_all();
+        self.standby.wake();
+        self.abandon_queued();
+    }
+
+    /// After [`Self::close`], waits for the threads: no longer than `patience`, if that is given,
+    /// and in a browser not at all.
+    pub(crate) fn join(&self, patience: Option<Duration>) {
+        if cfg!(target_family = "wasm") || self.present.load(SeqCst) == 0 {
+            return;
+        }
+        let waker = thread_waker();
+        let deadline = patience.map(|patience| self.pace.now() + patience);
+        loop {
+            self.leavers.register(&waker);
+            if self.present.load(SeqCst) == 0 {
+                return;
+            }
+            match deadline.map(|deadline| deadline.checked_sub(self.pace.now())) {
+                None => thread::park(),
+                Some(Some(left)) => thread::park_timeout(left),
+                Some(None) => return,
+            }
+        }
     }
 }
 
-impl Runner for Executor {
-    fn schedule(&self, job: &Arc<Job>) {
-        self.enqueue(self.queue.lock(), job);
-    }
+/// Counts a thread as one that a shutdown waits for, while this lives.
+struct Present(Arc<Executor>);
 
-    fn wants_thread_from(&self, priority: i32) -> bool {
-        self.unserved_priority.load(Relaxed) > priority || self.too_many.load(Relaxed)
+impl Present {
+    fn new(executor: Arc<Executor>) -> Self {
+        executor.present.fetch_add(1, SeqCst);
+        Self(executor)
     }
 }
 
-/// Hands work to the host's job system.
-pub(crate) type JobSystem = Box<dyn Fn(LentWork) + Send + Sync>;
+impl Drop for Present {
+    fn drop(&mut self) {
+        self.0.present.fetch_sub(1, SeqCst);
+        self.0.leavers.wake_all();
+    }
+}
 
 /// A turn for one of the host's threads. See [`Builder::job_system`](crate::Builder::job_system).
 ///
@@ -341,7 +425,7 @@ impl LentWork {
     /// Works until nothing is queued, or to the first checkpoint after 2 ms. Any thread.
     pub fn run(mut self) {
         if let Some(executor) = self.0.take() {
-            executor.work_a_while();
+            Present::new(executor).0.work_a_while();
         }
     }
 }

@@ -7,49 +7,35 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
+use super::executor::Executor;
+use super::queue::Place;
 use crate::base::clock::nanos;
 use crate::base::error::{Error, Result};
-use crate::base::priority::{Priority, Rank};
-use crate::base::sync::{AtomicBool, AtomicI32, AtomicU64, Mutex, Relaxed, SeqCst};
+use crate::base::flat_drop::drop_flat;
+use crate::base::priority::{AtomicPriority, Priority, Rank};
+use crate::base::sync::{AtomicBool, AtomicU8, AtomicU64, Mutex, Relaxed, SeqCst};
 use crate::base::trace::Step;
 
 pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
-/// What runs jobs.
-pub(crate) trait Runner: Send + Sync {
-    /// Makes `job` runnable, or moves it to its new rank if it is queued.
-    fn schedule(&self, job: &Arc<Job>);
-    /// Whether a job of this priority should give up its thread now.
-    fn wants_thread_from(&self, priority: i32) -> bool;
-}
+// The states of a job. Only the thread that has made it `RUNNING` touches its future.
+const UNSTARTED: u8 = 0;
+const PARKED: u8 = 1;
+const QUEUED: u8 = 2;
+const RUNNING: u8 = 3;
+/// Woken while it ran, so it is queued again when it pauses.
+const WOKEN: u8 = 4;
+const ENDED: u8 = 5;
 
-/// Where a job is. Only its runner changes this, under the runner's lock.
+/// At which checkpoints a running job pauses.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Place {
-    Parked,
-    Queued(Rank),
-    Running { woken: bool },
-    Done,
-}
-
-pub(crate) struct Job {
-    pub(crate) name: Arc<str>,
-    pub(crate) step: Step,
-    pub(crate) order: u64,
-    pub(super) place: Mutex<Place>,
-    /// Set while the pump runs it: the pump decides at every checkpoint whether more fits.
-    pub(super) in_pump: AtomicBool,
-    id: u64,
-    runner: Arc<dyn Runner>,
-    future: Mutex<Option<BoxFuture<'static, ()>>>,
-    priority: AtomicI32,
-    /// Until then it has nothing to run, and raising or cancelling it does not queue it.
-    started: AtomicBool,
-    cancelled: AtomicBool,
-    /// Whether the last poll ended at a checkpoint, rather than to wait for something.
-    gave_way: AtomicBool,
-    /// What the job has declared about its next stretch, in nanoseconds.
-    declared: AtomicU64,
+pub(crate) enum Pausing {
+    /// When more urgent work waits for its thread.
+    WhenOutranked,
+    /// Then too, and before the engine thread needs its core back.
+    BeforeNextFrame,
+    /// At every one, so that whoever runs it decides whether more fits.
+    Always,
 }
 
 /// What a job is, apart from its future.
@@ -57,58 +43,105 @@ pub(crate) struct JobSpec {
     pub(crate) name: Arc<str>,
     pub(crate) step: Step,
     pub(crate) priority: Priority,
+    /// See [`Rank`].
     pub(crate) id: u64,
     pub(crate) order: u64,
+    /// Whether it goes before all loads and tasks, as decoding music and freeing memory do.
+    pub(crate) is_upkeep: bool,
+}
+
+pub(crate) struct Job {
+    spec: JobSpec,
+    executor: Arc<Executor>,
+    place: Place,
+    state: AtomicU8,
+    future: Mutex<Option<BoxFuture<'static, ()>>>,
+    priority: AtomicPriority,
+    pausing: AtomicU8,
+    is_cancelled: AtomicBool,
+    /// Whether the last poll ended at a checkpoint, rather than to wait for something.
+    gave_way: AtomicBool,
+    /// What the job has declared about its next stretch, in nanoseconds.
+    declared: AtomicU64,
+    /// Whether it may never reach a checkpoint, as a closure of the game.
+    is_uncut: AtomicBool,
 }
 
 impl Job {
-    pub(crate) fn new(runner: Arc<dyn Runner>, spec: JobSpec) -> Arc<Self> {
+    pub(crate) fn new(executor: &Arc<Executor>, spec: JobSpec) -> Arc<Self> {
         Arc::new(Self {
-            name: spec.name,
-            step: spec.step,
-            order: spec.order,
-            place: Mutex::new(Place::Parked),
-            in_pump: AtomicBool::new(false),
-            id: spec.id,
-            runner,
+            priority: AtomicPriority::new(spec.priority),
+            spec,
+            executor: executor.clone(),
+            place: Place::default(),
+            state: AtomicU8::new(UNSTARTED),
             future: Mutex::new(None),
-            priority: AtomicI32::new(spec.priority.0.into()),
-            started: AtomicBool::new(false),
-            cancelled: AtomicBool::new(false),
+            pausing: AtomicU8::new(Pausing::WhenOutranked as u8),
+            is_cancelled: AtomicBool::new(false),
             gave_way: AtomicBool::new(false),
             declared: AtomicU64::new(0),
+            is_uncut: AtomicBool::new(false),
         })
+    }
+
+    pub(crate) fn spec(&self) -> &JobSpec {
+        &self.spec
+    }
+
+    pub(super) fn place(&self) -> &Place {
+        &self.place
+    }
+
+    /// Gives the job its future, which first runs when the job is woken.
+    pub(crate) fn prepare(&self, future: impl Future<Output = ()> + Send + 'static) {
+        *self.future.lock() = Some(Box::pin(future));
+        let before = self.state.swap(PARKED, SeqCst);
+        debug_assert_eq!(before, UNSTARTED, "a job gets one future");
     }
 
     /// Gives the job its future and queues it.
     pub(crate) fn start(self: &Arc<Self>, future: impl Future<Output = ()> + Send + 'static) {
-        *self.future.lock() = Some(Box::pin(future));
-        self.started.store(true, SeqCst);
-        self.runner.schedule(self);
+        self.prepare(future);
+        self.wake_by_ref();
     }
 
     /// A cancelled job goes before all others: dropping it frees what it holds.
     pub(crate) fn rank(&self) -> Rank {
-        let priority = if self.is_cancelled() { i32::MAX } else { self.priority.load(SeqCst) };
-        Rank { priority: Reverse(priority), order: self.order, id: self.id }
+        let is_first = self.spec.is_upkeep || self.is_cancelled();
+        let priority = if is_first { i32::MAX } else { self.priority.get().0.into() };
+        Rank { priority: Reverse(priority), order: self.spec.order, id: self.spec.id }
     }
 
-    /// Also wakes the job, so that it takes its new rank in whatever queue it waits in.
-    pub(crate) fn raise(self: &Arc<Self>, priority: Priority) {
-        let priority = i32::from(priority.0);
-        if self.priority.fetch_max(priority, SeqCst) < priority && self.started.load(SeqCst) {
-            self.runner.schedule(self);
+    pub(crate) fn priority(&self) -> Priority {
+        self.priority.get()
+    }
+
+    pub(crate) fn set_priority(self: &Arc<Self>, priority: Priority) {
+        if self.priority.replace(priority) != priority {
+            self.take_new_rank();
         }
     }
 
     pub(crate) fn cancel(self: &Arc<Self>) {
-        if !self.cancelled.swap(true, SeqCst) && self.started.load(SeqCst) {
-            self.runner.schedule(self);
+        if !self.is_cancelled.swap(true, SeqCst) {
+            self.take_new_rank();
         }
     }
 
+    /// A parked job is woken, so that it also takes its new place at a gate that it waits at.
+    fn take_new_rank(self: &Arc<Self>) {
+        if self.is_queued() && !self.spec.is_upkeep {
+            self.executor.queue().refile(self);
+        }
+        self.wake_by_ref();
+    }
+
+    pub(super) fn is_queued(&self) -> bool {
+        self.state.load(SeqCst) == QUEUED
+    }
+
     pub(crate) fn is_cancelled(&self) -> bool {
-        self.cancelled.load(SeqCst)
+        self.is_cancelled.load(SeqCst)
     }
 
     pub(crate) fn gave_way(&self) -> bool {
@@ -117,38 +150,76 @@ impl Job {
 
     /// The time that the job says its next stretch takes, if it has said.
     pub(crate) fn declared(&self) -> Option<Duration> {
-        Some(self.declared.load(Relaxed)).filter(|&ns| ns > 0).map(Duration::from_nanos)
+        let ns = self.declared.load(Relaxed);
+        (ns > 0 && !self.is_cancelled()).then(|| Duration::from_nanos(ns))
     }
 
-    /// Runs the job to its next pause, or drops it if it is cancelled. True once it has ended.
-    pub(crate) fn poll(self: &Arc<Self>) -> bool {
-        let Some(mut future) = self.future.lock().take() else { return true };
+    pub(crate) fn mark_uncut(&self) {
+        self.is_uncut.store(true, Relaxed);
+    }
+
+    /// The longest that its next stretch may take beyond the usual.
+    pub(super) fn longest_stretch(&self) -> Duration {
+        if self.is_uncut.load(Relaxed) {
+            Duration::MAX
+        } else {
+            self.declared().unwrap_or_default()
+        }
+    }
+
+    /// Called by whoever takes it out of the queue.
+    pub(super) fn mark_running(&self) {
+        let before = self.state.swap(RUNNING, SeqCst);
+        debug_assert_eq!(before, QUEUED, "a job is taken once each time that it is queued");
+    }
+
+    /// Runs a job that has been taken to its next pause, or drops it if it is cancelled. True if it
+    /// is to be queued again at once.
+    pub(super) fn poll(self: &Arc<Self>, pausing: Pausing) -> bool {
+        let mut future = self.future.lock().take();
+        self.pausing.store(pausing as u8, Relaxed);
         self.gave_way.store(false, Relaxed);
         self.declared.store(0, Relaxed);
+        let waker = Waker::from(self.clone());
         // Futures report their own panics. This keeps the thread alive if a destructor panics.
-        let waiting = catch_unwind(AssertUnwindSafe(move || {
-            let waker = Waker::from(self.clone());
-            let pending = !self.is_cancelled()
-                && future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending();
-            (pending && !self.is_cancelled()).then_some(future)
+        let is_pending = catch_unwind(AssertUnwindSafe(|| {
+            let live = future.as_mut().filter(|_| !self.is_cancelled());
+            live.is_some_and(|it| it.as_mut().poll(&mut Context::from_waker(&waker)).is_pending())
         }));
-        let waiting = waiting.unwrap_or(None);
-        let ended = waiting.is_none();
-        *self.future.lock() = waiting;
-        ended
+        if !is_pending.unwrap_or(false) || self.is_cancelled() {
+            self.state.store(ENDED, SeqCst);
+            drop_flat(future);
+            return false;
+        }
+        *self.future.lock() = future;
+        let was_woken = self.state.compare_exchange(RUNNING, PARKED, SeqCst, SeqCst).is_err();
+        if was_woken {
+            self.state.store(QUEUED, SeqCst);
+        }
+        was_woken
     }
 
-    /// Drops the future unfinished, for a runner that has shut down.
-    pub(super) fn abandon(self: &Arc<Self>) {
-        self.cancelled.store(true, SeqCst);
-        self.poll();
+    /// Makes the next poll drop the future, for an executor that has shut down.
+    pub(super) fn abandon(&self) {
+        self.is_cancelled.store(true, SeqCst);
+    }
+
+    fn should_pause(&self) -> bool {
+        let pausing = self.pausing.load(Relaxed);
+        if pausing == Pausing::Always as u8 || self.is_cancelled() {
+            return true;
+        }
+        if pausing == Pausing::BeforeNextFrame as u8 {
+            let has_room = self.executor.pace().has_room_for(self.longest_stretch());
+            return !has_room || self.executor.wants_thread_from(self);
+        }
+        self.executor.note_worker_moves();
+        self.executor.wants_thread_from(self)
     }
 
     /// Pauses if the job is cancelled or its thread is wanted for something else.
     pub(crate) async fn checkpoint(&self) {
-        let mut pause = self.is_cancelled()
-            || self.in_pump.load(Relaxed)
-            || self.runner.wants_thread_from(self.priority.load(Relaxed));
+        let mut pause = self.should_pause();
         std::future::poll_fn(move |cx| {
             if !std::mem::take(&mut pause) {
                 return Poll::Ready(());
@@ -164,16 +235,24 @@ impl Job {
     pub(crate) async fn indivisible(&self, expected: Duration) {
         self.declared.store(nanos(expected).max(1), Relaxed);
         self.checkpoint().await;
+        self.declared.store(0, Relaxed);
     }
 }
 
 impl Wake for Job {
     fn wake(self: Arc<Self>) {
-        self.runner.schedule(&self);
+        self.wake_by_ref();
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        self.runner.schedule(self);
+        let next = |state| match state {
+            PARKED => Some(QUEUED),
+            RUNNING => Some(WOKEN),
+            _ => None,
+        };
+        if self.state.fetch_update(SeqCst, SeqCst, next) == Ok(PARKED) {
+            self.executor.schedule(self);
+        }
     }
 }
 

@@ -1,100 +1,116 @@
 //! Carries one result from whoever makes it to whoever waits for it.
 
+use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Poll, Waker};
+use std::task::{Context, Poll, Waker};
 
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::sync::Mutex;
+use crate::base::sync::{AtomicU8, Mutex, SeqCst};
+use crate::base::wakers::Wakers;
 
-enum Slot<T> {
-    Empty(Option<Waker>),
-    /// Whoever makes the result passes it on.
-    Forwarded(Box<dyn FnOnce(Result<T>) + Send>),
-    Full(Result<T>),
-    Taken,
+const DONE: u8 = 1;
+const FORWARDED: u8 = 2;
+
+type Forward<T> = Box<dyn FnOnce(Result<T>) + Send>;
+
+/// The two ends never meet at a lock: one fills a cell and then sets its flag, and the other opens
+/// the cell only after it has seen the flag.
+struct Shared<T> {
+    flags: AtomicU8,
+    result: Mutex<Option<Result<T>>>,
+    forward: Mutex<Option<Forward<T>>>,
+    waiters: Wakers,
+}
+
+impl<T> Shared<T> {
+    /// Whichever end sets the second flag passes the result on.
+    fn set(&self, flag: u8) {
+        if self.flags.fetch_or(flag, SeqCst) | flag == DONE | FORWARDED {
+            let forward = self.forward.lock().take();
+            if let Some(forward) = forward {
+                forward(self.take());
+            }
+        }
+    }
+
+    fn take(&self) -> Result<T> {
+        let result = self.result.lock().take();
+        result.unwrap_or_else(|| Err(Error::new(ErrorKind::Other, "the result was taken already")))
+    }
 }
 
 /// The making end. Dropped unkept, it delivers the error that `broken` makes.
-pub(crate) struct Promise<T> {
-    slot: Option<Arc<Mutex<Slot<T>>>>,
+pub struct Promise<T> {
+    shared: Option<Arc<Shared<T>>>,
     broken: fn() -> Error,
 }
 
 /// The waiting end.
-pub(crate) struct Outcome<T>(Arc<Mutex<Slot<T>>>);
+pub struct Outcome<T>(Arc<Shared<T>>);
 
-pub(crate) fn promise<T>(broken: fn() -> Error) -> (Promise<T>, Outcome<T>) {
-    let slot = Arc::new(Mutex::new(Slot::Empty(None)));
-    (Promise { slot: Some(slot.clone()), broken }, Outcome(slot))
+/// The two ends of one result.
+pub fn promise<T>(broken: fn() -> Error) -> (Promise<T>, Outcome<T>) {
+    let shared = Arc::new(Shared {
+        flags: AtomicU8::new(0),
+        result: Mutex::new(None),
+        forward: Mutex::new(None),
+        waiters: Wakers::default(),
+    });
+    (Promise { shared: Some(shared.clone()), broken }, Outcome(shared))
 }
 
 impl<T> Promise<T> {
-    pub(crate) fn keep(mut self, result: Result<T>) {
+    /// Delivers the result.
+    pub fn keep(mut self, result: Result<T>) {
         self.deliver(result);
     }
 
     fn deliver(&mut self, result: Result<T>) {
-        let Some(shared) = self.slot.take() else { return };
-        let mut slot = shared.lock();
-        match std::mem::replace(&mut *slot, Slot::Taken) {
-            Slot::Forwarded(forward) => {
-                drop(slot);
-                forward(result);
-            }
-            before => {
-                *slot = Slot::Full(result);
-                drop(slot);
-                if let Slot::Empty(Some(waker)) = before {
-                    waker.wake();
-                }
-            }
-        }
+        let Some(shared) = self.shared.take() else { return };
+        *shared.result.lock() = Some(result);
+        shared.set(DONE);
+        shared.waiters.wake_all();
     }
 }
 
 impl<T> Drop for Promise<T> {
     fn drop(&mut self) {
-        if self.slot.is_some() {
+        if self.shared.is_some() {
             self.deliver(Err((self.broken)()));
         }
     }
 }
 
 impl<T> Outcome<T> {
-    pub(crate) fn is_done(&self) -> bool {
-        matches!(*self.0.lock(), Slot::Full(_) | Slot::Taken)
+    /// Whether the result has come.
+    pub fn is_done(&self) -> bool {
+        self.0.flags.load(SeqCst) & DONE != 0
     }
 
-    /// The result if it is there. If it is still to come, `waiting` takes its place.
-    fn exchange(&self, waiting: Slot<T>) -> (Option<Result<T>>, Slot<T>) {
-        let mut slot = self.0.lock();
-        match std::mem::replace(&mut *slot, Slot::Taken) {
-            Slot::Full(result) => (Some(result), waiting),
-            Slot::Taken => {
-                (Some(Err(Error::new(ErrorKind::Other, "the result was taken already"))), waiting)
-            }
-            before => {
-                *slot = waiting;
-                (None, before)
-            }
+    /// The result, once, if it has come.
+    pub fn take(&self) -> Option<Result<T>> {
+        if self.is_done() { self.0.result.lock().take() } else { None }
+    }
+
+    /// The result if it has come. Otherwise `waker` is woken when it does.
+    pub fn poll(&self, waker: &Waker) -> Poll<Result<T>> {
+        if !self.is_done() {
+            self.0.waiters.register(waker);
         }
-    }
-
-    pub(crate) fn take(&self) -> Option<Result<T>> {
-        let is_full = matches!(*self.0.lock(), Slot::Full(_));
-        is_full.then(|| self.exchange(Slot::Taken).0)?
-    }
-
-    pub(crate) fn poll(&self, waker: &Waker) -> Poll<Result<T>> {
-        self.exchange(Slot::Empty(Some(waker.clone()))).0.map_or(Poll::Pending, Poll::Ready)
+        if self.is_done() { Poll::Ready(self.0.take()) } else { Poll::Pending }
     }
 
     /// Has `forward` called with the result: now if it is there, else by whoever makes it.
     pub(crate) fn forward(self, forward: impl FnOnce(Result<T>) + Send + 'static) {
-        if let (Some(result), Slot::Forwarded(forward)) =
-            self.exchange(Slot::Forwarded(Box::new(forward)))
-        {
-            forward(result);
-        }
+        *self.0.forward.lock() = Some(Box::new(forward));
+        self.0.set(FORWARDED);
+    }
+}
+
+impl<T> Future for Outcome<T> {
+    type Output = Result<T>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T>> {
+        Self::poll(&self, cx.waker())
     }
 }

@@ -1,135 +1,154 @@
 //! Drops what is slow to drop, away from the engine thread.
 //!
-//! It has a thread of its own, even with zero workers: giving a large block back to the system or
-//! the driver is one call of 5 to 25 ms that cannot be cut. Without threads the pump sweeps.
+//! Giving a large block back to the system or the driver is one call of 5 to 25 ms that cannot be
+//! cut. So sweeping is an upkeep job, which goes before all loads and has the standby thread when
+//! there are no workers. Only where there are no threads at all does the pump sweep.
 
-use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::task::{Poll, Wake};
 
-use super::threads::{self, Duty, SHUTDOWN_PATIENCE};
-use crate::base::sync::{AtomicBool, AtomicUsize, Condvar, Mutex, SeqCst};
-use crate::base::trace::{Step, Timer};
+use super::executor::Executor;
+use super::gate::{Gate, Reservation};
+use super::job::{Job, JobSpec};
+use crate::base::flat_drop::drop_flat;
+use crate::base::inbox::Inbox;
+use crate::base::priority::Priority;
+use crate::base::sync::{AtomicU64, AtomicUsize, SeqCst};
+use crate::base::trace::Step;
+use crate::base::wakers::Wakers;
 
 pub(crate) struct Sweeper {
-    heap: Mutex<Heap>,
-    changed: Condvar,
-    /// Thrown and not yet fully dropped.
+    garbage: Inbox<(Box<dyn Send>, Reservation)>,
+    /// How many things are thrown and not yet fully dropped, and the bytes that they were said to hold.
     outstanding: AtomicUsize,
-    threaded: AtomicBool,
-    timer: Timer,
-}
-
-#[derive(Default)]
-struct Heap {
-    garbage: VecDeque<Box<dyn Send>>,
-    alive: bool,
-    asleep: bool,
-    closed: bool,
+    bytes: AtomicU64,
+    /// Those bytes also count here, so that loading cannot outrun freeing.
+    memory: Arc<Gate>,
+    executor: Arc<Executor>,
+    job: Arc<Job>,
+    /// Woken when a thread that is blocked has to sweep.
+    blocked: Arc<Wakers>,
 }
 
 impl Sweeper {
-    pub(crate) fn new(threaded: bool, timer: Timer) -> Arc<Self> {
-        Arc::new(Self {
-            heap: Mutex::default(),
-            changed: Condvar::default(),
+    pub(crate) fn new(
+        executor: &Arc<Executor>,
+        memory: &Arc<Gate>,
+        blocked: &Arc<Wakers>,
+    ) -> Arc<Self> {
+        let (name, step, priority) = ("".into(), Step::Free, Priority::HIGHEST);
+        let spec = JobSpec { name, step, priority, id: 0, order: 0, is_upkeep: true };
+        let sweeper = Arc::new(Self {
+            garbage: Inbox::default(),
             outstanding: AtomicUsize::new(0),
-            threaded: AtomicBool::new(threaded),
-            timer,
-        })
+            bytes: AtomicU64::new(0),
+            memory: memory.clone(),
+            executor: executor.clone(),
+            job: Job::new(executor, spec),
+            blocked: blocked.clone(),
+        });
+        sweeper.job.prepare(sweeper.clone().sweep_for_ever());
+        sweeper
+    }
+
+    async fn sweep_for_ever(self: Arc<Self>) {
+        loop {
+            let has_garbage = || !self.garbage.is_empty();
+            std::future::poll_fn(|_| if has_garbage() { Poll::Ready(()) } else { Poll::Pending })
+                .await;
+            self.sweep_one();
+            if has_garbage() {
+                self.job.checkpoint().await;
+            }
+        }
     }
 
     pub(crate) fn is_idle(&self) -> bool {
         self.outstanding.load(SeqCst) == 0
     }
 
-    pub(crate) fn needs_pump(&self) -> bool {
-        !self.threaded.load(SeqCst) && !self.is_idle()
+    /// The bytes of evicted assets that wait to be freed.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.bytes.load(SeqCst)
     }
 
-    pub(crate) fn throw(self: &Arc<Self>, garbage: impl Send + 'static) {
-        let garbage = Box::new(garbage);
-        let mut heap = self.heap.lock();
-        if heap.closed {
-            drop(heap);
-            return drop(garbage);
+    pub(crate) fn needs_pump(&self) -> bool {
+        !self.garbage.is_empty() && !self.executor.standby().is_available()
+    }
+
+    pub(crate) fn throw(&self, garbage: impl Send + 'static) {
+        self.throw_counting(garbage, 0);
+    }
+
+    /// Like [`Self::throw`], for something that holds `bytes` which nothing else counts.
+    pub(crate) fn throw_counting(&self, garbage: impl Send + 'static, bytes: u64) {
+        if self.garbage.is_closed() {
+            return drop_flat(garbage);
         }
         self.outstanding.fetch_add(1, SeqCst);
-        heap.garbage.push_back(garbage);
-        let start = self.threaded.load(SeqCst) && !std::mem::replace(&mut heap.alive, true);
-        let rouse = std::mem::take(&mut heap.asleep);
-        drop(heap);
-        if rouse {
-            self.changed.notify_all();
-        } else if start {
-            let this = self.clone();
-            if !threads::spawn("hitchless-free".into(), move || this.work()) {
-                self.threaded.store(false, SeqCst);
-                self.heap.lock().alive = false;
-            }
+        self.bytes.fetch_add(bytes, SeqCst);
+        self.garbage.push((Box::new(garbage), self.memory.take(bytes)));
+        if self.executor.start_standby() {
+            self.job.wake_by_ref();
+        } else {
+            self.blocked.wake_all();
         }
     }
 
     /// Drops one piece of garbage on the calling thread. False if there was none.
     pub(crate) fn sweep_one(&self) -> bool {
-        let Some(garbage) = self.heap.lock().garbage.pop_front() else { return false };
-        // Nobody is left to tell of a panic in a destructor, and the panic hook has printed it.
-        drop(catch_unwind(AssertUnwindSafe(|| drop(garbage))));
+        let Some((garbage, reservation)) = self.garbage.pop() else { return false };
+        drop_flat(garbage);
+        self.bytes.fetch_sub(reservation.amount(), SeqCst);
+        drop(reservation);
         self.outstanding.fetch_sub(1, SeqCst);
         true
     }
 
-    fn work(&self) {
-        let _duty = Duty::Worker.begin();
-        loop {
-            let start = self.timer.now();
-            if self.sweep_one() {
-                self.timer.end(Step::Free, "", start);
-                continue;
-            }
-            let mut heap = self.heap.lock();
-            if !heap.garbage.is_empty() {
-                continue;
-            }
-            if heap.closed {
-                heap.alive = false;
-                return self.changed.notify_all();
-            }
-            heap.asleep = true;
-            drop(self.changed.wait(heap));
-        }
-    }
-
     /// Drops all that is left, and from now on whatever is thrown.
     pub(crate) fn close(&self) {
-        self.heap.lock().closed = true;
-        self.changed.notify_all();
-        while self.sweep_one() {}
-        self.changed.wait_at_most(self.heap.lock(), SHUTDOWN_PATIENCE, |heap| heap.alive);
+        self.job.cancel();
+        self.garbage.close();
     }
 }
 
-/// Gathers many small things to throw as one, which spares a lock and a wake-up for each.
-pub(crate) struct Bin<T>(Vec<T>);
+/// Gathers many small things to throw as one, which spares a wake-up for each.
+pub(crate) struct Bin<T> {
+    items: Vec<T>,
+    bytes: u64,
+}
 
 impl<T> Default for Bin<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self { items: Vec::new(), bytes: 0 }
     }
 }
 
 impl<T: Send + 'static> Bin<T> {
-    const CAPACITY: usize = 128;
+    const MOST_ITEMS: usize = 128;
+    const MOST_BYTES: u64 = 1 << 20;
 
-    pub(crate) fn add(&mut self, garbage: T) {
-        self.0.reserve_exact(Self::CAPACITY.saturating_sub(self.0.len()));
-        self.0.push(garbage);
+    /// `bytes` is as in [`Sweeper::throw_counting`].
+    pub(crate) fn add(&mut self, garbage: T, bytes: u64) {
+        self.items.reserve_exact(Self::MOST_ITEMS.saturating_sub(self.items.len()));
+        self.items.push(garbage);
+        self.bytes += bytes;
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.items.is_empty()
     }
 
     /// Throws what is gathered, unless there is room and more is about to come.
-    pub(crate) fn empty_into(&mut self, sweeper: &Arc<Sweeper>, more_coming: bool) {
-        if self.0.len() >= if more_coming { Self::CAPACITY } else { 1 } {
-            sweeper.throw(std::mem::take(&mut self.0));
+    pub(crate) fn empty_into(&mut self, sweeper: &Sweeper, is_more_coming: bool) {
+        let is_full = self.items.len() >= Self::MOST_ITEMS || self.bytes >= Self::MOST_BYTES;
+        if is_full || !(is_more_coming || self.items.is_empty()) {
+            let Self { items, bytes } = std::mem::take(self);
+            sweeper.throw_counting(items, bytes);
         }
     }
 }

@@ -1,27 +1,21 @@
 //! Starts the library's threads, and knows what the calling thread is in the middle of.
 
 use std::cell::Cell;
-use std::time::Duration;
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::sync::{AtomicU64, Relaxed, thread, thread_local};
-
-/// How long a shutdown waits for a thread. One that is stuck in a read is left behind.
-pub(crate) const SHUTDOWN_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Unoptimised, as a game's dependencies are in a debug build, a shader's parser overflows the usual
 /// 2 MiB. Only what is used takes memory.
 const STACK_BYTES: usize = 32 << 20;
 
-/// Starts a thread at the lowest OS priority, so that it never takes a core from the game.
+/// Starts a thread, and says whether that worked.
+///
+/// It has the game's priority. A lower one would starve the load in a game that keeps every core
+/// busy, and would hold up the engine thread whenever it waits for a lock of the driver or the
+/// allocator that this thread has. What protects the frame is the number of threads that run.
 pub(crate) fn spawn(name: String, body: impl FnOnce() + Send + 'static) -> bool {
-    let thread = thread::Builder::new().name(name).stack_size(STACK_BYTES).spawn(move || {
-        // Where the system refuses, the work still gets done, at the game's priority.
-        #[cfg(all(any(unix, windows), not(test)))]
-        let _ = thread_priority::set_current_thread_priority(thread_priority::ThreadPriority::Min);
-        body();
-    });
-    thread.is_ok()
+    thread::Builder::new().name(name).stack_size(STACK_BYTES).spawn(body).is_ok()
 }
 
 /// What a thread may be inside of, during which it must not block.
@@ -70,14 +64,14 @@ impl Drop for OnDuty {
 
 /// Remembers one thread, or none.
 #[derive(Default)]
-pub(crate) struct ThreadSlot(AtomicU64);
+pub(crate) struct KnownThread(AtomicU64);
 
-impl ThreadSlot {
+impl KnownThread {
     pub(crate) fn of_current() -> Self {
         Self(AtomicU64::new(token()))
     }
 
-    pub(crate) fn claim(&self) {
+    pub(crate) fn set_to_current(&self) {
         self.0.store(token(), Relaxed);
     }
 

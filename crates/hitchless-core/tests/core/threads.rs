@@ -47,14 +47,13 @@ fn there_is_a_worker_for_each_core_and_all_of_them_work_at_once() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn workers_run_at_the_lowest_priority_and_the_game_keeps_its_own() {
+fn workers_have_the_game_s_priority_so_that_a_busy_game_cannot_starve_them() {
     let niceness = || {
         let stat = std::fs::read_to_string("/proc/thread-self/stat").unwrap();
         stat.rsplit(") ").next().unwrap().split(' ').nth(16).unwrap().to_owned()
     };
-    let before = niceness();
-    assert_eq!(*text_streamer(1, niceness).assets().load::<String>("0.txt").wait().unwrap(), "19");
-    assert_eq!(niceness(), before);
+    let of_worker = text_streamer(1, niceness).assets().load::<String>("0.txt").wait().unwrap();
+    assert_eq!(*of_worker, niceness());
 }
 
 #[test]
@@ -161,7 +160,6 @@ fn loads_cancels_and_resizes_from_many_threads_all_end_and_leak_nothing() {
         let players: Vec<_> = (0..4).map(player).collect();
         while !players.iter().all(|player| player.is_finished()) {
             streamer.pump();
-            // The workers get a core only when this thread leaves it.
             thread::park_timeout(std::time::Duration::from_micros(50));
         }
         players.into_iter().for_each(|player| player.join().unwrap());
