@@ -1,52 +1,19 @@
 //! Several sources as one, where a later one wins.
 
 use std::collections::BTreeSet;
-use std::pin::Pin;
 use std::sync::Arc;
 
+use hitchless_core::__private::AnySource;
 use hitchless_core::{
     AssetPath, Bytes, ChangeListener, ErrorKind, OpenFile, ReadContext, Result, Source, Watch,
 };
-
-type Reading<'a> = Pin<Box<dyn Future<Output = Result<Bytes>> + Send + 'a>>;
-
-/// A source with its type erased.
-trait Layer: Send + Sync {
-    fn fetch<'a>(&'a self, path: &'a AssetPath, ctx: &'a ReadContext<'_>) -> Reading<'a>;
-    fn size_of(&self, path: &AssetPath) -> Option<u64>;
-    fn names_in(&self, folder: &AssetPath) -> Option<Vec<String>>;
-    fn open_file(&self, path: &AssetPath) -> Option<Arc<dyn OpenFile>>;
-    fn watch_files(&self, listener: ChangeListener) -> Result<Watch>;
-}
-
-impl<S: Source> Layer for S {
-    fn fetch<'a>(&'a self, path: &'a AssetPath, ctx: &'a ReadContext<'_>) -> Reading<'a> {
-        Box::pin(self.read(path, ctx))
-    }
-
-    fn size_of(&self, path: &AssetPath) -> Option<u64> {
-        self.size(path)
-    }
-
-    fn names_in(&self, folder: &AssetPath) -> Option<Vec<String>> {
-        self.list(folder)
-    }
-
-    fn open_file(&self, path: &AssetPath) -> Option<Arc<dyn OpenFile>> {
-        self.open(path)
-    }
-
-    fn watch_files(&self, listener: ChangeListener) -> Result<Watch> {
-        self.watch(listener)
-    }
-}
 
 /// Sources on top of each other, such as a game, its patch and a mod. A file comes from the last
 /// that has it. Any other error than a missing file ends the search.
 #[derive(Clone, Default)]
 pub struct OverlaySource {
     /// From the top down, each with whether it can tell what files it has.
-    layers: Vec<(Arc<dyn Layer>, bool)>,
+    layers: Vec<(Arc<dyn AnySource>, bool)>,
     concurrency: usize,
 }
 
