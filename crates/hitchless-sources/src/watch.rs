@@ -1,79 +1,82 @@
 //! Watches a folder, and reports each file once its saving has gone quiet.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::time::Duration;
 
 use hitchless_core::{ChangeListener, Error, ErrorKind, Result, Watch};
 use notify::event::{ModifyKind, RenameMode};
-use notify::{Event, EventKind, RecursiveMode, Watcher};
+use notify::{Event, EventHandler, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
+use notify_debouncer_mini::{
+    Config, DebounceEventResult, DebouncedEventBatch, DebouncedEventKind, new_debouncer_opt, notify,
+};
 
 /// One save is often several writes, or a write and a rename.
 const QUIET: Duration = Duration::from_millis(50);
 
 pub(crate) fn watch(root: &Path, listener: ChangeListener) -> Result<Watch> {
-    let failed = |error: &dyn std::fmt::Display| {
-        Error::new(ErrorKind::Io, format_args!("it cannot be watched: {error}"))
-            .in_file(&root.to_string_lossy())
+    let name = root.to_string_lossy();
+    let failed = |error: notify::Error| {
+        Error::new(ErrorKind::Io, format_args!("it cannot be watched: {error}")).in_file(&name)
     };
     // Some systems report the real path, whatever they were given.
-    let real =
-        root.canonicalize().map_err(|error| Error::from(error).in_file(&root.to_string_lossy()))?;
-    let (sender, events) = channel();
-    let mut watcher = notify::recommended_watcher(sender).map_err(|error| failed(&error))?;
-    watcher.watch(&real, RecursiveMode::Recursive).map_err(|error| failed(&error))?;
-    let thread = std::thread::Builder::new().name("hitchless-watch".into());
-    thread.spawn(move || relay(&real, &events, &*listener)).map_err(|error| failed(&error))?;
-    Ok(Watch::new(watcher))
+    let real = root.canonicalize().map_err(|error| Error::from(error).in_file(&name))?;
+    let root = real.clone();
+    let on_events = move |batch: DebounceEventResult| {
+        let Ok(DebouncedEventBatch::Events(events)) = batch else { return };
+        // The other kind is for a file that is still being written.
+        for event in events.iter().filter(|event| event.kind == DebouncedEventKind::Any) {
+            report(&root, &event.path, &listener);
+        }
+    };
+    let config = Config::default().with_timeout(QUIET).with_batch_mode(false);
+    let mut debouncer = new_debouncer_opt::<_, SaveWatcher>(config, on_events).map_err(failed)?;
+    debouncer.watcher().watch(&real, RecursiveMode::Recursive).map_err(failed)?;
+    Ok(Watch::new(debouncer))
 }
 
-/// Ends when the watcher is dropped.
-fn relay(root: &Path, events: &Receiver<notify::Result<Event>>, listener: &dyn Fn(&str)) {
-    let mut touched: BTreeMap<PathBuf, Instant> = BTreeMap::new();
-    let mut next_look = Instant::now();
-    loop {
-        match events.recv_timeout(if touched.is_empty() { Duration::MAX } else { QUIET / 2 }) {
-            Ok(Ok(event)) if is_save(event.kind) => {
-                let paths = event.paths.into_iter();
-                let is_new = matches!(
-                    event.kind,
-                    EventKind::Create(_) | EventKind::Modify(ModifyKind::Name(_))
-                );
-                touched.extend(
-                    paths
-                        .filter(|path| is_new || path.is_file())
-                        .map(|path| (path, Instant::now())),
-                );
-            }
-            Err(RecvTimeoutError::Disconnected) => return,
-            _ => {}
-        }
-        if Instant::now() < next_look {
-            continue;
-        }
-        next_look = Instant::now() + QUIET / 4;
-        for (path, _) in touched.extract_if(.., |_, at| at.elapsed() >= QUIET) {
-            // A folder that is moved in brings files that have no event of their own.
-            let files = walkdir::WalkDir::new(path)
-                .into_iter()
-                .flatten()
-                .filter(|entry| !entry.file_type().is_dir());
-            for file in files {
-                file.path()
-                    .strip_prefix(root)
-                    .ok()
-                    .and_then(Path::to_str)
-                    .into_iter()
-                    .for_each(listener);
-            }
+/// Reports a file, or all below a folder: those of one that is moved in have no event of their own.
+fn report(root: &Path, saved: &Path, listener: &ChangeListener) {
+    for entry in walkdir::WalkDir::new(saved).into_iter().flatten() {
+        if !entry.file_type().is_dir()
+            && let Some(path) = entry.path().strip_prefix(root).ok().and_then(Path::to_str)
+        {
+            listener(path);
         }
     }
 }
 
-fn is_save(kind: EventKind) -> bool {
-    match kind {
+/// Passes on saves only. The debouncer keeps no event's kind, so after it a folder that is new looks
+/// like one whose date has changed, as it does whenever a file in it is saved by renaming.
+struct SaveWatcher(RecommendedWatcher);
+
+impl Watcher for SaveWatcher {
+    fn new<F: EventHandler>(mut handler: F, config: notify::Config) -> notify::Result<Self> {
+        let filter = move |event: notify::Result<Event>| {
+            if event.as_ref().is_ok_and(is_save) {
+                handler.handle_event(event);
+            }
+        };
+        RecommendedWatcher::new(filter, config).map(Self)
+    }
+
+    fn watch(&mut self, path: &Path, mode: RecursiveMode) -> notify::Result<()> {
+        self.0.watch(path, mode)
+    }
+
+    fn unwatch(&mut self, path: &Path) -> notify::Result<()> {
+        self.0.unwatch(path)
+    }
+
+    fn kind() -> notify::WatcherKind {
+        RecommendedWatcher::kind()
+    }
+}
+
+fn is_save(event: &Event) -> bool {
+    match event.kind {
         EventKind::Modify(ModifyKind::Name(RenameMode::From)) => false,
-        _ => kind.is_create() || kind.is_modify(),
+        EventKind::Create(_) | EventKind::Modify(ModifyKind::Name(_)) => true,
+        EventKind::Modify(_) => event.paths.iter().any(|path| path.is_file()),
+        _ => false,
     }
 }

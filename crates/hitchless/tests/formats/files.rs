@@ -179,3 +179,24 @@ fn a_folder_or_a_pipe_in_place_of_a_file_is_an_error_and_no_hang() {
         );
     }
 }
+
+#[test]
+#[cfg(all(target_os = "linux", feature = "watch"))]
+fn a_watch_reports_the_files_of_a_folder_that_is_moved_in_but_not_of_one_that_is_touched() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |path: &str| folder.path().join(path);
+    for path in ["root/old/a.png", "new/deep/b.png"] {
+        std::fs::create_dir_all(at(path).parent().unwrap()).unwrap();
+        std::fs::write(at(path), "").unwrap();
+    }
+    let (sender, saved) = std::sync::mpsc::channel();
+    let listener = std::sync::Arc::new(move |path: &str| drop(sender.send(path.to_owned())));
+    let _watch = FolderSource::new(at("root")).watch(listener).unwrap();
+    let next = || saved.recv_timeout(std::time::Duration::from_secs(60)).unwrap();
+
+    std::fs::File::open(at("root/old")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    std::fs::rename(at("new"), at("root/new")).unwrap();
+    assert_eq!(next(), "new/deep/b.png");
+    std::fs::write(at("root/c.png"), "").unwrap();
+    assert_eq!(next(), "c.png");
+}
