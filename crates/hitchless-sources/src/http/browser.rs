@@ -73,13 +73,17 @@ impl Client {
     async fn download(&self, order: &Order) -> Result<Vec<u8>> {
         let mut retries = 0;
         loop {
-            match self.attempt(order).await {
+            let had_reserved = order.reserved();
+            let setback = match self.attempt(order).await {
                 Ok(bytes) => return Ok(bytes),
-                Err(setback) => {
-                    within(order, setback.delay(retries, &self.0)?, std::future::pending::<()>())
-                        .await?
-                }
+                Err(Setback::Final(error)) => return Err(error),
+                Err(passing) => passing,
             };
+            // The server may have given up while the try waited for room, so that try is free.
+            if order.reserved() > had_reserved {
+                continue;
+            }
+            within(order, setback.delay(retries, &self.0)?, std::future::pending::<()>()).await?;
             retries += 1;
         }
     }
@@ -119,10 +123,8 @@ impl Client {
         let size = header("content-length")
             .and_then(|text| text.parse().ok())
             .filter(|_| header("content-encoding").is_none());
-        order.check_size(size.unwrap_or(0))?;
-        let exhausted = |_| Error::new(ErrorKind::TooLarge, "there is no memory for the file");
         let mut bytes = Vec::new();
-        bytes.try_reserve_exact(size.unwrap_or(0) as usize).map_err(exhausted)?;
+        order.expect(&mut bytes, size.unwrap_or(0), 0).await?;
         let Some(body) = response.body() else { return Ok(bytes) };
         let reader: ReadableStreamDefaultReader = body.get_reader().unchecked_into();
         loop {
@@ -131,7 +133,7 @@ impl Client {
             let (start, len) = (bytes.len(), piece.length() as usize);
             let received = start as u64 + len as u64;
             order.report(received, size.filter(|&size| size >= received))?;
-            bytes.try_reserve(len).map_err(exhausted)?;
+            order.grow(&mut bytes, len, 0).await?;
             bytes.resize(start + len, 0);
             piece.copy_to(&mut bytes[start..]);
         }

@@ -103,7 +103,9 @@ fn a_server_that_asks_for_a_long_wait_is_not_asked_again() {
 fn a_silent_server_times_out_before_or_within_the_body() {
     for head in [None, Some("200 OK\ncontent-length: 9")] {
         let server = Server::new(move |_, _, to| {
-            head.into_iter().for_each(|head| send(to, head, b"abc"));
+            if let Some(head) = head {
+                send(to, head, b"abc");
+            }
             drop(to.read(&mut [0]));
         });
         let error =
@@ -171,9 +173,7 @@ fn progress_follows_the_bytes_with_or_without_a_length_and_cancelling_hangs_up()
 
 #[test]
 fn gzip_is_unpacked_and_every_size_is_held_to_the_limit() {
-    let mut packed = flate2::write::GzEncoder::new(Vec::new(), Default::default());
-    packed.write_all(&[b'a'; 5000]).unwrap();
-    let packed = packed.finish().unwrap();
+    let packed = gzip(&[b'a'; 5000]);
     let server = Server::new(move |_, head, to| match head {
         _ if head.contains("packed") => send_whole(to, "200 OK\ncontent-encoding: gzip", &packed),
         _ if head.contains("claimed") => send(to, "200 OK\ncontent-length: 99999999999999", b""),
@@ -258,4 +258,171 @@ fn stalled_downloads_hold_up_no_file_of_another_layer() {
     let near = streamer.assets().load_any("here.png");
     pump_until(&mut streamer, |_| near.is_ready() && server.requests().len() >= 2);
     assert!(server.requests().len() == 2 && !far.iter().any(AnyHandle::is_done));
+}
+
+const MIB: usize = 1 << 20;
+
+fn gzip(plain: &[u8]) -> Vec<u8> {
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(plain).unwrap();
+    packed.finish().unwrap()
+}
+
+/// Makes a texture of 1 MiB from a file of up to that size, as a picture's decoder does.
+struct RawLoader;
+
+impl Loader for RawLoader {
+    type Asset = Texture;
+
+    fn extensions(&self) -> &[&str] {
+        &["raw"]
+    }
+
+    async fn load(&self, ctx: &LoadContext, _: &TextureSettings) -> Result<Texture> {
+        let file = ctx.read().await?;
+        let mut pixels = ctx.buffer(MIB as u64).await?;
+        pixels[..file.len()].copy_from_slice(&file);
+        ctx.upload_texture(TextureDesc::new(512, 512, TextureFormat::Rgba8), pixels.freeze(), false)
+    }
+}
+
+/// The most MiB in flight while files come faster than they are uploaded.
+fn most_in_flight(server: &Server, options: HttpOptions, files: usize) -> u64 {
+    let mut streamer = client(&server.url, options)
+        .loader(RawLoader)
+        .in_flight_limit(2 * MIB as u64)
+        .budget(Budget::default().with_byte_cap(MIB as u64 / 2))
+        .build();
+    let batch = streamer.assets().preload((0..files).map(|n| format!("{n}.raw")));
+    // Nothing is uploaded meanwhile.
+    std::thread::sleep(Duration::from_millis(500));
+    let mut most = 0;
+    pump_until(&mut streamer, |streamer| {
+        most = most.max(streamer.stats().in_flight_bytes);
+        batch.is_done()
+    });
+    assert_eq!((batch.loaded(), batch.failures()), (files, vec![]));
+    most / MIB as u64
+}
+
+#[test]
+fn downloads_keep_to_the_in_flight_limit_however_their_size_becomes_known() {
+    let plain = vec![7; MIB];
+    let serve = |head: String, body: Vec<u8>| {
+        Server::new(move |_, request, to| match request.contains("if-none-match") {
+            true => send(to, "304 Same", b""),
+            false => send(to, &head, &body),
+        })
+    };
+    let with_length = serve(format!("200 OK\netag: \"1\"\ncontent-length: {MIB}"), plain.clone());
+    let packed = serve("200 OK\ncontent-encoding: gzip".into(), gzip(&plain));
+    let without_length = serve("200 OK".into(), plain);
+    let small = serve("200 OK\ncontent-length: 200000".into(), vec![7; 200_000]);
+    let folder = tempfile::tempdir().unwrap();
+    let cached = hasty().with_cache(folder.path(), 1 << 30);
+    let peaks = [
+        most_in_flight(&with_length, cached.clone(), 60),
+        most_in_flight(&with_length, cached, 60),
+        most_in_flight(&packed, hasty(), 60),
+        most_in_flight(&without_length, hasty(), 60),
+        most_in_flight(&small, hasty(), 150),
+    ];
+    assert!(with_length.requests()[60..].iter().all(|request| request.contains("if-none-match")));
+    eprintln!("PEAKS {peaks:?}");
+    assert!(peaks.iter().all(|&peak| peak <= 12), "{peaks:?}");
+}
+
+#[test]
+fn a_download_that_waits_for_room_neither_times_out_nor_uses_up_its_tries() {
+    let (go_on, wait) = mpsc::channel();
+    let wait = Mutex::new(wait);
+    let server = Server::new(move |number, _, to| match number {
+        // The first file takes all the room, and trickles in until it is told to end.
+        0 => {
+            send(to, &format!("200 OK\ncontent-length: {}", 2 * MIB), &vec![b'a'; MIB]);
+            let mut left = MIB;
+            while wait.lock().unwrap().recv_timeout(Duration::from_millis(10)).is_err() {
+                to.write_all(b"a").unwrap();
+                left -= 1;
+            }
+            to.write_all(&vec![b'a'; left]).unwrap();
+        }
+        // The server does not wait for the second.
+        1 => send(to, &format!("200 OK\ncontent-length: {MIB}"), b""),
+        _ => send_whole(to, "200 OK", &vec![b'b'; MIB]),
+    });
+    let timeout = Duration::from_millis(500);
+    let options = hasty().with_timeout(timeout).with_retries(0, Duration::ZERO);
+    let mut streamer = client(&server.url, options).in_flight_limit(MIB as u64).build();
+    let first = streamer.assets().load::<String>("a.txt");
+    pump_until(&mut streamer, |_| first.progress() > 0.1);
+    let second = streamer.assets().load::<String>("b.txt");
+    pump_until(&mut streamer, |_| server.requests().len() == 2);
+    std::thread::sleep(2 * timeout);
+    assert!(!second.is_done());
+    go_on.send(()).unwrap();
+    assert_eq!((first.wait().unwrap().len(), second.wait().unwrap().len()), (2 * MIB, MIB));
+}
+
+#[test]
+fn small_files_are_downloaded_side_by_side_however_low_the_in_flight_limit_is() {
+    let all_here = Barrier::new(12);
+    let server = Server::new(move |_, _, to| {
+        send(to, "200 OK\ncontent-length: 20000", &[b'a'; 10_000]);
+        all_here.wait();
+        to.write_all(&[b'a'; 10_000]).unwrap();
+    });
+    let mut streamer = client(&server.url, hasty()).in_flight_limit(1).workers(0).build();
+    let batch = streamer.assets().preload((0..12).map(|n| format!("{n}.txt")));
+    pump_until(&mut streamer, |_| batch.is_done());
+    assert_eq!((batch.loaded(), server.requests().len()), (12, 12));
+}
+
+#[test]
+fn cancelling_hangs_up_on_a_silent_server_and_leaves_other_downloads_alone() {
+    for head in [None, Some("200 OK\ncontent-length: 9")] {
+        let (tell, hung_up) = mpsc::channel();
+        let has_hung_up = Barrier::new(2);
+        let server = Server::new(move |_, request, to| {
+            if request.contains("other") {
+                has_hung_up.wait();
+                return send_whole(to, "200 OK", b"other");
+            }
+            if let Some(head) = head {
+                send(to, head, b"abc");
+            }
+            drop(to.read(&mut [0]));
+            tell.send(()).unwrap();
+            has_hung_up.wait();
+        });
+        let options = hasty().with_timeout(Duration::from_secs(3600));
+        let mut streamer = client(&server.url, options).build();
+        let file = streamer.assets().load_any("a.txt");
+        let other = streamer.assets().load::<String>("other.txt");
+        pump_until(&mut streamer, |_| {
+            server.requests().len() == 2 && (head.is_none() || file.progress() > 0.1)
+        });
+        drop(file);
+        pump_until(&mut streamer, |_| hung_up.try_recv().is_ok());
+        assert_eq!((other.wait().unwrap().as_str(), server.requests().len()), ("other", 2));
+    }
+}
+
+#[test]
+fn one_connection_serves_one_file_after_another() {
+    let server = Server::new(|_, _, to| {
+        let mut to = std::io::BufReader::new(to);
+        loop {
+            drop(to.get_mut().write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nhi"));
+            let mut lines = std::io::BufRead::lines(&mut to).map_while(Result::ok);
+            if !lines.any(|line| line.is_empty()) {
+                return;
+            }
+        }
+    });
+    let streamer = client(&server.url, hasty()).build();
+    for n in 0..5 {
+        streamer.assets().load_any(&format!("{n}.txt")).wait().unwrap();
+    }
+    assert_eq!(server.requests().len(), 1);
 }

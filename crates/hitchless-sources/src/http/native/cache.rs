@@ -5,7 +5,7 @@
 //! the folder, cannot spoil it. A cache that cannot be used is no error: the file is downloaded.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::SystemTime;
@@ -20,6 +20,26 @@ pub(super) struct DiskCache {
     limit: u64,
     /// At least the bytes in the folder, once they have been counted.
     used: Mutex<Option<u64>>,
+}
+
+/// An entry that is open, with its content next to be read.
+pub(super) struct Entry {
+    file: BufReader<File>,
+    checksum: [u8; 4],
+    size: u64,
+}
+
+impl Entry {
+    pub(super) fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// Reads the content into an empty vector, and returns whether it is intact.
+    pub(super) fn read_into(mut self, content: &mut Vec<u8>) -> bool {
+        drop(self.file.get_ref().set_modified(SystemTime::now()));
+        self.file.read_to_end(content).is_ok()
+            && crc32fast::hash(content).to_le_bytes() == self.checksum
+    }
 }
 
 impl DiskCache {
@@ -47,12 +67,14 @@ impl DiskCache {
         Some(self.open(url)?.0)
     }
 
-    pub(super) fn read(&self, url: &str, etag: &str) -> Option<Vec<u8>> {
+    /// The entry for `url`, if it still has this ETag.
+    pub(super) fn entry(&self, url: &str, etag: &str) -> Option<Entry> {
         let (_, mut file) = self.open(url).filter(|(found, _)| found == etag)?;
-        let (mut checksum, mut content) = ([0; 4], Vec::new());
-        file.read_exact(&mut checksum).and_then(|()| file.read_to_end(&mut content)).ok()?;
-        drop(file.get_ref().set_modified(SystemTime::now()));
-        (crc32fast::hash(&content).to_le_bytes() == checksum).then_some(content)
+        let mut checksum = [0; 4];
+        file.read_exact(&mut checksum).ok()?;
+        let size =
+            file.get_ref().metadata().ok()?.len().checked_sub(file.stream_position().ok()?)?;
+        Some(Entry { file, checksum, size })
     }
 
     pub(super) fn write(&self, url: &str, etag: &str, content: &[u8]) {

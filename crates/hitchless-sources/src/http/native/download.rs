@@ -6,8 +6,9 @@ use std::task::{Wake, Waker};
 use std::time::{Duration, Instant, SystemTime};
 
 use hitchless_core::{Error, ErrorKind, Result};
-use ureq::Body;
+use pollster::block_on;
 use ureq::http::Response;
+use ureq::{Agent, Body};
 
 use super::Client;
 use crate::http::link::Order;
@@ -15,6 +16,10 @@ use crate::http::policy::{SILENCE, Setback};
 
 /// A try that has added to the file does not count as a retry, up to this many.
 const MOST_RESUMPTIONS: u32 = 64;
+/// Bytes that are read at a time.
+const PIECE: usize = 64 << 10;
+/// No deflate stream expands by more than this.
+const MOST_EXPANSION: u64 = 1032;
 
 struct Unpark(std::thread::Thread);
 
@@ -59,6 +64,7 @@ struct Version {
 
 pub(super) struct Download<'a> {
     client: &'a Client,
+    agent: &'a Agent,
     order: &'a Order,
     body: Vec<u8>,
     version: Version,
@@ -71,15 +77,16 @@ fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
 }
 
 impl<'a> Download<'a> {
-    pub(super) fn new(client: &'a Client, order: &'a Order) -> Self {
+    pub(super) fn new(client: &'a Client, agent: &'a Agent, order: &'a Order) -> Self {
         let cached = client.cache.as_ref().and_then(|cache| cache.etag(&order.url));
-        Self { client, order, body: Vec::new(), version: Version::default(), cached }
+        Self { client, agent, order, body: Vec::new(), version: Version::default(), cached }
     }
 
     pub(super) fn run(mut self) -> Result<Vec<u8>> {
         let (mut retries, mut resumptions) = (0, 0);
         loop {
             let had = self.body.len();
+            let had_reserved = self.order.reserved();
             let setback = match self.attempt() {
                 Ok(bytes) => return Ok(bytes),
                 Err(Setback::Final(error)) => return Err(error),
@@ -92,6 +99,10 @@ impl<'a> Download<'a> {
                 (retries, resumptions) = (0, resumptions + 1);
                 continue;
             }
+            // The server may have given up while the try waited for room, so that try is free.
+            if self.order.reserved() > had_reserved {
+                continue;
+            }
             let until = Instant::now() + setback.delay(retries, &self.client.options)?;
             while let Some(left) = until.checked_duration_since(Instant::now()) {
                 self.order.check_wanted(&Waker::from(Arc::new(Unpark(std::thread::current()))))?;
@@ -102,7 +113,7 @@ impl<'a> Download<'a> {
     }
 
     fn attempt(&mut self) -> Result<Vec<u8>, Setback> {
-        let mut request = self.client.agent.get(format!("{}{}", self.order.url, self.order.query));
+        let mut request = self.agent.get(format!("{}{}", self.order.url, self.order.query));
         for (name, value) in &self.client.headers {
             request = request.header(name, value);
         }
@@ -124,26 +135,21 @@ impl<'a> Download<'a> {
                 return Err(Setback::passing("the server cannot resume the download"));
             }
             304 if let (Some(cache), Some(etag)) = (&self.client.cache, self.cached.take()) => {
-                return cache.read(&self.order.url, &etag).map_or_else(|| self.attempt(), Ok);
+                if let Some(entry) = cache.entry(&self.order.url, &etag) {
+                    let mut bytes = Vec::new();
+                    block_on(self.order.expect(&mut bytes, entry.size(), 0))?;
+                    if entry.read_into(&mut bytes) {
+                        return Ok(bytes);
+                    }
+                }
+                return self.attempt();
             }
             status => return Err(Setback::of_status(status, retry_after(&response))),
         }
         self.receive(response.into_body())?;
         let mut bytes = std::mem::take(&mut self.body);
         if self.version.is_gzip {
-            let (packed, mut plain) = (flate2::bufread::MultiGzDecoder::new(&*bytes), Vec::new());
-            let bad = |error: std::io::Error| match error.kind() {
-                std::io::ErrorKind::UnexpectedEof => ureq::Error::Io(error).into(),
-                _ => Setback::Final(Error::malformed(format_args!(
-                    "the server's gzip is damaged: {error}"
-                ))),
-            };
-            packed
-                .take(self.order.limit().saturating_add(1))
-                .read_to_end(&mut plain)
-                .map_err(bad)?;
-            self.order.check_size(plain.len() as u64)?;
-            bytes = plain;
+            bytes = self.unpack(&bytes)?;
         }
         if let (Some(cache), Some(etag), true) =
             (&self.client.cache, &self.version.etag, self.version.may_store)
@@ -182,11 +188,8 @@ impl<'a> Download<'a> {
             is_gzip,
             may_store,
         };
-        self.order.check_size(size.unwrap_or(0))?;
         self.body.clear();
-        // If the claim is absurd, the bytes that really come will tell.
-        drop(self.body.try_reserve_exact(size.unwrap_or(0) as usize));
-        Ok(())
+        block_on(self.order.expect(&mut self.body, size.unwrap_or(0), 0))
     }
 
     fn continues(&self, response: &Response<Body>) -> bool {
@@ -199,17 +202,45 @@ impl<'a> Download<'a> {
     }
 
     fn receive(&mut self, body: Body) -> Result<(), Setback> {
-        let (mut reader, mut piece) = (body.into_reader(), vec![0; 64 << 10]);
+        let (mut reader, mut piece) = (body.into_reader(), vec![0; PIECE]);
         loop {
             let len = reader.read(&mut piece).map_err(ureq::Error::from)?;
             let received = (self.body.len() + len) as u64;
             self.order.report(received, self.version.size)?;
+            block_on(self.order.grow(&mut self.body, len, 0))?;
             self.body.extend_from_slice(&piece[..len]);
             if len == 0 && self.version.size.is_some_and(|size| size != received) {
                 return Err(ureq::Error::Io(std::io::ErrorKind::UnexpectedEof.into()).into());
             } else if len == 0 {
                 return Ok(());
             }
+        }
+    }
+
+    fn unpack(&self, packed: &[u8]) -> Result<Vec<u8>, Setback> {
+        let damaged = |error: std::io::Error| match error.kind() {
+            std::io::ErrorKind::UnexpectedEof => ureq::Error::Io(error).into(),
+            _ => Setback::Final(Error::malformed(format_args!(
+                "the server's gzip is damaged: {error}"
+            ))),
+        };
+        let beside = packed.len() as u64;
+        // A gzip ends with its unpacked size. That is only a hint, as it may be cut off or have parts.
+        let stated = packed.last_chunk().map_or(0, |&size| u32::from_le_bytes(size).into());
+        let mut plain = Vec::new();
+        if stated <= self.order.limit().min(beside * MOST_EXPANSION) {
+            block_on(self.order.expect(&mut plain, stated, beside))?;
+        }
+        let mut decoder = flate2::bufread::MultiGzDecoder::new(packed);
+        let mut piece = vec![0; PIECE];
+        loop {
+            let len = decoder.read(&mut piece).map_err(damaged)?;
+            if len == 0 {
+                return Ok(plain);
+            }
+            self.order.check_wanted(Waker::noop())?;
+            block_on(self.order.grow(&mut plain, len, beside))?;
+            plain.extend_from_slice(&piece[..len]);
         }
     }
 }

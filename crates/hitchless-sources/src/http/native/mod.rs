@@ -3,8 +3,9 @@
 mod cache;
 mod download;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use hitchless_core::__private::lock;
 use hitchless_core::{Error, ErrorKind, ReadContext, Result};
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
@@ -15,7 +16,10 @@ use cache::DiskCache;
 use download::Download;
 
 pub(super) struct Client {
-    agent: ureq::Agent,
+    config: ureq::config::Config,
+    /// Agents that no download is using, with the connections that they keep alive. Each download
+    /// has an agent to itself, since ureq can only interrupt all of an agent's requests.
+    idle_agents: Mutex<Vec<ureq::Agent>>,
     headers: HeaderMap,
     cache: Option<DiskCache>,
     options: HttpOptions,
@@ -61,23 +65,29 @@ impl Client {
             .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
             .http_status_as_error(false)
             .user_agent(concat!("hitchless/", env!("CARGO_PKG_VERSION")))
-            .max_idle_connections(options.concurrency)
-            .max_idle_connections_per_host(options.concurrency)
             .timeout_resolve(timeout)
             .timeout_connect(timeout)
             .timeout_per_read(timeout)
             .timeout_per_write(timeout);
         let cache = options.cache.clone().map(|(folder, limit)| DiskCache::new(folder, limit));
-        Ok(Self { agent: config.build().new_agent(), headers, cache, options })
+        Ok(Self { config: config.build(), idle_agents: Mutex::default(), headers, cache, options })
     }
 
     pub(super) async fn start(self: Arc<Self>, order: Order, _: &ReadContext<'_>) -> Result<()> {
         std::thread::Builder::new().name("hitchless-http".into()).spawn(move || {
-            let run = std::panic::AssertUnwindSafe(|| Download::new(&self, &order).run());
-            let panicked = |_| Err(Error::new(ErrorKind::Panicked, "the download panicked"));
-            let result = std::panic::catch_unwind(run).unwrap_or_else(panicked);
+            let result = self.download(&order);
             order.finish(result);
         })?;
         Ok(())
+    }
+
+    fn download(&self, order: &Order) -> Result<Vec<u8>> {
+        let idle = lock(&self.idle_agents).pop();
+        let agent = idle.unwrap_or_else(|| self.config.new_agent());
+        let same_agent = agent.clone();
+        let hang_up = move || same_agent.shutdown();
+        let result = order.interruptible(hang_up, || Download::new(self, &agent, order).run())?;
+        lock(&self.idle_agents).push(agent);
+        result
     }
 }
