@@ -9,8 +9,9 @@ use hitchless_core::{
     AssetPath, Bytes, ChangeListener, Error, ErrorKind, OpenFile, ReadContext, Result, Source,
     Watch,
 };
-
 use unicode_normalization::UnicodeNormalization;
+
+use crate::stamp::Stamp;
 
 /// Bytes between checkpoints.
 const STRETCH: usize = 256 << 10;
@@ -80,7 +81,9 @@ impl Source for FolderSource {
     }
 
     fn open(&self, path: &AssetPath) -> Option<Arc<dyn OpenFile>> {
-        Some(Arc::new(OnDisk { size: self.size(path)?, path: self.locate(path).ok()? }))
+        let path = self.locate(path).ok()?;
+        let metadata = fs::metadata(&path).ok().filter(fs::Metadata::is_file)?;
+        Some(Arc::new(OnDisk { path, size: metadata.len(), stamp: Stamp::of(&metadata) }))
     }
 
     #[cfg(all(feature = "watch", not(target_family = "wasm")))]
@@ -109,6 +112,7 @@ fn differs_in_case(wanted: &AssetPath, path: &Path) -> bool {
 struct OnDisk {
     path: PathBuf,
     size: u64,
+    stamp: Stamp,
 }
 
 impl OpenFile for OnDisk {
@@ -118,10 +122,8 @@ impl OpenFile for OnDisk {
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         let mut file = File::open(&self.path)?;
-        if file.metadata()?.len() != self.size {
-            return Err(io::Error::other("the file has changed while it was in use"));
-        }
         file.seek(SeekFrom::Start(offset))?;
-        file.read_exact(buffer)
+        let read = file.read_exact(buffer);
+        self.stamp.check(&file.metadata()?).and(read)
     }
 }

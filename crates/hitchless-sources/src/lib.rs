@@ -6,6 +6,7 @@ mod http;
 mod listing;
 mod memory;
 mod overlay;
+mod stamp;
 #[cfg(all(feature = "watch", not(target_family = "wasm")))]
 mod watch;
 #[cfg(feature = "zip")]

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::ops::Bound;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hitchless_core::{AssetPath, Bytes, Error, ErrorKind, OpenFile, ReadContext, Result, Source};
 use rawzip::{CompressionMethod, FileReader, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder};
+
+use crate::stamp::Stamp;
 
 /// Bytes between checkpoints.
 const STRETCH: usize = 64 << 10;
@@ -25,6 +27,9 @@ pub struct ZipSource(Arc<Archive>);
 struct Archive {
     zip: ZipArchive<FileReader>,
     entries: BTreeMap<String, Entry>,
+    path: PathBuf,
+    /// From before the index was read.
+    stamp: Stamp,
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +60,8 @@ impl ZipSource {
     }
 
     fn index(path: &Path) -> Result<Self> {
-        if !path.metadata()?.is_file() {
+        let metadata = path.metadata()?;
+        if !metadata.is_file() {
             return Err(Error::new(ErrorKind::Io, "this is not a file"));
         }
         let mut buffer = vec![0; rawzip::RECOMMENDED_BUFFER_SIZE];
@@ -74,7 +80,8 @@ impl ZipSource {
                 entries.insert(path.to_string(), entry);
             }
         }
-        Ok(Self(Arc::new(Archive { zip, entries })))
+        let path = std::path::absolute(path)?;
+        Ok(Self(Arc::new(Archive { zip, entries, path, stamp: Stamp::of(&metadata) })))
     }
 
     /// The paths of all its files, in order.
@@ -130,6 +137,8 @@ impl Source for ZipSource {
         let is_plain =
             |entry: &&Entry| entry.method == CompressionMethod::STORE && !entry.is_encrypted;
         let entry = self.0.entries.get(path.as_str()).filter(is_plain)?;
+        // Pieces have no checksum, so a file in an archive that may have changed is read whole.
+        self.0.stamp.check_held(&self.0.path).ok()?;
         let (start, end) = self.0.zip.get_entry(entry.place).ok()?.compressed_data_range();
         Some(Arc::new(Stored(self.0.clone(), start..end)))
     }
@@ -146,7 +155,8 @@ impl OpenFile for Stored {
         if offset.saturating_add(buffer.len() as u64) > self.size() && !buffer.is_empty() {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        self.0.zip.get_ref().read_exact_at(buffer, self.1.start.saturating_add(offset))
+        let read = self.0.zip.get_ref().read_exact_at(buffer, self.1.start.saturating_add(offset));
+        self.0.stamp.check_held(&self.0.path).and(read)
     }
 }
 

@@ -19,6 +19,11 @@ use crate::cut_off;
 pub(super) const OPENING: Duration = Duration::from_millis(1);
 /// A packet depends on those before it, so decoding starts this many frames early.
 const RUN_UP: u64 = 16 << 10;
+/// An MP3 has no index, so a seek reads the header of every packet on its way. One step passes this
+/// many frames, which takes about a quarter of a millisecond from a folder at the highest bit rate.
+const SCAN_STEP: u64 = 512 << 10;
+/// The most frames in a packet of an MP3.
+const MP3_PACKET: u64 = 1152;
 
 pub(super) struct Decoder {
     pub(super) sample_rate: u32,
@@ -35,6 +40,10 @@ pub(super) struct Decoder {
     untrimmed_from: Option<u64>,
     /// Whether `position` is only where a seek is to end.
     is_seeking: bool,
+    /// Whether the demuxer has yet to get near `position`.
+    must_move: bool,
+    /// In an MP3, a frame that the demuxer is not past, and at most a few packets short of.
+    scanned_to: Option<u64>,
     /// The timestamp of frame 0.
     origin: i64,
     file: Arc<dyn OpenFile>,
@@ -97,7 +106,7 @@ impl Decoder {
             position: 0,
             warning,
             slack: match kind {
-                FORMAT_ID_MP3 => track.delay.map(|_| 1152),
+                FORMAT_ID_MP3 => track.delay.map(|_| MP3_PACKET),
                 FORMAT_ID_OGG => Some(4096),
                 _ => Some(0),
             },
@@ -107,6 +116,8 @@ impl Decoder {
                     .map_or(0, |padding| track.num_frames.unwrap_or(0) + u64::from(padding))
             }),
             is_seeking: false,
+            must_move: false,
+            scanned_to: (kind == FORMAT_ID_MP3).then_some(0),
             origin,
             track_id: track.id,
             codec: codec.map_err(explain)?,
@@ -116,8 +127,12 @@ impl Decoder {
         })
     }
 
-    /// The samples of the next packet, which may be none; `None` at the end.
+    /// The samples of the next packet; `None` at the end. They may be none, as in the steps of a seek.
     pub(super) fn next(&mut self) -> Result<Option<&[f32]>> {
+        if self.must_move {
+            self.move_demuxer()?;
+            return Ok(Some(&[]));
+        }
         let mut packet = match self.format.next_packet() {
             Ok(Some(packet)) if packet.track_id == self.track_id => packet,
             Ok(Some(_)) => return Ok(Some(&[])),
@@ -132,6 +147,9 @@ impl Decoder {
             }
             Err(fault) => return Err(explain(fault)),
         };
+        if let Some(scanned_to) = &mut self.scanned_to {
+            *scanned_to = packet.pts.get().max(0) as u64 + MP3_PACKET;
+        }
         if self.untrimmed_from.is_some_and(|from| packet.pts.get() >= from as i64) {
             packet.trim_end = Default::default();
         }
@@ -168,18 +186,32 @@ impl Decoder {
         }
     }
 
-    /// Makes `frame` the next.
-    pub(super) fn seek(&mut self, frame: u64) -> Result<()> {
-        let frame = frame.min(u64::MAX >> 2);
-        let near = frame.min(self.frames.unwrap_or(frame));
-        let ts = Timestamp::new(near.saturating_sub(RUN_UP) as i64 + self.origin);
+    /// Makes `frame` the next. The calls of [`next`](Self::next) that follow do the work.
+    pub(super) fn seek(&mut self, frame: u64) {
+        self.position = frame.min(u64::MAX >> 2);
+        self.is_seeking = frame > 0;
+        self.must_move = true;
+    }
+
+    /// Takes the demuxer one step towards the start of the run-up to `position`.
+    fn move_demuxer(&mut self) -> Result<()> {
+        let goal = self.position.min(self.frames.unwrap_or(u64::MAX)).saturating_sub(RUN_UP);
+        let stop = match self.scanned_to {
+            Some(here) if here <= goal => goal.min(here + SCAN_STEP),
+            // A scan only goes forward, so it starts again from the beginning.
+            Some(_) => goal.min(SCAN_STEP),
+            None => goal,
+        };
+        let ts = Timestamp::new(stop as i64 + self.origin);
         let to = SeekTo::Timestamp { ts, track_id: self.track_id };
-        if near > RUN_UP && self.format.seek(SeekMode::Accurate, to).is_ok() {
+        if goal > 0 && self.format.seek(SeekMode::Accurate, to).is_ok() {
             self.codec.reset();
+            self.scanned_to = self.scanned_to.and(Some(stop));
+            self.must_move = stop < goal;
         } else {
-            *self = Self::open(self.file.clone())?;
+            let Self { position, is_seeking, .. } = *self;
+            *self = Self { position, is_seeking, ..Self::open(self.file.clone())? };
         }
-        (self.position, self.is_seeking) = (frame, frame > 0);
         Ok(())
     }
 }

@@ -105,7 +105,9 @@ impl Loader for SoundLoader {
             ctx.progress(samples.len() as f64 / samples.capacity().max(1) as f64);
             ctx.checkpoint().await;
         }
-        decoder.warning.into_iter().for_each(|warning| ctx.warn(warning));
+        if let Some(warning) = decoder.warning {
+            ctx.warn(warning);
+        }
         samples.shrink_to_fit();
         Ok(Sound { sample_rate, channels, samples })
     }

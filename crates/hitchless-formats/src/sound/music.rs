@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use hitchless_core::{Asset, BuildKind, LoadContext, Loader, OpenFile, Result};
+use hitchless_core::{Asset, Assets, BuildKind, LoadContext, Loader, OpenFile, Result};
 
 use super::decoder::{Decoder, OPENING};
+use super::stream::MusicStream;
 
 /// A long sound, whose headers have been checked. It stays in its file if the source can
 /// [open](hitchless_core::Source::open) that, and else in memory as it is compressed.
@@ -19,6 +20,14 @@ pub struct Music {
     pub frames: Option<u64>,
     pub(super) file: Arc<dyn OpenFile>,
     pub(super) path: Arc<str>,
+}
+
+impl Music {
+    /// Starts decoding it from the beginning, ahead of all loads and tasks of `assets`. Any thread
+    /// may call it, and it does not block.
+    pub fn stream(&self, assets: &Assets) -> MusicStream {
+        MusicStream::start(self, assets)
+    }
 }
 
 impl Asset for Music {

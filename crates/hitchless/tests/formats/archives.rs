@@ -6,6 +6,7 @@ use hitchless::*;
 use rawzip::CompressionMethod;
 
 use crate::fixtures::{Gltf, red_png};
+use crate::music::{make_old, overwrite};
 use crate::sounds::{play, ramp};
 
 fn zip(method: CompressionMethod, files: &[(&[u8], &[u8])]) -> Vec<u8> {
@@ -120,4 +121,19 @@ fn music_streams_from_the_winning_archive_in_place_if_it_is_stored() {
             (100_000, in_memory)
         );
     }
+}
+
+#[test]
+fn music_ends_before_it_plays_any_of_an_archive_that_is_written_over_its_own() {
+    let mut sound = ramp(600_000);
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(&zip(CompressionMethod::STORE, &[(b"a.wav", &sound)])).unwrap();
+    make_old(file.path());
+    let mut streamer = builder().source(ZipSource::new(file.path()).unwrap()).build();
+    let music = streamer.assets().load::<Music>("a.wav").wait().unwrap();
+    let mut stream = music.stream(streamer.assets());
+    sound[44..].fill(0xff);
+    overwrite(file.path(), &zip(CompressionMethod::STORE, &[(b"a.wav", &sound)]));
+    assert!(play(&mut streamer, &mut stream, 600_000).iter().all(|&sample| sample >= 0.0));
+    assert!(stream.control().error().unwrap().cause().contains("has changed"));
 }

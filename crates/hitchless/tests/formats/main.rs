@@ -1,6 +1,7 @@
 //! The formats, the sources and the wgpu uploader, through the public API.
 #![cfg(all(feature = "formats", feature = "hecs-0_11", feature = "zip", feature = "wgpu-29"))]
 
+mod allocations;
 mod archives;
 mod bad_models;
 mod compressed_models;
@@ -14,6 +15,7 @@ mod http;
 #[cfg(feature = "project")]
 mod manual;
 mod models;
+mod music;
 mod pictures;
 mod reload;
 #[cfg(feature = "http")]

@@ -26,18 +26,19 @@ pub(crate) fn ramp(frames: u32) -> Vec<u8> {
 pub(crate) fn play(streamer: &mut Streamer, stream: &mut MusicStream, frames: usize) -> Vec<f32> {
     let channels = stream.music().channels;
     let (mut samples, mut read) = (vec![0.0; frames * channels], 0);
-    for _ in 0..1_000_000 {
+    for _ in 0..200_000 {
         read += channels * stream.read(&mut samples[read..]);
         if read == samples.len() || stream.control().is_finished() {
             samples.truncate(read);
             return samples;
         }
         streamer.pump();
+        std::thread::sleep(std::time::Duration::from_micros(50));
     }
     panic!("the stream has stalled");
 }
 
-fn numbers(samples: Vec<f32>) -> Vec<u32> {
+pub(crate) fn numbers(samples: Vec<f32>) -> Vec<u32> {
     samples.iter().map(|sample| (sample * 32768.0) as u32).collect()
 }
 
