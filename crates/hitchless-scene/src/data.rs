@@ -1,10 +1,12 @@
 //! A scene as plain data, from a file or from code.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use hitchless_core::Asset;
 use hitchless_formats::model::Transform;
 use hitchless_formats::{TerrainSettings, Value};
+
+use crate::components::{ComponentStore, Members, Stored, vec_bytes};
 
 /// A line and a column.
 pub(crate) type Position = (u32, u32);
@@ -45,18 +47,27 @@ pub(crate) struct Node {
     pub(crate) model: Option<u32>,
     pub(crate) material: Option<u32>,
     pub(crate) prefab: Option<u32>,
+    /// In [`SceneData::components`].
+    pub(crate) components: Stored,
     pub(crate) rare: Option<Box<Rare>>,
 }
 
 /// What most entities lack.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rare {
-    pub(crate) components: BTreeMap<String, Value>,
     pub(crate) model_node: Option<usize>,
     /// An index into [`SceneData::references`].
     pub(crate) terrain: Option<u32>,
     pub(crate) loader: Option<SceneLoaderSettings>,
     pub(crate) zone: Option<StreamingZone>,
+}
+
+impl Rare {
+    fn boxed_bytes(&self) -> usize {
+        let loader = self.loader.as_ref().map_or(0, |loader| loader.scene.len());
+        let zone = self.zone.as_ref().map_or(0, |zone| zone.scene.len());
+        size_of::<Self>() + loader + zone
+    }
 }
 
 pub(crate) const EXTENSIONS: [&str; 2] = ["scene.json", "prefab.json"];
@@ -88,7 +99,8 @@ impl Fog {
 #[derive(Clone, Debug, Default)]
 pub struct SceneData {
     pub(crate) nodes: Vec<Node>,
-    pub(crate) names: String,
+    names: String,
+    pub(crate) components: ComponentStore,
     /// Each once.
     pub(crate) references: Vec<Reference>,
     known: HashMap<(Use, String), u32>,
@@ -96,11 +108,17 @@ pub struct SceneData {
     pub(crate) sky: Option<u32>,
     pub(crate) ambient: Option<[f32; 3]>,
     pub(crate) fog: Option<Fog>,
+    /// What the nodes, `references` and `known` point to, summed as they are added.
+    indirect_bytes: usize,
 }
 
 impl Asset for SceneData {
     type Settings = hitchless_formats::ModelSettings;
     const KIND: hitchless_core::BuildKind = hitchless_core::BuildKind::Scene;
+
+    fn cpu_bytes(&self) -> Option<u64> {
+        Some(self.bytes() as u64)
+    }
 }
 
 impl SceneData {
@@ -121,8 +139,7 @@ impl SceneData {
                 (Use::Prefab, &entity.prefab),
             ]
             .map(|(usage, path)| path.as_ref().map(|path| self.refer(usage, path.clone(), None)));
-            let mut values: Vec<&Value> =
-                entity.rare.iter().flat_map(|rare| rare.components.values()).collect();
+            let mut values: Vec<&Value> = entity.components.values().collect();
             while let Some(value) = values.pop() {
                 match (value, value["$asset"].as_str()) {
                     (_, Some(path)) => self.refer_later(path.to_owned(), None),
@@ -131,20 +148,31 @@ impl SceneData {
                     _ => {}
                 }
             }
-            if let Some((path, settings)) = entity.terrain {
-                entity.rare.get_or_insert_default().terrain =
-                    Some(self.refer_terrain(path, settings, None));
-            }
             let name = self.name(&entity.name);
+            let components = self.components.add(Stored::Nothing, entity.components);
+            let transform = entity.transform;
+            let index = self.nodes.len();
+            let rare = None;
             self.nodes.push(Node {
                 depth,
-                transform: entity.transform,
+                transform,
                 name,
                 model,
                 material,
                 prefab,
-                rare: entity.rare,
+                components,
+                rare,
             });
+            if let Some((path, settings)) = entity.terrain {
+                let terrain = self.refer_terrain(path, settings, None);
+                self.change_rare(index, |rare| rare.terrain = Some(terrain));
+            }
+            if let Some(loader) = entity.loader {
+                self.change_rare(index, |rare| rare.loader = Some(loader));
+            }
+            if let Some(zone) = entity.zone {
+                self.change_rare(index, |rare| rare.zone = Some(zone));
+            }
         }
         self
     }
@@ -175,6 +203,39 @@ impl SceneData {
         Self { fog: Some(fog), ..self }
     }
 
+    /// The main memory that it takes. Constant time.
+    pub(crate) fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + vec_bytes(&self.nodes)
+            + self.names.capacity()
+            + self.components.heap_bytes()
+            + vec_bytes(&self.references)
+            + self.known.capacity() * size_of::<((Use, String), u32)>()
+            + vec_bytes(&self.terrains)
+            + self.indirect_bytes
+    }
+
+    /// Gives back the room that growing has left over.
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.nodes.shrink_to_fit();
+        self.names.shrink_to_fit();
+        self.components.shrink_to_fit();
+        self.references.shrink_to_fit();
+    }
+
+    /// The only way to change the rare part of a node, so that its bytes are counted.
+    pub(crate) fn change_rare(&mut self, node: usize, change: impl FnOnce(&mut Rare)) {
+        let rare = &mut self.nodes[node].rare;
+        self.indirect_bytes -= rare.as_ref().map_or(0, |rare| rare.boxed_bytes());
+        let rare = rare.get_or_insert_default();
+        change(rare);
+        self.indirect_bytes += rare.boxed_bytes();
+    }
+
+    pub(crate) fn name_of(&self, node: &Node) -> &str {
+        self.names.get(node.name.0 as usize..node.name.1 as usize).unwrap_or_default()
+    }
+
     pub(crate) fn name(&mut self, name: &str) -> (u32, u32) {
         let start = self.names.len();
         self.names.push_str(name);
@@ -183,6 +244,7 @@ impl SceneData {
 
     pub(crate) fn refer(&mut self, usage: Use, path: String, position: Option<Position>) -> u32 {
         *self.known.entry((usage, path)).or_insert_with_key(|(_, path)| {
+            self.indirect_bytes += 2 * path.len();
             self.references.push(Reference { usage, path: path.clone(), position });
             self.references.len() as u32 - 1
         })
@@ -213,7 +275,9 @@ pub struct Entity {
     material: Option<String>,
     prefab: Option<String>,
     terrain: Option<(String, TerrainSettings)>,
-    rare: Option<Box<Rare>>,
+    components: Members,
+    loader: Option<SceneLoaderSettings>,
+    zone: Option<StreamingZone>,
     children: Vec<Entity>,
 }
 
@@ -256,19 +320,19 @@ impl Entity {
 
     /// Adds a value for the host to interpret. What an `$asset` in it names is loaded.
     pub fn component(mut self, name: &str, value: Value) -> Self {
-        self.rare.get_or_insert_default().components.insert(name.to_owned(), value);
+        self.components.insert(name.to_owned(), value);
         self
     }
 
     /// Adds a `SceneLoader` component.
     pub fn scene_loader(mut self, settings: SceneLoaderSettings) -> Self {
-        self.rare.get_or_insert_default().loader = Some(settings);
+        self.loader = Some(settings);
         self
     }
 
     /// Adds a `StreamingZone` component.
     pub fn streaming_zone(mut self, zone: StreamingZone) -> Self {
-        self.rare.get_or_insert_default().zone = Some(zone);
+        self.zone = Some(zone);
         self
     }
 

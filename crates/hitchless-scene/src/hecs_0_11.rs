@@ -54,6 +54,9 @@ pub struct Ground {
 }
 
 /// A component: those of an entity's components that no builder is registered for, by name.
+///
+/// The map takes about 650 bytes, and so does each object in it. For a component that many entities
+/// have, [register](HecsHost::register) a builder, even one that adds nothing.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unbuilt(pub BTreeMap<String, Value>);
 
@@ -61,7 +64,7 @@ type ComponentBuilder = Box<dyn Fn(&Value, &mut EntityBuilder) -> Result<()>>;
 
 #[derive(Default)]
 struct Worlds {
-    is_cover: bool,
+    is_loading_screen: bool,
     /// Each with its entities in the order of their indices.
     worlds: Vec<(World, Vec<hecs::Entity>)>,
 }
@@ -80,8 +83,14 @@ pub struct HecsHost {
 impl HecsHost {
     /// An empty host, which has `assets` free what it takes down.
     pub fn new(assets: &Assets) -> Self {
-        let (shown, dormant, builders, builder, environment) = Default::default();
-        Self { assets: assets.clone(), shown, dormant, builders, builder, environment }
+        Self {
+            assets: assets.clone(),
+            shown: BTreeMap::new(),
+            dormant: BTreeMap::new(),
+            builders: HashMap::new(),
+            builder: EntityBuilder::new(),
+            environment: Environment::default(),
+        }
     }
 
     /// Has `build` turn each component called `name` into hecs components. An error fails the load.
@@ -96,7 +105,7 @@ impl HecsHost {
     /// The worlds of the revealed groups, to query, in the order of drawing: the loading screen last.
     pub fn worlds(&self) -> impl Iterator<Item = (Group, &World)> {
         let layer =
-            |is_cover| self.shown.iter().filter(move |(_, group)| group.is_cover == is_cover);
+            |on_top| self.shown.iter().filter(move |(_, group)| group.is_loading_screen == on_top);
         layer(false)
             .chain(layer(true))
             .flat_map(|(&id, group)| group.worlds.iter().map(move |(world, _)| (id, world)))
@@ -129,7 +138,7 @@ impl HecsHost {
 
 impl SceneHost for HecsHost {
     fn begin(&mut self, group: Group, info: &GroupInfo<'_>) {
-        self.dormant.insert(group, Worlds { is_cover: info.is_cover, worlds: Vec::new() });
+        self.dormant.insert(group, Worlds { is_loading_screen: info.is_cover, worlds: Vec::new() });
     }
 
     fn spawn(&mut self, entity: &EntityView<'_>) -> Result<()> {

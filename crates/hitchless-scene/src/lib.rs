@@ -4,6 +4,7 @@
 //! [`Scenes`] reads a scene, loads what it names, builds it dormant in a [`SceneHost`] over as many
 //! frames as that takes, reveals it in one step, and takes the old one down over frames.
 
+mod components;
 mod data;
 mod file;
 mod group;
@@ -21,12 +22,14 @@ use hitchless_core::Builder;
 pub use hitchless_formats::model::Transform;
 #[cfg(feature = "project")]
 pub use project::Project;
-pub use run::component::SceneLoader;
+pub use run::event::SceneEvent;
 pub use run::host::SceneHost;
-pub use run::load::{LoadOptions, SceneLoad, Stage};
+pub use run::load::{SceneLoad, Stage};
+pub use run::options::LoadOptions;
+pub use run::scene_loaders::SceneLoader;
 pub use run::scene_ref::SceneRef;
-pub use run::state::{SceneEvent, Scenes};
-pub use run::zone_table::{Viewer, ZoneId};
+pub use run::scenes::Scenes;
+pub use run::zone::{Viewer, ZoneId};
 
 /// The JSON Schema of scene and prefab files, for editors.
 pub const SCENE_SCHEMA: &str = include_str!("../schemas/scene.schema.json");

@@ -6,7 +6,8 @@ use hitchless_core::{Asset, Assets, Budget, Error, ErrorKind, LoadContext, Loade
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::run::state::Scenes;
+use crate::file::did_you_mean;
+use crate::run::scenes::Scenes;
 
 const KEYS: [&str; 9] = [
     "version",
@@ -54,14 +55,24 @@ impl Project {
 
     /// Registers the scenes and sets all that the file says. It does not load the start scene.
     pub fn apply(&self, assets: &Assets, scenes: &mut Scenes) {
-        self.threads.into_iter().for_each(|threads| assets.set_workers(threads));
-        self.budget.into_iter().for_each(|budget| assets.set_budget(budget));
-        self.async_loading.into_iter().for_each(|on| assets.set_async_loading(on));
-        (0..)
-            .zip(&self.scenes)
-            .for_each(|(id, (name, path))| scenes.register(id, name, path.as_str()));
-        self.loading_scene.iter().for_each(|scene| scenes.set_loading_scene(scene.as_str()));
-        self.loading_delay.into_iter().for_each(|delay| scenes.set_loading_delay(delay));
+        if let Some(threads) = self.threads {
+            assets.set_workers(threads);
+        }
+        if let Some(budget) = self.budget {
+            assets.set_budget(budget);
+        }
+        if let Some(on) = self.async_loading {
+            assets.set_async_loading(on);
+        }
+        for (id, (name, path)) in (0..).zip(&self.scenes) {
+            scenes.register(id, name, path.as_str());
+        }
+        if let Some(scene) = &self.loading_scene {
+            scenes.set_loading_scene(scene.as_str());
+        }
+        if let Some(delay) = self.loading_delay {
+            scenes.set_loading_delay(delay);
+        }
     }
 }
 
@@ -168,13 +179,7 @@ fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
                     project.scenes.push((name.get_ref().to_string(), string(path)?));
                 }
             }
-            unknown => {
-                let nearest = KEYS.iter().min_by_key(|known| distance(known, unknown));
-                warn(format!(
-                    "unknown key \"{unknown}\"; did you mean \"{}\"?",
-                    nearest.unwrap_or(&"")
-                ));
-            }
+            unknown => warn(format!("unknown key \"{unknown}\"{}", did_you_mean(unknown, KEYS))),
         }
     }
     // A game that registers its scenes in code has no list here.
@@ -182,11 +187,12 @@ fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
         [("start_scene", &project.start_scene), ("loading_scene", &project.loading_scene)]
     {
         let Some(scene) = scene.as_deref().filter(|scene| !scene.contains('.')) else { continue };
+        // The scene has to be one of these, so the closest is suggested however far off it is.
         let names = project.scenes.iter().map(|(name, _)| name);
-        if names.clone().all(|name| name != scene)
-            && let Some(nearest) = names.min_by_key(|name| distance(name, scene))
+        if let Some(closest) = names.clone().min_by_key(|name| distance(name, scene))
+            && names.clone().all(|name| name != scene)
         {
-            warn(format!("{key} \"{scene}\" is not in [scenes]; did you mean \"{nearest}\"?"));
+            warn(format!("{key} \"{scene}\" is not in [scenes]; did you mean \"{closest}\"?"));
         }
     }
     project.start_scene =

@@ -10,7 +10,7 @@ use hitchless_core::{Error, Result};
 use crate::file::scene::Environment;
 use crate::group::{EntityView, Group, GroupInfo};
 use crate::run::host::SceneHost;
-use crate::run::state::Scenes;
+use crate::run::scenes::Scenes;
 
 /// What a [`RecordingHost`] keeps of an entity.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,16 +57,15 @@ pub struct RecordingHost {
 impl RecordingHost {
     /// An empty host that charges `clock`.
     pub fn new(clock: &VirtualClock) -> Self {
-        let (refuse, environment, loaded, groups) = Default::default();
         Self {
             cost: Duration::from_micros(1),
             put_off: 0,
             behind: 0,
-            refuse,
-            environment,
-            loaded,
+            refuse: None,
+            environment: Environment::default(),
+            loaded: Vec::new(),
             clock: clock.clone(),
-            groups,
+            groups: BTreeMap::new(),
         }
     }
 

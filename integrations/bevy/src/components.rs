@@ -58,7 +58,8 @@ pub struct LoadProgress {
     pub fraction: f64,
 }
 
-/// The priority of this entity's [`StreamedScene`]. It can be raised later, and not lowered.
+/// The priority of this entity's [`StreamedScene`]. It can be raised or lowered while the
+/// scene loads.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LoadPriority(pub Priority);
 

@@ -180,7 +180,7 @@ fn pump(world: &mut World) {
     if let Some(environment) = host.environment.take() {
         world.insert_resource(SceneEnvironment::new(world.resource(), &environment));
     }
-    let loading = Loading { is_up: host.cover_is_up, progress: scenes.loading_progress() };
+    let loading = Loading { is_up: host.loading_screen_is_up, progress: scenes.loading_progress() };
     world.resource_mut::<Loading>().set_if_neq(loading);
     world.resource_mut::<Handover>().budget = upload_budget(world, &streamer);
     let events = scenes.events().to_vec();

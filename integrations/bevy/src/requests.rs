@@ -84,7 +84,7 @@ pub(crate) fn steer_loads(
     for (UnderWay { load, .. }, priority, held) in &loads {
         load.set_allow_activation(!held);
         if let Some(priority) = priority.filter(Ref::is_changed) {
-            scenes.raise_priority(load.group(), priority.0);
+            scenes.set_priority(load.group(), priority.0);
         }
     }
 }

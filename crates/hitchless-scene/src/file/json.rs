@@ -10,6 +10,7 @@ use std::time::Duration;
 use hitchless_core::{AssetPath, Bytes, Error, ErrorKind, LoadContext, Result};
 use hitchless_formats::Value;
 
+use super::did_you_mean;
 use crate::data::Position;
 
 /// The version of the file formats that this build writes about and reads.
@@ -145,15 +146,10 @@ impl<'a> Reader<'a> {
                 }
             } else if key != "$schema" {
                 let (line, column) = self.position();
-                let likeness = |known: &&&str| {
-                    (strsim::jaro_winkler(&key.to_lowercase(), known) * 1000.0) as u32
-                };
-                let nearest = known
-                    .iter()
-                    .filter(|_| key.len() < 64)
-                    .max_by_key(likeness)
-                    .unwrap_or(&known[0]);
-                self.ctx.warn(format_args!("line {line}, column {column}: unknown key \"{key}\"; did you mean \"{nearest}\"?"));
+                let hint = did_you_mean(&key, known.iter().copied());
+                self.ctx.warn(format_args!(
+                    "line {line}, column {column}: unknown key \"{key}\"{hint}"
+                ));
             }
             self.value(&mut |_, path| path)?;
         }

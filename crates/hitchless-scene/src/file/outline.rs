@@ -7,7 +7,9 @@ use hitchless_core::{Asset, BuildKind, Dependency, Error, ErrorKind, LoadContext
 use hitchless_formats::ModelSettings;
 use hitchless_formats::identity::Identity;
 
-use crate::data::{Position, SceneData, Use};
+use super::places::{Places, named_at};
+use crate::components::vec_bytes;
+use crate::data::{SceneData, Use};
 
 /// Makes a scene in code.
 pub(crate) type Recipe = Identity<dyn Fn() -> Arc<SceneData> + Send + Sync>;
@@ -43,6 +45,7 @@ pub(crate) struct Outline {
     /// With all prefabs expanded.
     pub(crate) entities: u32,
     pub(crate) faults: Vec<Error>,
+    pub(crate) places: Arc<Places>,
 }
 
 pub(crate) struct File {
@@ -57,13 +60,19 @@ pub(crate) struct File {
 impl Asset for Outline {
     type Settings = SceneSettings;
     const KIND: BuildKind = BuildKind::Scene;
+
+    fn cpu_bytes(&self) -> Option<u64> {
+        let of_file = |file: &File| {
+            // Data from a file is an asset of its own.
+            let in_code = if file.dependency.is_none() { file.data.bytes() } else { 0 };
+            file.path.len() + vec_bytes(&file.targets) + in_code
+        };
+        let files = vec_bytes(&self.files) + self.files.iter().map(of_file).sum::<usize>();
+        Some((size_of::<Self>() + files + self.places.heap_bytes()) as u64)
+    }
 }
 
 pub(crate) struct OutlineLoader;
-
-pub(crate) fn named_at(error: Error, file: &str, position: Option<Position>) -> Error {
-    position.into_iter().fold(error, |error, (line, column)| error.named_at(file, line, column))
-}
 
 impl Loader for OutlineLoader {
     type Asset = Outline;
@@ -80,6 +89,7 @@ impl Loader for OutlineLoader {
         // Each with the file that first names it, and where.
         let mut found = vec![(root, dependency, 0, None)];
         let mut files: Vec<File> = Vec::new();
+        let mut places = Places::default();
         while let Some((path, dependency, by, position)) = found.get(files.len()).cloned() {
             let data = match (&dependency, &settings.recipe) {
                 (Some(dependency), _) => match ctx.need(dependency).await {
@@ -89,7 +99,9 @@ impl Loader for OutlineLoader {
                 (None, recipe) => recipe.as_ref().map(|recipe| recipe.0()).unwrap_or_default(),
             };
             let mut targets = Vec::with_capacity(data.references.len());
+            let shared_path = Arc::from(path.as_str());
             for reference in &data.references {
+                places.note(reference, &shared_path);
                 targets.push(matches!(reference.usage, Use::Prefab | Use::LaterScene).then(|| {
                     *known.entry(reference.path.clone()).or_insert_with(|| {
                         found.push((
@@ -108,7 +120,7 @@ impl Loader for OutlineLoader {
         let (entities, faults) = measure(ctx, &files).await;
         match faults.first() {
             Some(fault) if !settings.keep_going => Err(fault.clone()),
-            _ => Ok(Outline { files, entities, faults }),
+            _ => Ok(Outline { files, entities, faults, places: Arc::new(places) }),
         }
     }
 }
@@ -160,12 +172,10 @@ async fn measure(ctx: &LoadContext, files: &[File]) -> (u32, Vec<Error>) {
                             format_args!("a prefab contains itself: {round}"),
                         )
                         .in_file(&file.path);
-                        faults.push(
-                            reference
-                                .position
-                                .into_iter()
-                                .fold(error, |error, (line, column)| error.at(line, column)),
-                        );
+                        faults.push(match reference.position {
+                            Some((line, column)) => error.at(line, column),
+                            None => error,
+                        });
                     }
                     _ => {}
                 }

@@ -5,7 +5,8 @@ use hitchless_formats::{Model, ModelSettings, TerrainSettings};
 
 use super::component;
 use super::json::{Reader, decode};
-use crate::data::{Fog, Node, Rare, SceneData, Use};
+use crate::components::{Members, Stored};
+use crate::data::{Fog, Node, SceneData, Use};
 
 const ENTITY_KEYS: [&str; 10] = [
     "name",
@@ -54,7 +55,9 @@ impl Loader for FileLoader {
                 }
             }
         }
-        json.finish().map(|()| data)
+        json.finish()?;
+        data.shrink_to_fit();
+        Ok(data)
     }
 }
 
@@ -124,14 +127,10 @@ async fn entities(json: &mut Reader<'_>, data: &mut SceneData) -> Result<()> {
                 "model" => data.nodes[index].model = reference(json, data, Use::Model)?,
                 "material" => data.nodes[index].material = reference(json, data, Use::Material)?,
                 "prefab" => data.nodes[index].prefab = reference(json, data, Use::Prefab)?,
-                "components" | "terrain" => {
-                    let mut rare = data.nodes[index].rare.take().unwrap_or_default();
-                    if key == "terrain" {
-                        rare.terrain = Some(terrain(json, data)?);
-                    } else {
-                        components(json, data, &mut rare)?;
-                    }
-                    data.nodes[index].rare = Some(rare);
+                "components" => components(json, data, index)?,
+                "terrain" => {
+                    let terrain = terrain(json, data)?;
+                    data.change_rare(index, |rare| rare.terrain = Some(terrain));
                 }
                 _ => {
                     json.open(b'[')?;
@@ -140,8 +139,10 @@ async fn entities(json: &mut Reader<'_>, data: &mut SceneData) -> Result<()> {
                 }
             }
         }
-        let Node { prefab, material, model, rare, .. } = &data.nodes[index];
-        if prefab.is_some() && material.is_some() && model.is_none() && rare.is_none() {
+        let node = &data.nodes[index];
+        let may_use_material =
+            node.model.is_some() || node.rare.is_some() || node.components != Stored::Nothing;
+        if node.prefab.is_some() && node.material.is_some() && !may_use_material {
             let (line, column) = json.position();
             ctx.warn(format_args!(
                 "line {line}, column {column}: a material does not reach into a prefab"
@@ -166,21 +167,30 @@ fn terrain(json: &mut Reader<'_>, data: &mut SceneData) -> Result<u32> {
     Ok(data.refer_terrain(path, settings, Some(position)))
 }
 
-fn components(json: &mut Reader<'_>, data: &mut SceneData, rare: &mut Rare) -> Result<()> {
+fn components(json: &mut Reader<'_>, data: &mut SceneData, node: usize) -> Result<()> {
+    let mut members = Members::new();
     json.open(b'{')?;
     while let Some(name) = json.member()? {
         match name.as_str() {
-            "SceneLoader" => rare.loader = Some(component::scene_loader(json)?),
-            "StreamingZone" => rare.zone = Some(component::streaming_zone(json)?),
+            "SceneLoader" => {
+                let loader = component::scene_loader(json)?;
+                data.change_rare(node, |rare| rare.loader = Some(loader));
+            }
+            "StreamingZone" => {
+                let zone = component::streaming_zone(json)?;
+                data.change_rare(node, |rare| rare.zone = Some(zone));
+            }
             _ => {
                 let value = json.value(&mut |position, path| {
                     data.refer_later(path.clone(), Some(position));
                     path
                 })?;
-                rare.components.insert(name, value);
+                members.insert(name, value);
             }
         }
     }
+    let stored = &mut data.nodes[node].components;
+    *stored = data.components.add(*stored, members);
     Ok(())
 }
 
@@ -192,21 +202,14 @@ async fn from_model(ctx: &LoadContext, settings: &ModelSettings) -> Result<Scene
     let reference = Some(data.refer(Use::Model, path.to_owned(), None));
     for (depth, index) in model.shown_nodes() {
         let node = &model.nodes[index];
-        let (name, rare) = (
-            data.name(&node.name),
-            Some(Box::new(Rare { model_node: Some(index), ..Rare::default() })),
-        );
-        data.nodes.push(Node {
-            depth,
-            transform: node.transform,
-            name,
-            model: reference,
-            rare,
-            ..Node::default()
-        });
+        let name = data.name(&node.name);
+        let transform = node.transform;
+        data.nodes.push(Node { depth, transform, name, model: reference, ..Node::default() });
+        data.change_rare(data.nodes.len() - 1, |rare| rare.model_node = Some(index));
         if data.nodes.len().is_multiple_of(STRETCH) {
             ctx.checkpoint().await;
         }
     }
+    data.shrink_to_fit();
     Ok(data)
 }

@@ -1,16 +1,24 @@
 //! A scene with all that it names.
 
 use std::any::Any;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
-use hitchless_core::{Asset, BuildKind, Dependency, Error, LoadContext, Loader, Result, Texture};
+use hitchless_core::{
+    AnyHandle, Asset, AssetId, AssetPath, BuildKind, Dependency, Error, LoadContext, Loader,
+    Result, Texture,
+};
 use hitchless_formats::model::Material;
-use hitchless_formats::{Model, Terrain};
+use hitchless_formats::{Model, ModelSettings, Terrain, TerrainSettings};
 
+use super::outline::Outline;
 pub use super::outline::SceneSettings;
-use super::outline::{Outline, named_at};
-use crate::data::{Fog, Position, Use};
+use crate::components::vec_bytes;
+use crate::data::{Fog, Reference, SceneData, Use};
+
+/// Of more prefabs and material textures than this, the share that has ended is judged by a sample.
+const SAMPLE: usize = 64;
 
 /// A scene's sky, ambient light and fog. What the scene does not give is `None`.
 #[derive(Clone, Debug, Default)]
@@ -32,16 +40,80 @@ pub struct Scene {
     pub(crate) links: Vec<Vec<Link>>,
     pub(crate) environment: Environment,
     /// Each once, without the scene's own file.
-    pub(crate) named: Vec<Dependency<dyn Any>>,
-    /// The file that first names each path, and where.
-    places: BTreeMap<String, (usize, Option<Position>)>,
+    named: Vec<Dependency<dyn Any>>,
+    /// The part of `named` that it depends on itself. Prefabs come before it, and the textures of
+    /// materials after it.
+    direct: Range<usize>,
+    /// Its one other dependency.
+    outline_dependency: Dependency<Outline>,
 }
 
+/// What a reference in a file stands for.
+#[derive(Clone)]
 pub(crate) enum Link {
     Model(Dependency<Model>),
     Material(Dependency<Material>),
     Terrain(Dependency<Terrain>),
+    Sky(Dependency<Texture>),
+    /// An asset that is only loaded, for later use.
+    Other(Dependency<dyn Any>),
+    /// A file of the outline.
+    Prefab,
+}
+
+impl Link {
+    fn dependency(&self) -> Option<Dependency<dyn Any>> {
+        match self {
+            Self::Model(model) => Some(model.untyped()),
+            Self::Material(material) => Some(material.untyped()),
+            Self::Terrain(terrain) => Some(terrain.untyped()),
+            Self::Sky(sky) => Some(sky.untyped()),
+            Self::Other(other) => Some(other.clone()),
+            Self::Prefab => None,
+        }
+    }
+}
+
+/// What a reference is loaded as.
+#[derive(PartialEq, Eq, Hash)]
+enum Wanted<'a> {
+    Model,
+    Material,
+    Terrain(&'a TerrainSettings),
+    Sky,
     Other,
+    Prefab,
+}
+
+impl<'a> Wanted<'a> {
+    fn by(reference: &Reference, file: &'a SceneData) -> Self {
+        let has_extension =
+            |extension| AssetPath::new(&reference.path).is_ok_and(|it| it.has_extension(extension));
+        match reference.usage {
+            Use::Model => Self::Model,
+            Use::Material => Self::Material,
+            Use::Terrain(index) => Self::Terrain(&file.terrains[index as usize]),
+            Use::Sky => Self::Sky,
+            Use::Prefab | Use::LaterScene => Self::Prefab,
+            // What is only preloaded gets the settings that its later use will ask for.
+            Use::Later if has_extension("glb") || has_extension("gltf") => Self::Model,
+            Use::Later if has_extension("material.json") => Self::Material,
+            Use::Later => Self::Other,
+        }
+    }
+
+    fn depend(&self, ctx: &LoadContext, path: &str, models: &ModelSettings) -> Link {
+        match *self {
+            Self::Model => Link::Model(ctx.depend(path, models.clone())),
+            Self::Material => Link::Material(ctx.depend(path, models.clone())),
+            Self::Terrain(own) => {
+                Link::Terrain(ctx.depend(path, own.clone().with_meshes(models.meshes.clone())))
+            }
+            Self::Sky => Link::Sky(ctx.depend(path, models.textures)),
+            Self::Other => Link::Other(ctx.depend_any(path)),
+            Self::Prefab => Link::Prefab,
+        }
+    }
 }
 
 impl Asset for Scene {
@@ -49,7 +121,8 @@ impl Asset for Scene {
     const KIND: BuildKind = BuildKind::Scene;
 
     fn cpu_bytes(&self) -> Option<u64> {
-        Some(128 * self.places.len() as u64)
+        let links = vec_bytes(&self.links) + self.links.iter().map(vec_bytes).sum::<usize>();
+        Some((size_of::<Self>() + links + vec_bytes(&self.named)) as u64)
     }
 }
 
@@ -62,6 +135,26 @@ impl Scene {
     /// The prefabs and assets that it names at any depth, and its materials' textures, each once.
     pub fn named(&self) -> &[Dependency<dyn Any>] {
         &self.named
+    }
+
+    /// How many of [`named`](Self::named) have ended, in bounded time. `own` is a handle to this scene.
+    pub(crate) fn count_ended(&self, own: &AnyHandle) -> usize {
+        if own.is_done() {
+            return self.named.len();
+        }
+        let outline_is_coming = !self.outline_dependency.state().is_done();
+        let (dependencies, ended) = own.dependency_counts();
+        let coming = dependencies.saturating_sub(ended + usize::from(outline_is_coming));
+        let direct_ended = self.direct.len().saturating_sub(coming);
+
+        let others = self.named.len() - self.direct.len();
+        let sample = others.min(SAMPLE);
+        let has_ended = |pick: &usize| {
+            let index = pick * others / sample;
+            let index = if index < self.direct.start { index } else { index + self.direct.len() };
+            self.named[index].state().is_done()
+        };
+        direct_ended + (0..sample).filter(has_ended).count() * others / sample.max(1)
     }
 
     /// The scenes that its `SceneLoader`s and `StreamingZone`s name, which are not loaded with it.
@@ -91,10 +184,7 @@ impl Scene {
     /// Adds to an error about one of its assets the line that names the asset.
     #[doc(hidden)]
     pub fn locate(&self, error: Error) -> Error {
-        match self.places.get(error.path()) {
-            Some(&(file, position)) => named_at(error, &self.outline.files[file].path, position),
-            None => error,
-        }
+        self.outline.places.locate(error)
     }
 }
 
@@ -108,69 +198,65 @@ impl Loader for SceneFileLoader {
     }
 
     async fn load(&self, ctx: &LoadContext, settings: &SceneSettings) -> Result<Scene> {
-        let outline =
-            ctx.need(&ctx.depend::<Outline>(ctx.path().as_str(), settings.clone())).await?;
-        let root = &outline.files[0].data;
-        let mut environment = Environment { sky: None, ambient: root.ambient, fog: root.fog };
-        let (mut links, mut places) = (Vec::new(), BTreeMap::new());
-        let mut named: Vec<_> = outline.files[1..]
-            .iter()
-            .filter_map(|file| Some(file.dependency.as_ref()?.untyped()))
-            .collect();
-        let models = || settings.models.clone();
-        for (index, file) in outline.files.iter().enumerate() {
+        let outline_dependency = ctx.depend::<Outline>(ctx.path().as_str(), settings.clone());
+        let outline = ctx.need(&outline_dependency).await?;
+        let mut named = Named::default();
+        for prefab in outline.files[1..].iter().filter_map(|file| file.dependency.as_ref()) {
+            named.add(prefab.untyped());
+        }
+
+        // An asset that many files name becomes a dependency once, as `count_ended` expects.
+        let first_direct = named.list.len();
+        let mut known = HashMap::new();
+        let mut links = Vec::with_capacity(outline.files.len());
+        for file in &outline.files {
             let mut own = Vec::with_capacity(file.data.references.len());
             for reference in &file.data.references {
-                let path = reference.path.as_str();
-                let has_extension = |extension| {
-                    hitchless_core::AssetPath::new(path).is_ok_and(|p| p.has_extension(extension))
-                };
-                // What is only preloaded gets the settings that its later use will ask for.
-                let link = match reference.usage {
-                    Use::Model => Link::Model(ctx.depend(path, models())),
-                    Use::Material => Link::Material(ctx.depend(path, models())),
-                    Use::Terrain(index) => {
-                        let own = file.data.terrains[index as usize].clone();
-                        Link::Terrain(ctx.depend(path, own.with_meshes(models().meshes)))
-                    }
-                    Use::Later if has_extension("glb") || has_extension("gltf") => {
-                        Link::Model(ctx.depend(path, models()))
-                    }
-                    Use::Later if has_extension("material.json") => {
-                        Link::Material(ctx.depend(path, models()))
-                    }
-                    _ => Link::Other,
-                };
-                named.extend(match (&link, reference.usage) {
-                    (Link::Model(model), _) => Some(model.untyped()),
-                    (Link::Material(material), _) => Some(material.untyped()),
-                    (Link::Terrain(terrain), _) => Some(terrain.untyped()),
-                    (_, Use::Later) => Some(ctx.depend_any(path)),
-                    (_, Use::Sky) => {
-                        let sky = ctx.depend::<Texture>(path, settings.models.textures);
-                        let is_own = index == 0 && root.sky == Some(own.len() as u32);
-                        environment.sky = environment.sky.take().or(is_own.then(|| sky.clone()));
-                        Some(sky.untyped())
-                    }
-                    _ => None,
+                let key = (Wanted::by(reference, &file.data), reference.path.as_str());
+                let link = known.entry(key).or_insert_with_key(|(wanted, path)| {
+                    wanted.depend(ctx, path, &settings.models)
                 });
-                places.entry(reference.path.clone()).or_insert((index, reference.position));
-                own.push(link);
+                if let Some(dependency) = link.dependency() {
+                    named.add(dependency);
+                }
+                own.push(link.clone());
                 ctx.checkpoint().await;
             }
             links.push(own);
         }
+        drop(known);
+        let direct = first_direct..named.list.len();
+
         for link in links.iter().flatten() {
             // One that fails is a problem, like any other asset.
             if let Link::Material(material) = link
                 && let Ok(material) = ctx.need(material).await
             {
-                named.extend(material.textures().map(|slot| slot.texture.untyped()));
+                material.textures().for_each(|slot| named.add(slot.texture.untyped()));
             }
         }
-        let mut seen = HashSet::new();
-        named.retain(|dependency| seen.insert(dependency.id()));
-        Ok(Scene { outline, links, environment, named, places })
+        let root = &outline.files[0].data;
+        let sky = match root.sky.map(|reference| &links[0][reference as usize]) {
+            Some(Link::Sky(sky)) => Some(sky.clone()),
+            _ => None,
+        };
+        let environment = Environment { sky, ambient: root.ambient, fog: root.fog };
+        Ok(Scene { outline, links, environment, named: named.list, direct, outline_dependency })
+    }
+}
+
+/// Gathers assets, each once.
+#[derive(Default)]
+struct Named {
+    list: Vec<Dependency<dyn Any>>,
+    seen: HashSet<AssetId>,
+}
+
+impl Named {
+    fn add(&mut self, asset: Dependency<dyn Any>) {
+        if self.seen.insert(asset.id()) {
+            self.list.push(asset);
+        }
     }
 }
 

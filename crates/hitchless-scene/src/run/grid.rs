@@ -44,19 +44,55 @@ impl Grid {
         self.levels.entry(level).and_modify(|count| *count -= 1);
         self.levels.retain(|_, count| *count > 0);
     }
+}
 
-    /// Every box on the way from one point to another, and some that are near it, perhaps more
-    /// than once. A way is followed for at most [`MOST_CELLS`] cells of each grid.
-    pub(super) fn along(&self, [from, to]: [Vec3; 2]) -> impl Iterator<Item = u64> {
-        self.levels.keys().flat_map(move |&level| {
-            // Pieces no longer than a cell, so that each touches only the cells of its corners.
-            let pieces = ((to - from).abs().max_element() / 2.0_f32.powi(level)).ceil().max(1.0);
-            let at = move |piece: u16| cell(level, from.lerp(to, f32::from(piece) / pieces));
-            let cells: BTreeSet<Cell> = (0..(pieces as u16).min(MOST_CELLS))
-                .flat_map(|n| between(level, [at(n), at(n + 1)]))
-                .collect();
-            let boxes = |cell| self.entries.range((cell, 0)..=(cell, u64::MAX)).map(|(_, id)| *id);
-            cells.into_iter().flat_map(boxes)
-        })
+/// A search for every box on the way from one point to another. It also finds some that are only
+/// near the way, and may find one more than once. The grid may change between its steps.
+pub(super) struct Search {
+    way: [Vec3; 2],
+    /// The grids below this level have been searched, or have their cells in `cells`.
+    next_level: i32,
+    cells: BTreeSet<Cell>,
+    /// The least id that is still to be found in the first of `cells`.
+    next_id: u64,
+}
+
+/// What one step of a [`Search`] gave.
+pub(super) enum Found {
+    Box(u64),
+    Nothing,
+    End,
+}
+
+impl Search {
+    pub(super) fn along(way: [Vec3; 2]) -> Self {
+        Self { way, next_level: 0, cells: BTreeSet::new(), next_id: 0 }
     }
+
+    /// Takes a bounded time, however many boxes there are.
+    pub(super) fn step(&mut self, grid: &Grid) -> Found {
+        let Some(&cell) = self.cells.first() else {
+            let Some((&level, _)) = grid.levels.range(self.next_level..).next() else {
+                return Found::End;
+            };
+            self.cells = cells_along(level, self.way);
+            self.next_level = level + 1;
+            return Found::Nothing;
+        };
+        if let Some(&(_, id)) = grid.entries.range((cell, self.next_id)..=(cell, u64::MAX)).next() {
+            self.next_id = id + 1;
+            return Found::Box(id);
+        }
+        self.cells.pop_first();
+        self.next_id = 0;
+        Found::Nothing
+    }
+}
+
+/// The cells that a way touches within [`MOST_CELLS`] cells of its start.
+fn cells_along(level: i32, [from, to]: [Vec3; 2]) -> BTreeSet<Cell> {
+    // Pieces no longer than a cell, so that each touches only the cells of its corners.
+    let pieces = ((to - from).abs().max_element() / 2.0_f32.powi(level)).ceil().max(1.0);
+    let at = |piece: u16| cell(level, from.lerp(to, f32::from(piece) / pieces));
+    (0..(pieces as u16).min(MOST_CELLS)).flat_map(|n| between(level, [at(n), at(n + 1)])).collect()
 }

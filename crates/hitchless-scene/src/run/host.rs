@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use hitchless_core::Result;
 
-use super::state::Scenes;
+use super::scenes::Scenes;
 use crate::file::scene::Environment;
 use crate::group::{EntityView, Group, GroupInfo};
 
@@ -18,6 +18,11 @@ use crate::group::{EntityView, Group, GroupInfo};
 /// A host may put off what would take too long in one call, and say that it
 /// [is behind](Self::is_behind). It [charges](hitchless_core::Assets::charge) what the engine pays
 /// later in the frame.
+///
+/// # Panics
+/// A panic in any method fails the load that the call was for, unless that load has ended. The pump
+/// finishes its frame and then passes the panic on, and [`Scenes`] stays usable. The call is not made
+/// again and counts as done, except that an entity whose `spawn` panics counts as not built.
 #[allow(unused_variables)]
 pub trait SceneHost: Any {
     /// Announces a group.
@@ -26,7 +31,8 @@ pub trait SceneHost: Any {
     /// Builds one dormant entity. An error fails the load, and the entity counts as not built.
     fn spawn(&mut self, entity: &EntityView<'_>) -> Result<()>;
 
-    /// Wakes a whole group. It should take constant time, or be put off.
+    /// Wakes a whole group. If that cannot be done in constant time, queue the work and return true
+    /// from [`is_behind`](Self::is_behind).
     fn reveal(&mut self, group: Group);
 
     /// Makes a revealed group dormant for good. It too should take constant time, or be put off.

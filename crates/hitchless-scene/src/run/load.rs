@@ -1,12 +1,16 @@
 //! A scene on its way in, as the game sees it.
 
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::task::{Context, Poll, Waker};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
 
-use hitchless_core::{Error, Handle, Priority, Result, Warning};
-use hitchless_formats::model::Transform;
+use arc_swap::ArcSwapOption;
+use hitchless_core::{Assets, Error, Findings, Handle, Result, Warning};
 
+use super::waiters::Waiters;
+use crate::file::places::Places;
 use crate::file::scene::Scene;
 use crate::group::Group;
 
@@ -29,174 +33,179 @@ pub enum Stage {
     Cancelled,
 }
 
-/// How a scene is loaded.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct LoadOptions {
-    /// Whether it is revealed as soon as it is built, without waiting at Ready. Default: yes.
-    pub allow_activation: bool,
-    /// Whether a missing asset fails the load, rather than being a problem. Default: no.
-    pub strict: bool,
-    /// For a scene change: whether the old scene is taken down before any asset is loaded, and the
-    /// cache then cleared of what the new one does not use. Default: no.
-    pub unload_first: bool,
-    /// Whether entities are revealed at once, and assets appear as they arrive. Default: no.
-    pub show_at_once: bool,
-    /// For an additive load: whether it sets the sky, fog and ambient light. Default: no.
-    pub apply_environment: bool,
-    /// For an additive load: whether it outlives scene changes. Default: no.
-    pub persistent: bool,
-    /// Whether its `SceneLoader`s heed `load_on_start`. An editor or a preview wants none to begin
-    /// by itself. Default: yes.
-    pub start_loaders: bool,
-    /// Where the whole scene is placed.
-    pub transform: Transform,
-    /// Of its assets, and among the scenes that are being built.
-    pub priority: Priority,
-}
-
-impl Default for LoadOptions {
-    fn default() -> Self {
-        Self {
-            allow_activation: true,
-            strict: false,
-            unload_first: false,
-            show_at_once: false,
-            apply_environment: false,
-            persistent: false,
-            start_loaders: true,
-            transform: Transform::default(),
-            priority: Priority::NORMAL,
-        }
-    }
-}
-
-macro_rules! setters {
-    ($($setter:ident $field:ident: $type:ty,)*) => {
-        impl LoadOptions {$(
-            #[doc = concat!("Sets [`", stringify!($field), "`](Self#structfield.", stringify!($field), ").")]
-            #[must_use]
-            pub fn $setter(self, $field: $type) -> Self {
-                Self { $field, ..self }
-            }
-        )*}
-    };
-}
-
-setters! {
-    with_allow_activation allow_activation: bool,
-    with_strict strict: bool,
-    with_unload_first unload_first: bool,
-    with_show_at_once show_at_once: bool,
-    with_apply_environment apply_environment: bool,
-    with_persistent persistent: bool,
-    with_start_loaders start_loaders: bool,
-    with_transform transform: Transform,
-    with_priority priority: Priority,
-}
-
 /// A scene on its way in. It changes only in a pump, and keeps its final state for as long as it is
 /// held. Cheap to clone and usable on any thread; dropping it does not cancel it. Awaiting it gives
 /// its group.
 #[derive(Clone)]
-pub struct SceneLoad {
-    pub(super) group: Group,
-    pub(super) name: Arc<str>,
-    pub(super) status: Arc<Mutex<Status>>,
+pub struct SceneLoad(Arc<Status>);
+
+/// The engine thread writes all but `allow_activation` and `cancel`, and never waits for a reader.
+struct Status {
+    group: Group,
+    name: Arc<str>,
+    /// An index into [`STAGES_UNDER_WAY`]. Once there is an `ending`, that has the stage.
+    stage: AtomicU8,
+    /// The bits of an `f64`, which only rises.
+    progress: AtomicU64,
+    /// The most that a reader has been told, so that the count never falls.
+    assets_loaded: AtomicUsize,
+    allow_activation: AtomicBool,
+    cancel: AtomicBool,
+    /// Emptied right after `ending` is set, so that holding a load holds no asset.
+    scene: ArcSwapOption<Handle<Scene>>,
+    ending: OnceLock<Ending>,
+    waiters: Waiters,
 }
 
-#[derive(Default)]
-pub(super) struct Status {
-    pub(super) stage: Stage,
-    pub(super) progress: f64,
-    pub(super) allow_activation: bool,
-    pub(super) cancel: bool,
-    /// Only until the load has ended, so that holding a load holds no asset.
-    pub(super) scene: Option<Handle<Scene>>,
-    /// What was last learned from `scene`.
-    counts: (usize, usize),
-    problems: Vec<Error>,
-    warnings: Vec<Warning>,
+const STAGES_UNDER_WAY: [Stage; 3] = [Stage::Reading, Stage::Loading, Stage::Ready];
+
+struct Ending {
+    stage: Stage,
     error: Option<Error>,
-    wakers: Vec<Waker>,
+    /// `None` if the scene was never asked for.
+    report: Option<Report>,
+    assets: Assets,
 }
 
-impl Status {
-    fn count(&mut self) -> (usize, usize) {
-        if let Some(handle) = &self.scene
-            && let Some(scene) = handle.partial()
-        {
-            let named = scene.named();
-            let ended = if handle.is_done() {
-                named.len()
-            } else {
-                named.iter().filter(|d| d.state().is_done()).count()
-            };
-            self.counts = (named.len(), ended);
+impl Drop for Ending {
+    fn drop(&mut self) {
+        // A report can be as large as its scene.
+        if let Some(report) = self.report.take() {
+            self.assets.discard(report);
         }
-        self.counts
+    }
+}
+
+/// What is known of a scene's assets. It is taken in constant time, and holds none of them.
+#[derive(Clone)]
+struct Report {
+    named: usize,
+    ended: usize,
+    findings: Findings,
+    places: Option<Arc<Places>>,
+}
+
+impl Report {
+    fn of(handle: &Handle<Scene>) -> Self {
+        let scene = handle.partial();
+        Self {
+            named: scene.as_ref().map_or(0, |scene| scene.named().len()),
+            ended: scene.as_ref().map_or(0, |scene| scene.count_ended(handle)),
+            findings: handle.findings(),
+            places: scene.map(|scene| scene.outline.places.clone()),
+        }
     }
 
-    fn gather(&mut self) {
-        let Some(handle) = &self.scene else { return };
-        let scene = handle.partial();
-        let locate = |error| scene.iter().fold(error, |error, scene| scene.locate(error));
-        (self.problems, self.warnings) =
-            (handle.problems().into_iter().map(locate).collect(), handle.warnings());
+    fn problems(&self) -> Vec<Error> {
+        let problems = self.findings.problems();
+        match &self.places {
+            Some(places) => problems.into_iter().map(|problem| places.locate(problem)).collect(),
+            None => problems,
+        }
     }
 }
 
 impl SceneLoad {
-    pub(super) fn status(&self) -> MutexGuard<'_, Status> {
-        hitchless_core::__private::lock(&self.status)
+    pub(super) fn new(group: Group, name: Arc<str>, allow_activation: bool) -> Self {
+        Self(Arc::new(Status {
+            group,
+            name,
+            stage: AtomicU8::new(0),
+            progress: AtomicU64::new(0.0_f64.to_bits()),
+            assets_loaded: AtomicUsize::new(0),
+            allow_activation: AtomicBool::new(allow_activation),
+            cancel: AtomicBool::new(false),
+            scene: ArcSwapOption::empty(),
+            ending: OnceLock::new(),
+            waiters: Waiters::default(),
+        }))
     }
 
-    pub(super) fn end(&self, stage: Stage, error: Option<Error>) {
-        let mut status = self.status();
-        status.count();
-        status.gather();
-        if stage == Stage::Done {
-            status.progress = 1.0;
+    pub(super) fn name(&self) -> &Arc<str> {
+        &self.0.name
+    }
+
+    /// Takes the counts, problems and warnings from `scene` from now on.
+    pub(super) fn follow(&self, scene: &Handle<Scene>) {
+        self.0.scene.store(Some(Arc::new(scene.clone())));
+    }
+
+    pub(super) fn set_stage(&self, stage: Stage) {
+        let index = STAGES_UNDER_WAY.iter().position(|under_way| *under_way == stage);
+        debug_assert!(index.is_some(), "only `end` makes a load {stage:?}");
+        self.0.stage.store(index.unwrap_or(0) as u8, SeqCst);
+    }
+
+    /// Returns whether `progress` is more than there was.
+    pub(super) fn raise_progress(&self, progress: f64) -> bool {
+        let rises = progress > self.progress();
+        if rises {
+            self.0.progress.store(progress.to_bits(), SeqCst);
         }
-        (status.stage, status.error, status.scene) = (stage, error, None);
-        let wakers = std::mem::take(&mut status.wakers);
-        drop(status);
-        wakers.into_iter().for_each(Waker::wake);
+        rises
+    }
+
+    pub(super) fn is_asked_to_cancel(&self) -> bool {
+        self.0.cancel.load(SeqCst)
+    }
+
+    /// Ends the load, in constant time.
+    pub(super) fn end(&self, stage: Stage, error: Option<Error>, assets: &Assets) {
+        let report = self.0.scene.load().as_deref().map(Report::of);
+        let was_first = self.0.ending.set(Ending { stage, error, report, assets: assets.clone() });
+        debug_assert!(was_first.is_ok(), "a load ends once");
+        self.0.scene.store(None);
+        self.0.waiters.wake_all();
+    }
+
+    fn report(&self) -> Option<Report> {
+        // Read before `ending`, so that one of the two is always there.
+        let scene = self.0.scene.load_full();
+        match self.0.ending.get() {
+            Some(ending) => ending.report.clone(),
+            None => scene.as_deref().map(Report::of),
+        }
     }
 
     /// The scene's registered name, or its path.
     pub fn scene(&self) -> &str {
-        &self.name
+        &self.0.name
     }
 
     /// The group that its entities are, or will be, in.
     pub fn group(&self) -> Group {
-        self.group
+        self.0.group
     }
 
     /// How far it has come.
     pub fn stage(&self) -> Stage {
-        self.status().stage
+        match self.0.ending.get() {
+            Some(ending) => ending.stage,
+            None => STAGES_UNDER_WAY[usize::from(self.0.stage.load(SeqCst))],
+        }
     }
 
     /// From 0 to 1; see [`Stage`]. It never falls, and stays where it was after a failure.
     pub fn progress(&self) -> f64 {
-        self.status().progress
+        match self.stage() {
+            Stage::Done => 1.0,
+            _ => f64::from_bits(self.0.progress.load(SeqCst)),
+        }
     }
 
     /// Whether it has ended, in whatever way.
     pub fn is_done(&self) -> bool {
-        matches!(self.stage(), Stage::Done | Stage::Failed | Stage::Cancelled)
+        self.0.ending.get().is_some()
     }
 
     /// Whether it goes on from Ready by itself.
     pub fn allow_activation(&self) -> bool {
-        self.status().allow_activation
+        self.0.allow_activation.load(SeqCst)
     }
 
     /// With this off it waits at Ready. Set it before the next pump, or in the load's options.
     pub fn set_allow_activation(&self, allow: bool) {
-        self.status().allow_activation = allow;
+        self.0.allow_activation.store(allow, SeqCst);
     }
 
     /// Lets it be revealed, in the next pump or as soon as it is built.
@@ -206,36 +215,34 @@ impl SceneLoad {
 
     /// Has the next pump end it, and take down what it has built. After its end this does nothing.
     pub fn cancel(&self) {
-        self.status().cancel = true;
+        self.0.cancel.store(true, SeqCst);
     }
 
     /// How many assets and prefabs it names, each once. 0 while it is being read.
     pub fn asset_count(&self) -> usize {
-        self.status().count().0
+        self.report().map_or(0, |report| report.named)
     }
 
-    /// How many of those have loaded, or have failed and are done without.
+    /// How many of those have loaded, or have failed and are done without. It takes constant time:
+    /// of more than 64 prefabs and textures of material files, the share that has loaded is estimated.
     pub fn assets_loaded(&self) -> usize {
-        self.status().count().1
+        let Some(Report { named, ended, .. }) = self.report() else { return 0 };
+        self.0.assets_loaded.fetch_max(ended, SeqCst).clamp(ended, named)
     }
 
     /// Why it failed, or that it was cancelled.
     pub fn error(&self) -> Option<Error> {
-        self.status().error.clone()
+        self.0.ending.get()?.error.clone()
     }
 
-    /// The assets that have failed and are done without.
+    /// The assets that have failed and are done without. This may look at every asset of the scene.
     pub fn problems(&self) -> Vec<Error> {
-        let mut status = self.status();
-        status.gather();
-        status.problems.clone()
+        self.report().map_or_else(Vec::new, |report| report.problems())
     }
 
-    /// The warnings about its files and assets.
+    /// The warnings about its files and assets. This may look at every asset of the scene.
     pub fn warnings(&self) -> Vec<Warning> {
-        let mut status = self.status();
-        status.gather();
-        status.warnings.clone()
+        self.report().map_or_else(Vec::new, |report| report.findings.warnings())
     }
 }
 
@@ -243,22 +250,16 @@ impl Future for SceneLoad {
     type Output = Result<Group>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<Group>> {
-        let mut status = self.status();
-        if let Some(error) = &status.error {
-            return Poll::Ready(Err(error.clone()));
+        if !self.is_done() {
+            self.0.waiters.add(cx.waker());
+            return Poll::Pending;
         }
-        if status.stage == Stage::Done {
-            return Poll::Ready(Ok(self.group));
-        }
-        if !status.wakers.iter().any(|waker| waker.will_wake(cx.waker())) {
-            status.wakers.push(cx.waker().clone());
-        }
-        Poll::Pending
+        Poll::Ready(self.error().map_or(Ok(self.group()), Err))
     }
 }
 
 impl std::fmt::Debug for SceneLoad {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "SceneLoad({:?}, {:?}, {})", self.name, self.stage(), self.progress())
+        write!(f, "SceneLoad({:?}, {:?}, {})", self.scene(), self.stage(), self.progress())
     }
 }

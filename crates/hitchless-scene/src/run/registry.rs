@@ -1,85 +1,128 @@
 //! The scenes that are registered, and those that are preloaded.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use hitchless_core::{AssetPath, Error, ErrorKind, Handle, Priority, Result};
+use hitchless_core::{
+    Asset, AssetPath, Assets, Error, ErrorKind, Handle, Priority, Request, Result,
+};
+use hitchless_formats::ModelSettings;
 use hitchless_formats::identity::Identity;
 
-use super::scene_ref::{Kind, Resolved, SceneRef};
-use super::state::Scenes;
+use super::scene_ref::{Kind, SceneRef};
 use crate::file::scene::{Scene, SceneSettings};
 
-impl Scenes {
-    /// Gives a scene a name and an id, by either of which it can be loaded.
-    pub fn register(&mut self, id: u32, name: &str, scene: impl Into<SceneRef>) {
+/// A scene as the asset system knows it.
+pub(super) struct Resolved {
+    /// The registered name, or else the path.
+    name: Arc<str>,
+    /// The same for every way to name the scene.
+    key: String,
+    path: String,
+    settings: SceneSettings,
+    assets: Assets,
+}
+
+impl Resolved {
+    pub(super) fn name(&self) -> &Arc<str> {
+        &self.name
+    }
+
+    /// A request for the scene, or for its outline.
+    pub(super) fn request<T: Asset<Settings = SceneSettings>>(
+        &self,
+        priority: Priority,
+    ) -> Request<'_, T> {
+        self.assets.request(&self.path).settings(self.settings.clone()).priority(priority)
+    }
+}
+
+impl Drop for Resolved {
+    fn drop(&mut self) {
+        // It may be the last owner of a scene that was made in code.
+        if let Some(recipe) = self.settings.recipe.take() {
+            self.assets.discard(recipe);
+        }
+    }
+}
+
+pub(super) struct Registry {
+    assets: Assets,
+    models: ModelSettings,
+    names: HashMap<String, SceneRef>,
+    ids: HashMap<u32, String>,
+    /// By [`Resolved::key`]. Each has a request of its own, so it falls back to low priority when a
+    /// load of the same scene is cancelled.
+    preloads: HashMap<String, (Handle<Scene>, Resolved)>,
+}
+
+impl Registry {
+    pub(super) fn new(assets: &Assets) -> Self {
+        Self {
+            assets: assets.clone(),
+            models: ModelSettings::default(),
+            names: HashMap::new(),
+            ids: HashMap::new(),
+            preloads: HashMap::new(),
+        }
+    }
+
+    pub(super) fn model_settings(&self) -> &ModelSettings {
+        &self.models
+    }
+
+    pub(super) fn set_model_settings(&mut self, settings: ModelSettings) {
+        self.models = settings;
+    }
+
+    pub(super) fn register(&mut self, id: u32, name: &str, scene: SceneRef) {
         self.ids.insert(id, name.to_owned());
-        self.names.insert(name.to_owned(), scene.into());
+        self.names.insert(name.to_owned(), scene);
     }
 
     pub(super) fn resolve(&self, scene: &SceneRef) -> Result<Resolved> {
         let unknown = |id| {
-            Error::new(
-                ErrorKind::NotFound,
-                format_args!("no scene is registered under the id {id}"),
-            )
+            let cause = format!("no scene is registered under the id {id}");
+            Error::new(ErrorKind::NotFound, cause)
         };
         let name = match &scene.0 {
             Kind::Text(text) => text.as_str(),
             Kind::Id(id) => self.ids.get(id).ok_or_else(|| unknown(id))?,
             Kind::Built(_) | Kind::Function(_) => "(a scene made in code)",
         };
-        let in_code = |address: *const ()| (format!("{address:?}"), name.to_owned());
-        let ((key, path), recipe) = match &self.names.get(name).unwrap_or(scene).0 {
-            Kind::Text(path) => ((AssetPath::new(path)?.to_string(), path.clone()), None),
+        let (key, path, recipe) = match &self.names.get(name).unwrap_or(scene).0 {
+            Kind::Text(path) => (AssetPath::new(path)?.to_string(), path.as_str(), None),
             Kind::Id(id) => return Err(unknown(id)),
-            Kind::Built(recipe) => (in_code(Arc::as_ptr(&recipe.0).cast()), Some(recipe.clone())),
+            Kind::Built(recipe) => (address(&recipe.0), name, Some(recipe.clone())),
             Kind::Function(make) => {
-                let (address, make) = (Arc::as_ptr(make).cast(), make.clone());
-                (in_code(address), Some(Identity(Arc::new(move || Arc::new(make())) as _)))
+                let key = address(make);
+                let make = make.clone();
+                (key, name, Some(Identity(Arc::new(move || Arc::new(make())) as _)))
             }
         };
-        // A preloaded function scene is not made again.
-        let settings = self.preloads.get(&key).map(|(settings, _)| settings.clone());
-        let settings = settings.unwrap_or(SceneSettings {
-            recipe,
-            models: self.models.clone(),
-            keep_going: false,
-        });
-        Ok(Resolved { name: name.into(), key, path, settings })
+        let settings = match self.preloads.get(&key) {
+            // A function's scene that is preloaded is not made again.
+            Some((_, preloaded)) => preloaded.settings.clone(),
+            None => SceneSettings { recipe, models: self.models.clone(), keep_going: false },
+        };
+        let assets = self.assets.clone();
+        Ok(Resolved { name: name.into(), key, path: path.to_owned(), settings, assets })
     }
 
-    pub(super) fn request(
-        &self,
-        scene: &Resolved,
-        priority: Priority,
-        strict: bool,
-    ) -> Handle<Scene> {
-        let request =
-            self.assets.request(&scene.path).settings(scene.settings.clone()).priority(priority);
-        if strict { request.strict() } else { request }.load()
+    pub(super) fn preload(&mut self, scene: Resolved) {
+        let handle = scene.request(Priority::LOW).load();
+        self.preloads.insert(scene.key.clone(), (handle, scene));
     }
 
-    /// Brings in all that a scene names, at low priority, and keeps it until that scene is entered
-    /// or the preload is cancelled. A name that cannot be resolved is an error; a scene that fails
-    /// shows when it is loaded.
-    pub fn preload_scene(&mut self, scene: impl Into<SceneRef>) -> Result<()> {
-        let scene = self.resolve(&scene.into())?;
-        let handle = self.request(&scene, Priority::LOW, false);
-        self.preloads.insert(scene.key, (scene.settings, handle));
-        Ok(())
+    pub(super) fn preload_progress(&self, scene: &Resolved) -> f64 {
+        self.preloads.get(&scene.key).map_or(0.0, |(handle, _)| handle.progress())
     }
 
-    /// From 0 to 1: exactly 1 when the preload has ended, and 0 if there is none.
-    pub fn preload_progress(&self, scene: impl Into<SceneRef>) -> f64 {
-        let preload =
-            self.resolve(&scene.into()).ok().and_then(|scene| self.preloads.get(&scene.key));
-        preload.map_or(0.0, |(_, handle)| handle.progress())
+    pub(super) fn end_preload(&mut self, scene: &Resolved) {
+        self.preloads.remove(&scene.key);
     }
+}
 
-    /// Stops a preload, and lets what it has loaded go to the cache.
-    pub fn cancel_preload(&mut self, scene: impl Into<SceneRef>) {
-        if let Ok(scene) = self.resolve(&scene.into()) {
-            self.preloads.remove(&scene.key);
-        }
-    }
+fn address<T: ?Sized>(shared: &Arc<T>) -> String {
+    format!("{:?}", Arc::as_ptr(shared).cast::<()>())
 }

@@ -6,7 +6,6 @@ use hitchless_formats::identity::Identity;
 
 use crate::data::SceneData;
 use crate::file::outline::Recipe;
-use crate::file::scene::SceneSettings;
 
 /// A scene to load. It is made from a registered name or a path (`&str`), a registered id (`u32`),
 /// or a [`SceneData`].
@@ -45,17 +44,6 @@ impl From<SceneData> for SceneRef {
         let data = Arc::new(data);
         Self(Kind::Built(Identity(Arc::new(move || data.clone()))))
     }
-}
-
-/// A scene as the asset system knows it.
-#[derive(Clone)]
-pub(super) struct Resolved {
-    /// The registered name, or else the path.
-    pub(super) name: Arc<str>,
-    /// The same for every way to name the scene.
-    pub(super) key: String,
-    pub(super) path: String,
-    pub(super) settings: SceneSettings,
 }
 
 hitchless_core::__opaque_debug!(SceneRef);

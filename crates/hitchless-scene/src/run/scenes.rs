@@ -1,83 +1,130 @@
-//! The pump of `Scenes`, and the calls that start and end scenes.
+//! `Scenes`: what the game calls, and what passes between its parts.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::time::Duration;
 
 use glam::Mat4;
 use hitchless_core::{
-    Assets, Error, ErrorKind, Handle, Mesh, MeshData, Priority, Result, Streamer, Topology,
+    Assets, Budget, Decoded, Error, ErrorKind, Handle, Mesh, Priority, Result, Streamer,
 };
 use hitchless_formats::ModelSettings;
 use hitchless_formats::model::Transform;
 
+use super::active::{ActiveLoad, Next, Role, Surroundings, cancelled};
+use super::event::SceneEvent;
+use super::groups::{Content, Groups};
+use super::guard::{GuardedHost, Panics};
 use super::host::SceneHost;
-use super::load::{LoadOptions, SceneLoad, Stage};
+use super::load::{SceneLoad, Stage};
+use super::loading_screen::LoadingScreen;
+use super::loads::Loads;
+use super::options::LoadOptions;
+use super::placeholder;
+use super::registry::Registry;
+use super::releases::Releases;
+use super::scene_loaders::{SceneLoader, SceneLoaders};
 use super::scene_ref::SceneRef;
-use super::slices::Slices;
-use super::state::{Agenda, Cover, Role, SceneEvent, Scenes};
-use super::zone_table::Zones;
+use super::slices::{Rotation, Slices, Work};
+use super::zone::{Viewer, ZoneId};
+use super::zones::{Order, Zones};
+use crate::data::StreamingZone;
 use crate::file::scene::Scene;
-use crate::group::Group;
+use crate::group::{EntityId, Group};
 
+/// How many groups a scene change hides beside the old scene, in the step that reveals the new one.
+/// Any more are hidden in the steps after it.
+const GROUPS_IN_A_SWAP: usize = 16;
+
+/// Loads scenes into a [`SceneHost`]. It belongs to the engine thread, and its
+/// [`pump`](Self::pump) takes the place of the streamer's.
+///
+/// ```
+/// use hitchless_core::{Streamer, testkit::VirtualClock};
+/// use hitchless_scene::{Entity, SceneData, Scenes, testkit::RecordingHost};
+///
+/// let mut streamer = hitchless_scene::add_loaders(Streamer::builder()).build();
+/// let mut scenes = Scenes::new(streamer.assets());
+/// let mut host = RecordingHost::new(&VirtualClock::new());
+///
+/// let load = scenes.load_async(SceneData::new().with(Entity::new("crane")));
+/// while !load.is_done() {
+///     scenes.pump(&mut streamer, &mut host); // Once a frame.
+/// }
+/// assert_eq!(host.shown().count(), 1);
+/// ```
+///
+/// A worker cannot reach it:
+///
+/// ```compile_fail,E0277
+/// let streamer = hitchless_core::Streamer::builder().build();
+/// let mut scenes = hitchless_scene::Scenes::new(streamer.assets());
+/// streamer.assets().tasks().spawn(Default::default(), move |_| scenes.load_async("a.scene.json"));
+/// ```
+pub struct Scenes {
+    assets: Assets,
+    registry: Registry,
+    loads: Loads,
+    groups: Groups,
+    loading_screen: LoadingScreen,
+    loaders: SceneLoaders,
+    zones: Zones,
+    releases: Releases,
+    rotation: Rotation,
+    latest_change: Option<SceneLoad>,
+    /// The load that the host has last worked for, which fails if catching up panics.
+    last_served: Option<Group>,
+    /// Scene changes that the host has yet to hear of.
+    unannounced: Vec<Group>,
+    /// What has happened since the last pump ended, and what had by then.
+    new_events: Vec<SceneEvent>,
+    events: Vec<SceneEvent>,
+    stall_time: Duration,
+    placeholder: Option<Decoded<Mesh>>,
+    on_this_thread: PhantomData<*const ()>,
+}
+
+/// The frame.
 impl Scenes {
     /// Scenes for the streamer that `assets` belongs to.
     pub fn new(assets: &Assets) -> Self {
         Self {
             assets: assets.clone(),
-            models: ModelSettings::default(),
-            names: HashMap::new(),
-            ids: HashMap::new(),
-            preloads: HashMap::new(),
-            loads: BTreeMap::new(),
-            shown: BTreeMap::new(),
-            leaving: VecDeque::new(),
-            change: None,
-            current: None,
-            cover: Cover::default(),
-            loaders: BTreeMap::new(),
-            zones: Zones::default(),
-            agenda: Agenda::default(),
-            stall_time: Duration::from_secs(5),
-            happened: Vec::new(),
+            registry: Registry::new(assets),
+            loads: Loads::default(),
+            groups: Groups::new(assets),
+            loading_screen: LoadingScreen::default(),
+            loaders: SceneLoaders::default(),
+            zones: Zones::new(),
+            releases: Releases::default(),
+            rotation: Rotation::default(),
+            latest_change: None,
+            last_served: None,
             unannounced: Vec::new(),
+            new_events: Vec::new(),
             events: Vec::new(),
+            stall_time: Duration::from_secs(5),
             placeholder: None,
-            last_group: 0,
             on_this_thread: PhantomData,
         }
     }
 
-    /// Sets how the models and materials of scenes are loaded from now on.
-    pub fn set_model_settings(&mut self, settings: ModelSettings) {
-        self.models = settings;
-    }
-
-    /// Sets how long a load may make no progress before it warns. Default: 5 s.
-    pub fn set_stall_time(&mut self, time: Duration) {
-        self.stall_time = time;
-    }
-
     /// Does one frame's work: all that [`Streamer::pump_with`] does, lending `host` to posts, and
     /// within the same budget building, revealing and taking down.
+    ///
+    /// # Panics
+    /// At its end, if [the host has panicked](SceneHost#panics). `self` stays usable.
     pub fn pump<H: SceneHost>(&mut self, streamer: &mut Streamer, host: &mut H) {
-        self.plan_frame();
-        let budget = self
-            .cover
-            .budget
-            .filter(|_| self.is_cover_up())
-            .unwrap_or_else(|| self.assets.budget());
-        streamer.pump_sharing(host, &mut Slices(self), budget);
-        self.announce(host);
-        self.events = std::mem::take(&mut self.happened);
-    }
-
-    fn announce(&mut self, host: &mut dyn SceneHost) {
-        let whole = |group: &mut Group| self.loads.get(group).is_none_or(|load| !load.revealing);
-        for group in self.unannounced.extract_if(.., whole).collect::<Vec<_>>() {
-            host.on_scene_loaded(self, group);
-        }
+        let budget = self.loading_screen.budget(&self.groups);
+        let budget = budget.unwrap_or_else(|| self.assets.budget());
+        self.close_loading_screen_if_due();
+        self.loads.start_round();
+        self.zones.start_survey();
+        let mut panics = Panics::default();
+        streamer.pump_sharing(host, &mut Slices::new(self, &mut panics), budget);
+        self.announce(&mut GuardedHost::new(host, &mut panics));
+        self.events = std::mem::take(&mut self.new_events);
+        panics.resume();
     }
 
     /// What happened in the last pump, in order.
@@ -88,11 +135,37 @@ impl Scenes {
     /// Whether nothing is loading, waiting to be activated, or being taken down.
     pub fn is_idle(&self) -> bool {
         self.loads.is_empty()
-            && self.leaving.is_empty()
-            && self.agenda.is_clear()
+            && self.groups.is_idle()
+            && self.loaders.waiting_to_start() == 0
+            && self.releases.is_empty()
             && !self.is_loading()
     }
 
+    /// Sets how the models and materials of scenes are loaded from now on.
+    pub fn set_model_settings(&mut self, settings: ModelSettings) {
+        self.registry.set_model_settings(settings);
+    }
+
+    /// Sets how long a load may make no progress before it warns. Default: 5 s.
+    pub fn set_stall_time(&mut self, time: Duration) {
+        self.stall_time = time;
+    }
+
+    /// A small octahedron to draw for a model that is missing. It is made on the first call, and
+    /// uploaded by the next pump.
+    pub fn placeholder_mesh(&mut self) -> Result<Mesh> {
+        if let Some(mesh) = &self.placeholder {
+            return Ok((**mesh).clone());
+        }
+        let settings = self.registry.model_settings().meshes.clone();
+        let scope = self.assets.scope();
+        let mesh = scope.create_mesh("placeholder", placeholder::octahedron(), settings)?;
+        Ok((**self.placeholder.insert(mesh)).clone())
+    }
+}
+
+/// Loads and groups.
+impl Scenes {
     /// Starts changing to a scene. The running one goes on until the new one is revealed, and stays
     /// if that fails. An earlier change that has not ended is cancelled.
     pub fn load_async(&mut self, scene: impl Into<SceneRef>) -> SceneLoad {
@@ -105,7 +178,7 @@ impl Scenes {
         scene: impl Into<SceneRef>,
         options: LoadOptions,
     ) -> SceneLoad {
-        self.start_at(&scene.into(), Role::Change, options)
+        self.start(&scene.into(), Role::Change, options)
     }
 
     /// Starts adding a scene to what is there. The same one can be added many times.
@@ -119,7 +192,7 @@ impl Scenes {
         scene: impl Into<SceneRef>,
         options: LoadOptions,
     ) -> SceneLoad {
-        self.start_at(&scene.into(), Role::Additive, options)
+        self.start(&scene.into(), Role::Additive, options)
     }
 
     /// Adds a prefab or a model at a transform, as a group.
@@ -128,119 +201,598 @@ impl Scenes {
         prefab_or_model: impl Into<SceneRef>,
         transform: Transform,
     ) -> SceneLoad {
-        self.load_additive_async_with(
-            prefab_or_model,
-            LoadOptions::default().with_transform(transform),
-        )
-    }
-
-    pub(super) fn start_at(
-        &mut self,
-        scene: &SceneRef,
-        role: Role,
-        options: LoadOptions,
-    ) -> SceneLoad {
-        let placement = Mat4::from_cols_array_2d(&options.transform.matrix());
-        self.start(scene, role, options, placement)
+        let options = LoadOptions::default().with_transform(transform);
+        self.load_additive_async_with(prefab_or_model, options)
     }
 
     /// Changes to a scene, and blocks until it is revealed or has failed. The old one is taken
     /// down by later pumps.
     pub fn load(&mut self, host: &mut impl SceneHost, scene: impl Into<SceneRef>) -> SceneLoad {
         let load = self.load_async(scene);
-        self.finish(host, load)
-    }
-
-    /// Blocks until a scene change has ended.
-    pub(super) fn finish(&mut self, host: &mut impl SceneHost, load: SceneLoad) -> SceneLoad {
-        if let Some(active) = self.loads.get_mut(&load.group) {
-            active.skips_cover = true;
-            let refused = active
-                .handle
-                .iter()
-                .find_map(|handle| handle.wait().err().filter(|_| !handle.is_done()));
-            refused.into_iter().for_each(|error| self.abort(load.group, error));
-        }
-        while !load.is_done() {
-            self.advance(load.group, host);
-            self.build(load.group, host, usize::MAX);
-            while host.is_behind() {
-                host.catch_up();
-            }
-        }
-        self.announce(host);
+        self.block_on(&load, host);
         load
     }
 
     /// Takes a group out: the next pump hides it, and it is taken down over frames. A load that
     /// has not ended is cancelled. False if there is no such group, or none any more.
     pub fn unload(&mut self, group: Group) -> bool {
-        let loading = self.loads.contains_key(&group);
-        self.abort(group, Error::new(ErrorKind::Cancelled, "the load was cancelled"));
-        let built = self.shown.remove(&group);
-        let known = loading || built.is_some();
-        self.agenda.to_hide.extend(built.is_some().then_some(group));
-        self.leaving.extend(built.map(|built| (group, built)));
-        self.current.take_if(|(current, _)| *current == group);
-        known
+        let is_loading = self.loads.get(group).is_some();
+        if is_loading {
+            self.abort(group, cancelled());
+        }
+        self.groups.remove(group) || is_loading
     }
 
-    /// Makes a load that has not ended more urgent: its assets, and its turn to be built.
+    /// Sets the priority of a load that has not ended: that of its assets, and its turn to be built.
+    /// An asset that something else wants sooner keeps the higher priority.
+    pub fn set_priority(&mut self, group: Group, priority: Priority) {
+        self.loads.set_priority(group, priority);
+    }
+
+    /// Like [`set_priority`](Self::set_priority), unless the load is more urgent already.
     pub fn raise_priority(&mut self, group: Group, priority: Priority) {
-        let Some(active) = self.loads.get_mut(&group).filter(|a| a.options.priority < priority)
-        else {
-            return;
-        };
-        let before = std::mem::replace(&mut active.options.priority, priority);
-        active.handle.iter().for_each(|handle| handle.raise_priority(priority));
-        if self.agenda.building.remove(&(Reverse(before), group)) {
-            self.agenda.building.insert((Reverse(priority), group));
+        if self.loads.get(group).is_some_and(|active| active.priority() < priority) {
+            self.set_priority(group, priority);
         }
     }
 
     /// Sets whether a group outlives scene changes, as the player or the music does.
     pub fn set_persistent(&mut self, group: Group, persistent: bool) {
-        self.loads
-            .get_mut(&group)
-            .into_iter()
-            .for_each(|active| active.options.persistent = persistent);
-        self.shown.get_mut(&group).into_iter().for_each(|built| built.persistent = persistent);
+        let is_added = self.loads.get(group).is_some_and(|active| active.role() == Role::Additive);
+        if is_added || self.groups.is_shown(group) {
+            self.groups.set_persistent(group, persistent);
+        }
     }
 
     /// The group and the name of the scene that the last scene change revealed.
     pub fn current_scene(&self) -> Option<(Group, &str)> {
-        self.current.as_ref().map(|(group, name)| (*group, &**name))
+        self.groups.current()
     }
 
     /// The groups that are revealed, oldest first.
     pub fn groups(&self) -> impl Iterator<Item = Group> {
-        self.shown.keys().copied()
+        self.groups.shown_from(Group(0)).map(|(group, _)| group)
     }
 
     /// What a revealed group was built from, with its problems and warnings, whoever loaded it.
     pub fn scene_of(&self, group: Group) -> Option<&Handle<Scene>> {
-        self.shown.get(&group).map(|built| &built.scene)
+        self.groups.shown(group).map(Content::handle)
     }
 
-    /// A small octahedron to draw for a model that is missing. It is made on the first call, and
-    /// uploaded by the next pump.
-    pub fn placeholder_mesh(&mut self) -> Result<Mesh> {
-        if let Some(mesh) = &self.placeholder {
-            return Ok((**mesh).clone());
+    /// The `SceneLoader` of an entity that is revealed, if it has one.
+    pub fn scene_loader(&mut self, entity: EntityId) -> Option<SceneLoader<'_>> {
+        self.groups.shown(entity.group)?;
+        SceneLoader::of(self, entity)
+    }
+}
+
+/// Names and preloads.
+impl Scenes {
+    /// Gives a scene a name and an id, by either of which it can be loaded.
+    pub fn register(&mut self, id: u32, name: &str, scene: impl Into<SceneRef>) {
+        self.registry.register(id, name, scene.into());
+    }
+
+    /// Brings in all that a scene names, at low priority, and keeps it until that scene is entered
+    /// or the preload is cancelled. A name that cannot be resolved is an error; a scene that fails
+    /// shows when it is loaded.
+    pub fn preload_scene(&mut self, scene: impl Into<SceneRef>) -> Result<()> {
+        let scene = self.registry.resolve(&scene.into())?;
+        self.registry.preload(scene);
+        Ok(())
+    }
+
+    /// From 0 to 1: exactly 1 when the preload has ended, and 0 if there is none.
+    pub fn preload_progress(&self, scene: impl Into<SceneRef>) -> f64 {
+        let scene = self.registry.resolve(&scene.into());
+        scene.map_or(0.0, |scene| self.registry.preload_progress(&scene))
+    }
+
+    /// Stops a preload, and lets what it has loaded go to the cache.
+    pub fn cancel_preload(&mut self, scene: impl Into<SceneRef>) {
+        if let Ok(scene) = self.registry.resolve(&scene.into()) {
+            self.registry.end_preload(&scene);
         }
-        let corners: Vec<[f32; 3]> = [1.0, -1.0]
-            .iter()
-            .flat_map(|&s| glam::Vec3::AXES.map(|a| (a * s).to_array()))
-            .collect();
-        let data = MeshData::new(
-            Topology::Triangles,
-            corners.iter().map(|c| c.map(|v| v / 2.0)).collect(),
-        )
-        .with(hitchless_core::Attribute::Normal, corners)
-        .with_indices(vec![0, 1, 2, 1, 3, 2, 3, 4, 2, 4, 0, 2, 1, 0, 5, 3, 1, 5, 4, 3, 5, 0, 4, 5]);
-        let mesh =
-            self.assets.scope().create_mesh("placeholder", data, self.models.meshes.clone())?;
-        Ok((**self.placeholder.insert(mesh)).clone())
+    }
+}
+
+/// The loading screen.
+impl Scenes {
+    /// Sends every [`load_scene`](Self::load_scene) through this scene, and keeps its assets loaded.
+    pub fn set_loading_scene(&mut self, scene: impl Into<SceneRef>) {
+        let scene = scene.into();
+        let resolved = self.registry.resolve(&scene).ok();
+        let handle = resolved.map(|resolved| resolved.request(Priority::HIGH).load());
+        self.loading_screen.set_scene(scene, handle);
+    }
+
+    /// Goes back to having no loading screen.
+    pub fn clear_loading_scene(&mut self) {
+        self.loading_screen.clear_scene();
+    }
+
+    /// How long the loading screen is up, at least, before the scenes are swapped under it.
+    pub fn loading_delay(&self) -> Duration {
+        self.loading_screen.delay()
+    }
+
+    /// Sets the [`loading_delay`](Self::loading_delay). Default: 0.
+    pub fn set_loading_delay(&mut self, delay: Duration) {
+        self.loading_screen.set_delay(delay);
+    }
+
+    /// Sets a budget for while the loading screen is up, in place of the streamer's.
+    pub fn set_covered_budget(&mut self, budget: Option<Budget>) {
+        self.loading_screen.set_budget(budget);
+    }
+
+    /// Changes to a scene behind the loading screen. With no loading screen this is
+    /// [`load_async`](Self::load_async), and with async loading off it is [`load`](Self::load).
+    pub fn load_scene(
+        &mut self,
+        host: &mut impl SceneHost,
+        scene: impl Into<SceneRef>,
+    ) -> SceneLoad {
+        self.load_scene_with(host, scene, LoadOptions::default())
+    }
+
+    /// Like [`load_scene`](Self::load_scene), with options. One that is to wait, for activation or for
+    /// the old scene to go first, never blocks.
+    pub fn load_scene_with(
+        &mut self,
+        host: &mut impl SceneHost,
+        scene: impl Into<SceneRef>,
+        options: LoadOptions,
+    ) -> SceneLoad {
+        if self.assets.async_loading() || !options.allow_activation || options.unload_first {
+            return self.load_covered_async(scene, options);
+        }
+        let load = self.load_async_with(scene, options);
+        self.block_on(&load, host);
+        load
+    }
+
+    /// Starts changing to a scene behind the loading screen, where the host is not at hand. Even with
+    /// async loading off, the scene is built by the pumps.
+    pub fn load_covered_async(
+        &mut self,
+        scene: impl Into<SceneRef>,
+        options: LoadOptions,
+    ) -> SceneLoad {
+        if let Some(screen) = self.loading_screen.scene_to_load() {
+            let urgent = LoadOptions::default().with_priority(Priority::URGENT);
+            let load = self.start(&screen, Role::LoadingScreen, urgent);
+            self.loading_screen.open(load);
+        }
+        let change = self.load_async_with(scene, options);
+        self.loading_screen.wait_for(&change);
+        change
+    }
+
+    /// Keeps the loading screen up after the swap, as for a fade, until it is released.
+    pub fn hold_loading(&mut self) {
+        self.loading_screen.set_held(true);
+    }
+
+    /// Lets the loading screen go once its scene change has ended.
+    pub fn release_loading(&mut self) {
+        self.loading_screen.set_held(false);
+    }
+
+    /// Whether the loading screen is up, or a scene change is under way that is not to wait for
+    /// activation.
+    pub fn is_loading(&self) -> bool {
+        let goes_on = |change: &SceneLoad| !change.is_done() && change.allow_activation();
+        self.loading_screen.is_in_use() || self.latest_change.as_ref().is_some_and(goes_on)
+    }
+
+    /// The progress of the scene change behind the loading screen, or else of the latest; 0 before
+    /// the first.
+    pub fn loading_progress(&self) -> f64 {
+        let change = self.loading_screen.change().or(self.latest_change.as_ref());
+        change.map_or(0.0, SceneLoad::progress)
+    }
+
+    /// Whether the loading screen is drawn over this group, which goes on under it.
+    pub fn is_covered(&self, group: Group) -> bool {
+        self.loading_screen.is_over(group, &self.groups)
+    }
+
+    /// Whether a group is to get a UI input. One under the loading screen gets only releases, so that
+    /// no button stays pressed.
+    pub fn gets_input(&self, group: Group, is_release: bool) -> bool {
+        self.groups.is_shown(group) && (is_release || !self.is_covered(group))
+    }
+}
+
+/// World streaming.
+impl Scenes {
+    /// Adds a zone whose bounds are in the world. It stays through scene changes, until it is removed.
+    pub fn add_zone(&mut self, zone: StreamingZone) -> ZoneId {
+        self.zones.insert(zone, Mat4::IDENTITY, None)
+    }
+
+    /// Removes a zone, and unloads its scene.
+    pub fn remove_zone(&mut self, zone: ZoneId) {
+        if let Some(group) = self.zones.remove(zone) {
+            self.unload(group);
+        }
+    }
+
+    /// The zone of an entity's `StreamingZone` component.
+    pub fn zone_of(&self, entity: EntityId) -> Option<ZoneId> {
+        self.zones.of_entity(entity)
+    }
+
+    /// The load of a zone that a viewer is near.
+    pub fn zone_load(&self, zone: ZoneId) -> Option<&SceneLoad> {
+        self.zones.load_of(zone)
+    }
+
+    /// Sets the places that the world is streamed around. Call it whenever they move.
+    pub fn set_viewers(&mut self, viewers: &[Viewer]) {
+        self.zones.set_viewers(viewers);
+    }
+
+    /// Sets how far along each viewer's motion zones are loaded in advance. Default: 1 s.
+    pub fn set_look_ahead(&mut self, time: Duration) {
+        self.zones.set_look_ahead(time);
+    }
+}
+
+// Starting and ending loads.
+impl Scenes {
+    fn start(&mut self, scene: &SceneRef, role: Role, options: LoadOptions) -> SceneLoad {
+        let placement = Mat4::from_cols_array_2d(&options.transform.matrix());
+        self.start_at(scene, role, options, placement)
+    }
+
+    fn start_at(
+        &mut self,
+        scene: &SceneRef,
+        role: Role,
+        options: LoadOptions,
+        placement: Mat4,
+    ) -> SceneLoad {
+        let group = self.groups.new_id();
+        let scene = self.registry.resolve(scene);
+        let name = match &scene {
+            Ok(scene) => scene.name().clone(),
+            Err(error) => error.path().into(),
+        };
+        let load = SceneLoad::new(group, name, options.allow_activation);
+        if role == Role::Change {
+            self.replace_change(&load);
+        }
+        match scene {
+            Ok(scene) => {
+                self.groups.set_persistent(group, role != Role::Additive || options.persistent);
+                let assets = &self.assets;
+                let active =
+                    ActiveLoad::start(assets, load.clone(), role, scene, options, placement);
+                self.loads.insert(active);
+            }
+            Err(error) => self.end_badly(&load, error),
+        }
+        load
+    }
+
+    fn replace_change(&mut self, change: &SceneLoad) {
+        self.loading_screen.note_change(change);
+        // One that is half revealed is the running scene already.
+        if let Some(earlier) = self.latest_change.replace(change.clone())
+            && !self.loads.is_revealing(earlier.group())
+        {
+            let error = Error::new(ErrorKind::Cancelled, "a later scene change has won");
+            self.abort(earlier.group(), error);
+        }
+    }
+
+    /// Notes that a component in `parent` has started a load by itself.
+    fn note_added_by(&mut self, group: Group, parent: Group) {
+        if let Some(active) = self.loads.get_mut(group)
+            && let Err(error) = active.note_added_by(parent, &self.groups)
+        {
+            self.abort(group, error);
+        }
+    }
+
+    /// Ends a load that has not ended, and has what it has built taken down.
+    fn abort(&mut self, group: Group, error: Error) {
+        let Some(active) = self.loads.remove(group) else { return };
+        if !active.is_the_running_scene() {
+            self.groups.remove(group);
+        }
+        let load = active.wind_up(Some(&error), &self.assets, &mut self.releases);
+        self.end_badly(&load, error);
+    }
+
+    fn end_badly(&mut self, load: &SceneLoad, error: Error) {
+        let error = error.in_file(load.scene());
+        if error.kind() == ErrorKind::Cancelled {
+            return load.end(Stage::Cancelled, Some(error), &self.assets);
+        }
+        self.new_events.push(SceneEvent::Failed { group: load.group(), error: error.clone() });
+        load.end(Stage::Failed, Some(error), &self.assets);
+    }
+
+    /// Does all the work of a scene change, and no other load's.
+    fn block_on(&mut self, change: &SceneLoad, host: &mut dyn SceneHost) {
+        let group = change.group();
+        if let Some(Err(refusal)) = self.loads.get_mut(group).map(ActiveLoad::block_on_assets) {
+            self.abort(group, refusal);
+        }
+        let mut panics = Panics::default();
+        let host = &mut GuardedHost::new(host, &mut panics);
+        loop {
+            if host.is_behind() {
+                self.catch_up(host);
+            } else if self.groups.is_clearing() {
+                self.clear_outgoing(1, host);
+            } else if change.is_done() {
+                break;
+            } else if self.loads.get_mut(group).and_then(ActiveLoad::walk).is_some() {
+                self.build(group, usize::MAX, host);
+            } else if self.groups.waiting_to_hide() > 0 {
+                self.hide(host);
+            } else {
+                self.advance(group, host);
+            }
+        }
+        self.announce(host);
+        panics.resume();
+    }
+}
+
+// The steps of a pump.
+impl Scenes {
+    pub(super) fn rotation(&mut self) -> &mut Rotation {
+        &mut self.rotation
+    }
+
+    pub(super) fn loaders(&self) -> &SceneLoaders {
+        &self.loaders
+    }
+
+    pub(super) fn loaders_mut(&mut self) -> &mut SceneLoaders {
+        &mut self.loaders
+    }
+
+    /// How many units of a kind of work could be done now; `usize::MAX` if some, but it is
+    /// not known how many.
+    pub(super) fn waiting(&mut self, work: Work) -> usize {
+        match work {
+            Work::Clear => self.groups.outgoing(),
+            Work::Advance => {
+                self.groups.waiting_to_hide()
+                    + self.loaders.waiting_to_start()
+                    + self.loads.waiting_to_advance()
+            }
+            Work::SurveyZones if self.zones.is_surveying() => usize::MAX,
+            Work::Release if !self.releases.is_empty() => usize::MAX,
+            Work::CatchUp | Work::SurveyZones | Work::Release => 0,
+            Work::Build => self.loads.next_to_build().map_or(0, |(_, entities)| entities),
+            Work::TakeDown => self.groups.waiting_to_take_down(),
+        }
+    }
+
+    /// Does one step of up to `units` units. Returns the name of the scene that it was for.
+    pub(super) fn work(
+        &mut self,
+        work: Work,
+        units: usize,
+        host: &mut GuardedHost<'_>,
+    ) -> Option<Arc<str>> {
+        match work {
+            Work::CatchUp => self.catch_up(host),
+            Work::Clear => self.clear_outgoing(units, host),
+            Work::Advance => return self.advance_several(units, host),
+            Work::SurveyZones => (0..units).for_each(|_| self.survey_zones()),
+            Work::Release => (0..units).for_each(|_| self.releases.step(&self.assets)),
+            Work::Build => {
+                let (group, _) = self.loads.next_to_build()?;
+                return self.build(group, units, host);
+            }
+            Work::TakeDown => return self.take_down(units, host),
+        }
+        None
+    }
+
+    fn close_loading_screen_if_due(&mut self) {
+        if self.unannounced.is_empty()
+            && let Some(group) = self.loading_screen.close_if_due(&self.groups)
+        {
+            self.unload(group);
+        }
+        self.loading_screen.forget_change_if_hidden(&self.groups);
+    }
+
+    fn catch_up(&mut self, host: &mut GuardedHost<'_>) {
+        if let Err(error) = host.catch_up()
+            && let Some(group) = self.last_served
+        {
+            self.abort(group, error);
+        }
+    }
+
+    fn advance_several(&mut self, units: usize, host: &mut GuardedHost<'_>) -> Option<Arc<str>> {
+        let mut name = None;
+        for _ in 0..units {
+            if self.groups.waiting_to_hide() > 0 {
+                self.hide(host);
+            } else if self.loaders.waiting_to_start() > 0 {
+                self.start_next_loader();
+            } else if let Some(group) = self.loads.next_to_advance() {
+                name = self.loads.get(group).map(|active| active.load().name().clone());
+                self.advance(group, host);
+            }
+            if host.is_behind() || self.groups.is_clearing() {
+                break;
+            }
+        }
+        name
+    }
+
+    fn hide(&mut self, host: &mut GuardedHost<'_>) {
+        self.last_served = None;
+        self.groups.hide_oldest(host);
+        self.loading_screen.forget_change_if_hidden(&self.groups);
+    }
+
+    fn start_next_loader(&mut self) {
+        let Some(entity) = self.loaders.next_to_start() else { return };
+        let Some(mut loader) = self.scene_loader(entity) else { return };
+        loader.begin();
+        if let Some(group) = loader.load().map(SceneLoad::group) {
+            self.note_added_by(group, entity.group);
+        }
+    }
+
+    fn advance(&mut self, group: Group, host: &mut GuardedHost<'_>) {
+        let Some(active) = self.loads.get_mut(group) else { return };
+        self.last_served = Some(group);
+        let mut around = Surroundings {
+            assets: &self.assets,
+            groups: &mut self.groups,
+            loading_screen: &self.loading_screen,
+            releases: &mut self.releases,
+            events: &mut self.new_events,
+            stall_time: self.stall_time,
+        };
+        match active.advance(&mut around, host) {
+            Ok(Next::Wait) => {}
+            Ok(Next::Continue) => self.loads.make_due(group),
+            Ok(Next::ClearOldScene) => self.clear_old_scene(host),
+            Ok(Next::Reveal) => match self.reveal(group, host) {
+                // Most loads are done in the step that reveals them.
+                Ok(()) => self.advance(group, host),
+                Err(error) => self.abort(group, error),
+            },
+            Ok(Next::Done) => {
+                if let Some(active) = self.loads.remove(group) {
+                    let load = active.wind_up(None, &self.assets, &mut self.releases);
+                    load.end(Stage::Done, None, &self.assets);
+                }
+            }
+            Err(error) => self.abort(group, error),
+        }
+        self.loads.update_build_queue(group);
+    }
+
+    fn build(&mut self, group: Group, most: usize, host: &mut GuardedHost<'_>) -> Option<Arc<str>> {
+        let active = self.loads.get_mut(group)?;
+        let name = active.load().name().clone();
+        let walk = active.walk()?;
+        self.last_served = Some(group);
+        let mut spawned = 0;
+        let result = (0..most.min(walk.remaining() as usize)).try_for_each(|_| {
+            walk.visit_next(|entity, rare| {
+                host.call("spawn", |host| host.spawn(entity))??;
+                spawned += 1;
+                if let Some(settings) = rare.and_then(|rare| rare.loader.clone()) {
+                    self.loaders.insert(entity.id, settings);
+                }
+                if let Some(zone) = rare.and_then(|rare| rare.zone.clone()) {
+                    let placement = Mat4::from_cols_array_2d(&entity.world);
+                    self.zones.insert(zone, placement, Some(entity.id));
+                }
+                Ok(())
+            })
+        });
+        self.groups.note_spawned(group, spawned);
+        match result {
+            Ok(()) => self.loads.update_build_queue(group),
+            Err(error) => self.abort(group, error),
+        }
+        Some(name)
+    }
+
+    /// Reveals a load that is built. A scene change hides the old scene in the same step.
+    fn reveal(&mut self, group: Group, host: &mut GuardedHost<'_>) -> Result<()> {
+        if self.loads.get(group).is_some_and(|active| active.role() == Role::Change) {
+            self.clear_old_scene(host);
+        }
+        let Some(active) = self.loads.get_mut(group) else { return Ok(()) };
+        self.groups.reveal(group, active.sets_environment(), host)?;
+        active.note_revealed();
+        if active.starts_loaders() {
+            self.loaders.queue(group);
+        }
+        match active.role() {
+            Role::LoadingScreen => self.loading_screen.note_revealed(group, self.assets.now()),
+            Role::Additive => self.registry.end_preload(active.scene()),
+            Role::Change => {
+                self.registry.end_preload(active.scene());
+                self.groups.set_current(group);
+                let scene = active.load().name().clone();
+                self.new_events.push(SceneEvent::Changed { group, scene });
+                self.unannounced.push(group);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes out the running scene, and begins on all else that does not outlive a scene change.
+    fn clear_old_scene(&mut self, host: &mut GuardedHost<'_>) {
+        if let Some(running) = self.groups.start_clearing() {
+            self.unload(running);
+            self.groups.hide_now(running, host);
+        }
+        self.clear_outgoing(GROUPS_IN_A_SWAP, host);
+    }
+
+    fn clear_outgoing(&mut self, most: usize, host: &mut GuardedHost<'_>) {
+        for _ in 0..most {
+            let Some(group) = self.groups.pop_outgoing() else { break };
+            self.unload(group);
+            self.groups.hide_now(group, host);
+        }
+        self.groups.mark_old_scene();
+    }
+
+    fn survey_zones(&mut self) {
+        match self.zones.step(&self.groups) {
+            Some(Order::Load(order)) => {
+                let persistent = order.owner.is_none_or(|owner| self.groups.is_persistent(owner));
+                let options = LoadOptions::default()
+                    .with_priority(order.priority)
+                    .with_persistent(persistent);
+                let load = self.start_at(&order.scene, Role::Additive, options, order.placement);
+                if let Some(owner) = order.owner {
+                    self.note_added_by(load.group(), owner);
+                }
+                self.zones.note_load(&order, load);
+            }
+            Some(Order::SetPriority(group, priority)) => self.set_priority(group, priority),
+            Some(Order::Unload(group)) => _ = self.unload(group),
+            None => {}
+        }
+    }
+
+    fn take_down(&mut self, most: usize, host: &mut GuardedHost<'_>) -> Option<Arc<str>> {
+        self.last_served = None;
+        let taken = self.groups.take_down(u32::try_from(most).unwrap_or(u32::MAX), host)?;
+        let entity = |index| EntityId { group: taken.group, index };
+        let entities = entity(taken.indices.start)..entity(taken.indices.end);
+        self.loaders.remove_of(entities.clone());
+        for group in self.zones.remove_of(entities) {
+            self.unload(group);
+        }
+        if taken.has_ended {
+            self.new_events.push(SceneEvent::Unloaded { group: taken.group });
+        }
+        Some(taken.name)
+    }
+
+    /// Tells the host of each scene change that is wholly revealed.
+    fn announce(&mut self, host: &mut GuardedHost<'_>) {
+        let whole = self.unannounced.extract_if(.., |group| !self.loads.is_revealing(*group));
+        for group in whole.collect::<Vec<_>>() {
+            let told = host.call("on_scene_loaded", |host| host.on_scene_loaded(self, group));
+            if let Err(error) = told {
+                self.abort(group, error);
+            }
+        }
     }
 }
 
@@ -248,8 +800,10 @@ impl Drop for Scenes {
     fn drop(&mut self) {
         let error =
             Error::new(ErrorKind::ShutDown, "the scenes were dropped before the load was done");
-        for active in self.loads.values() {
-            active.load.end(Stage::Cancelled, Some(error.clone().in_file(&active.load.name)));
+        for load in self.loads.all() {
+            load.end(Stage::Cancelled, Some(error.clone().in_file(load.scene())), &self.assets);
         }
     }
 }
+
+hitchless_core::__opaque_debug!(Scenes);

@@ -1,150 +1,87 @@
-//! What scenes do in a pump, as steps that the budget can cut.
+//! Offers the work of `Scenes` to the streamer's pump, as steps that the budget can cut.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
-use glam::Mat4;
 use hitchless_core::{SlicedWork, Step};
 
+use super::guard::{GuardedHost, Panics};
 use super::host::SceneHost;
-use super::state::{LoaderState, SceneEvent, Scenes};
-use crate::group::{EntityId, Group};
+use super::scenes::Scenes;
 
-pub(super) struct Slices<'a>(pub(super) &'a mut Scenes);
+/// The kinds of work that `Scenes` does in a pump.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Work {
+    /// The host does what it has put off.
+    CatchUp,
+    /// The groups that a scene change has left over are taken out.
+    Clear,
+    /// Groups are hidden, scene loaders started, and loads advanced.
+    Advance,
+    SurveyZones,
+    Release,
+    Build,
+    TakeDown,
+}
 
-impl<H: SceneHost> SlicedWork<H> for Slices<'_> {
-    fn next_step(&mut self, host: &H) -> Option<(Step, usize)> {
-        if host.is_behind() {
-            return Some((Step::CatchUp, 1));
-        }
-        let Scenes { agenda, loads, leaving, .. } = &mut *self.0;
-        let small =
-            agenda.to_hide.len() + agenda.built.len() + agenda.starting.len() + agenda.to_advance;
-        let walk = agenda.building.first().and_then(|(_, group)| loads.get(group)?.walk.as_ref());
-        // Nothing is taken down while it is still shown.
-        let dormant = leaving.front().filter(|_| agenda.to_hide.is_empty());
-        let waiting = [
-            (Step::Scene, (small + usize::from(agenda.tending)).min(8)),
-            (Step::Build, walk.map_or(0, |walk| walk.remaining() as usize)),
-            (Step::TakeDown, dormant.map_or(0, |(_, built)| built.entities.max(1) as usize)),
-        ];
-        agenda.turn = (agenda.turn..agenda.turn + 3)
-            .map(|turn| turn % 3)
-            .find(|&turn| waiting[turn].1 > 0)?;
-        Some(waiting[agenda.turn])
+/// These take turns, unless there is catching up or clearing to do.
+const ROTATION: [Work; 5] =
+    [Work::Advance, Work::SurveyZones, Work::Release, Work::Build, Work::TakeDown];
+/// The units of the small kinds of work differ much in cost, so a step takes only a few.
+const MOST_SMALL_UNITS: usize = 8;
+
+/// Whose turn it is. It is kept from pump to pump, so that even with one step a frame each kind of
+/// work goes on.
+#[derive(Default)]
+pub(super) struct Rotation {
+    next: usize,
+}
+
+impl Rotation {
+    /// Every kind that takes turns, from the one whose turn it is.
+    fn order(&self) -> impl Iterator<Item = Work> + use<> {
+        ROTATION.into_iter().cycle().skip(self.next).take(ROTATION.len())
     }
 
-    fn run(&mut self, host: &mut H, units: usize) -> Arc<str> {
-        if host.is_behind() {
-            host.catch_up();
-            return Arc::default();
+    fn note_step(&mut self, work: Work) {
+        if let Some(index) = ROTATION.iter().position(|kind| *kind == work) {
+            self.next = index + 1;
         }
-        let scenes = &mut *self.0;
-        scenes.agenda.turn += 1;
-        let name = match scenes.agenda.turn - 1 {
-            0 => (0..units)
-                .map_while(|_| (!host.is_behind()).then(|| scenes.tend(host)))
-                .flatten()
-                .last(),
-            1 => scenes
-                .agenda
-                .building
-                .first()
-                .copied()
-                .and_then(|(_, group)| scenes.build(group, host, units)),
-            _ => scenes.take_down(host, units),
-        };
-        name.unwrap_or_default()
     }
 }
 
-impl Scenes {
-    pub(super) fn plan_frame(&mut self) {
-        let agenda = &mut self.agenda;
-        agenda.to_advance = self.loads.len();
-        agenda.tending = (self.cover.is_in_use() || self.zones.is_in_use())
-            && (!agenda.has_tended || self.loads.is_empty());
+pub(super) struct Slices<'a> {
+    scenes: &'a mut Scenes,
+    panics: &'a mut Panics,
+    /// What `next_step` last offered.
+    offered: Work,
+}
+
+impl<'a> Slices<'a> {
+    pub(super) fn new(scenes: &'a mut Scenes, panics: &'a mut Panics) -> Self {
+        Self { scenes, panics, offered: Work::Advance }
+    }
+}
+
+impl<H: SceneHost> SlicedWork<H> for Slices<'_> {
+    fn next_step(&mut self, host: &H) -> Option<(Step, usize)> {
+        let (work, units) = if self.panics.is_behind(host) {
+            (Work::CatchUp, 1)
+        } else {
+            let order = std::iter::once(Work::Clear).chain(self.scenes.rotation().order());
+            order.map(|work| (work, self.scenes.waiting(work))).find(|&(_, units)| units > 0)?
+        };
+        self.offered = work;
+        Some(match work {
+            Work::CatchUp => (Step::CatchUp, units),
+            Work::Build => (Step::Build, units),
+            Work::TakeDown => (Step::TakeDown, units),
+            _ => (Step::Scene, units.min(MOST_SMALL_UNITS)),
+        })
     }
 
-    /// One small piece of work. Returns the scene that it was for.
-    fn tend(&mut self, host: &mut dyn SceneHost) -> Option<Arc<str>> {
-        if !self.agenda.to_hide.is_empty() {
-            self.hide(host, 1);
-        } else if std::mem::take(&mut self.agenda.tending) {
-            self.agenda.has_tended = true;
-            self.tend_cover();
-            self.tend_zones();
-        } else if let Some(from) = self.agenda.starting.pop_front() {
-            self.start_next_loader(from);
-        } else if let Some(group) = self.agenda.built.pop().or_else(|| self.next_to_advance()) {
-            self.agenda.has_tended = false;
-            let name = self.loads.get(&group)?.load.name.clone();
-            self.advance(group, host);
-            return Some(name);
-        }
-        None
-    }
-
-    /// Goes round, so that with more loads than fit a frame each still gets its turn.
-    fn next_to_advance(&mut self) -> Option<Group> {
-        self.agenda.to_advance = self.agenda.to_advance.checked_sub(1)?;
-        let later = self.loads.range(Group(self.agenda.advanced + 1)..).next();
-        let (&group, _) = later.or(self.loads.first_key_value())?;
-        self.agenda.advanced = group.0;
-        Some(group)
-    }
-
-    pub(super) fn hide(&mut self, host: &mut dyn SceneHost, most: usize) {
-        let to_hide = &mut self.agenda.to_hide;
-        to_hide.drain(..most.min(to_hide.len())).for_each(|group| host.hide(group));
-        self.forget_covered_change();
-    }
-
-    pub(super) fn build(
-        &mut self,
-        group: Group,
-        host: &mut dyn SceneHost,
-        most: usize,
-    ) -> Option<Arc<str>> {
-        let active = self.loads.get_mut(&group)?;
-        let (walk, name) = (active.walk.as_mut()?, active.load.name.clone());
-        for _ in 0..most.min(walk.remaining() as usize) {
-            let (entity, rare) = walk.next(group)?;
-            if let Err(error) = host.spawn(&entity) {
-                walk.visited -= 1;
-                self.abort(group, error);
-                return Some(name);
-            }
-            if let Some(settings) = rare.and_then(|rare| rare.loader.clone()) {
-                self.loaders.insert(entity.id, LoaderState { settings, load: None });
-            }
-            if let Some(zone) = rare.and_then(|rare| rare.zone.clone()) {
-                self.zones.insert(zone, Mat4::from_cols_array_2d(&entity.world), Some(entity.id));
-            }
-        }
-        if walk.remaining() == 0 {
-            self.agenda.building.remove(&(Reverse(active.options.priority), group));
-            self.agenda.built.push(group);
-        }
-        Some(name)
-    }
-
-    fn take_down(&mut self, host: &mut dyn SceneHost, most: usize) -> Option<Arc<str>> {
-        let &mut (group, ref mut built) = self.leaving.front_mut()?;
-        let indices = built.entities.saturating_sub(most as u32)..built.entities;
-        let name = built.name.clone();
-        built.entities = indices.start;
-        let ids = EntityId { group, index: indices.start }..EntityId { group, index: indices.end };
-        self.remove_loaders_of(ids.clone());
-        self.remove_zones_of(ids);
-        if !indices.is_empty() {
-            host.despawn(group, indices.clone());
-        }
-        if indices.start == 0 && !host.is_behind() {
-            host.end(group);
-            self.leaving.pop_front();
-            self.happened.push(SceneEvent::Unloaded { group });
-        }
-        Some(name)
+    fn run(&mut self, host: &mut H, units: usize) -> Arc<str> {
+        self.scenes.rotation().note_step(self.offered);
+        let host = &mut GuardedHost::new(host, self.panics);
+        self.scenes.work(self.offered, units, host).unwrap_or_default()
     }
 }

@@ -275,3 +275,42 @@ fn a_load_ends_when_its_scenes_are_dropped() {
     let load = in_old_level(0).scenes.load_async("new.scene.json");
     assert_eq!(pollster::block_on(load).unwrap_err().kind(), ErrorKind::ShutDown);
 }
+
+#[test]
+fn assets_are_counted_once_each_as_they_arrive() {
+    let mut game = Game::new();
+    game.model("twice");
+    game.model("once");
+    game.picture("rust.png");
+    game.file("rust.material.json", json!({"base_color_texture": "rust.png"}));
+    game.file("lamp.prefab.json", json!({"entities": [{"model": "twice.gltf"}]}));
+    let entities = json!([
+        {"model": "twice.gltf", "material": "rust.material.json", "prefab": "lamp.prefab.json"},
+        {"model": "once.gltf"},
+    ]);
+    game.file("a.scene.json", json!({"entities": entities}));
+    let steps = [("once.png", 1), ("rust.png", 2), ("twice.png", 4)];
+    steps.iter().for_each(|(path, _)| game.sim.source.hold(path));
+    let load = game.scenes.load_async("a.scene.json");
+    for (path, loaded) in steps {
+        game.frames(5);
+        assert_eq!((load.assets_loaded(), load.asset_count()), (loaded, 5), "before {path}");
+        game.sim.source.release(path);
+    }
+    game.settle();
+    assert_eq!(load.assets_loaded(), 5);
+}
+
+#[test]
+fn every_thread_that_awaits_a_load_is_woken_whenever_it_began_to() {
+    let mut game = in_old_level(0);
+    for _ in 0..200 {
+        let load = game.scenes.load_additive_async("old.scene.json");
+        std::thread::scope(|scope| {
+            for _ in 0..3 {
+                scope.spawn(|| assert_eq!(pollster::block_on(load.clone()), Ok(load.group())));
+            }
+            game.until(|_| load.is_done());
+        });
+    }
+}

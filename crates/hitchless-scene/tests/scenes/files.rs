@@ -1,6 +1,7 @@
 //! Scene, prefab and material files.
 
 use hitchless_core::{Error, ErrorKind};
+use hitchless_formats::Value;
 use hitchless_formats::model::{AlphaMode, Material};
 use hitchless_scene::*;
 use serde_json::{Value as Json, json};
@@ -278,4 +279,76 @@ fn a_scene_made_in_code_sets_the_environment_and_preloads() {
     let environment = &game.host.environment;
     assert_eq!((environment.sky.as_ref().unwrap().path(), environment.fog), ("sky.png", Some(fog)));
     assert!(game.sim.assets().load_any("later.png").is_ready());
+}
+
+/// Keeps the components of each entity.
+#[derive(Default)]
+struct Components(Vec<Value>);
+
+impl SceneHost for Components {
+    fn spawn(&mut self, entity: &EntityView<'_>) -> hitchless_core::Result<()> {
+        self.0.push(Value::Object(entity.components.clone()));
+        Ok(())
+    }
+
+    fn reveal(&mut self, _: Group) {}
+
+    fn hide(&mut self, _: Group) {}
+
+    fn despawn(&mut self, _: Group, _: std::ops::Range<u32>) {}
+}
+
+fn random_value(rng: &mut fastrand::Rng, depth: u32) -> (Json, Value) {
+    let len = if rng.u8(..20) == 0 { rng.usize(..200) } else { rng.usize(..4) };
+    match rng.u8(..if depth == 0 { 4 } else { 6 }) {
+        0 => (json!(null), Value::Null),
+        1 => (json!(len == 1), Value::Bool(len == 1)),
+        2 => (json!(len as f64 / 7.0), Value::Number(len as f64 / 7.0)),
+        3 => (json!("é\"".repeat(10 * len)), Value::String("é\"".repeat(10 * len))),
+        4 => {
+            let (json, items): (Vec<_>, _) = (0..len).map(|_| random_value(rng, depth - 1)).unzip();
+            (json.into(), Value::Array(items))
+        }
+        _ => random_object(rng, len, depth - 1),
+    }
+}
+
+fn random_object(rng: &mut fastrand::Rng, len: usize, depth: u32) -> (Json, Value) {
+    let member = |n: usize| {
+        let (json, value) = random_value(rng, depth);
+        ((n.to_string(), json), (n.to_string(), value))
+    };
+    let (json, members): (serde_json::Map<_, _>, _) = (0..len).map(member).unzip();
+    (json.into(), Value::Object(members))
+}
+
+#[test]
+fn components_of_any_shape_and_size_reach_the_host_as_they_were_written() {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let (written, expected): (Vec<_>, Vec<_>) =
+        (0..500).map(|n| random_object(rng, n % 4, 2)).unzip();
+    let entities: Vec<_> = written.iter().map(|it| json!({"components": it})).collect();
+    let mut game = Game::new();
+    game.file("a.scene.json", json!({"entities": entities}));
+    let mut host = Components::default();
+    game.scenes.load(&mut host, "a.scene.json");
+    assert!(host.0 == expected);
+}
+
+#[test]
+fn components_under_a_repeated_key_are_joined() {
+    let mut game = Game::new();
+    let text = r#"{"entities": [{"components": {"A": 1, "B": 1}, "children": [{"components": {"A": 9}}],
+        "components": {"B": 2}, "components": {"C": 3}}]}"#;
+    game.sim.source.insert("a.scene.json", text);
+    let mut host = Components::default();
+    game.scenes.load(&mut host, "a.scene.json");
+    let numbers = ["A", "B", "C"].map(|name| host.0[0][name].as_f64());
+    assert_eq!(numbers, [1.0, 2.0, 3.0].map(Some));
+}
+
+#[test]
+fn an_unknown_key_that_is_like_no_known_one_warns_without_a_suggestion() {
+    let (_game, load) = load(r#"{"entities": [{"waterproof": true}]}"#);
+    assert_eq!(load.warnings()[0].message, r#"line 1, column 16: unknown key "waterproof""#);
 }

@@ -1,15 +1,48 @@
 //! A game under the test kit, and small files for it.
 
+use std::cell::Cell;
 use std::time::Duration;
 
-use hitchless_core::testkit::Sim;
-use hitchless_core::{Budget, Streamer};
+use hitchless_core::testkit::{Sim, work_done};
+use hitchless_core::{Budget, Span, Streamer, Tracer};
 use hitchless_formats::{GltfLoader, TextureLoader};
 use hitchless_scene::testkit::RecordingHost;
 use hitchless_scene::{SceneEvent, SceneLoad, SceneRef, Scenes};
 use serde_json::{Value as Json, json};
 
 pub(crate) const FRAME: Duration = Duration::from_millis(16);
+
+/// The most units of work, as the test kit counts them, that one step may do.
+pub(crate) const MOST_WORK: u64 = 2000;
+
+thread_local! {
+    /// The work done when the last step ended, and the most from the end of one step to that of the next.
+    static WORK_AT_LAST_STEP: Cell<u64> = const { Cell::new(0) };
+    static LONGEST_STRETCH: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Unlike `Sim::heaviest_step`, this also sees what `Scenes::pump` does before and after its steps.
+struct Stretches;
+
+impl Stretches {
+    fn begin_frame() {
+        WORK_AT_LAST_STEP.set(work_done());
+        LONGEST_STRETCH.set(0);
+    }
+
+    /// Returns the longest of the frame so far.
+    fn end_one() -> u64 {
+        let work = work_done() - WORK_AT_LAST_STEP.replace(work_done());
+        LONGEST_STRETCH.set(LONGEST_STRETCH.get().max(work));
+        LONGEST_STRETCH.get()
+    }
+}
+
+impl Tracer for Stretches {
+    fn record(&self, _: &Span<'_>) {
+        Self::end_one();
+    }
+}
 
 pub(crate) struct Game {
     pub(crate) scenes: Scenes,
@@ -26,6 +59,7 @@ impl Game {
 
     pub(crate) fn with(seed: u64, workers: usize) -> Self {
         let builder = Streamer::builder()
+            .tracer(Stretches)
             .loader(TextureLoader::new())
             .loader(GltfLoader::new())
             .loader_fn(&["txt"], |bytes| Ok(bytes.to_vec()));
@@ -75,11 +109,14 @@ impl Game {
         self.sim.source.insert(path, file);
     }
 
-    /// Every frame of every test is held to the budget.
+    /// Every frame of every test is held to the budget, and every part of it to [`MOST_WORK`].
     pub(crate) fn frames(&mut self, count: usize) {
         for _ in 0..count {
             self.sim.work(usize::MAX);
+            Stretches::begin_frame();
             self.scenes.pump(&mut self.sim.streamer, &mut self.host);
+            let work = Stretches::end_one();
+            assert!(work <= MOST_WORK, "one part of a pump did {work} units of work");
             assert_eq!(self.sim.streamer.overrun(), None);
             self.events.extend_from_slice(self.scenes.events());
             self.sim.clock.advance(FRAME);

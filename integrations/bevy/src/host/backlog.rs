@@ -118,11 +118,11 @@ impl Host {
                 self.draw(*group, *entity, part, (&look, *mirrored), Transform::IDENTITY)?;
             }
             Job::Toggle(group) => {
-                self.troupes.get_mut(group)?.toggle_next(&mut self.world).then_some(())?;
+                self.groups.get_mut(group)?.toggle_next(&mut self.world).then_some(())?;
                 self.charge(self.costs.toggle);
             }
             Job::Despawn { group, keep } => {
-                self.troupes.get_mut(group)?.despawn_next(&mut self.world, *keep).then_some(())?;
+                self.groups.get_mut(group)?.despawn_next(&mut self.world, *keep).then_some(())?;
                 self.charge(self.costs.despawn);
             }
         }

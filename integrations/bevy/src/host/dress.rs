@@ -15,7 +15,7 @@ use hitchless::scene::Group;
 use super::Host;
 use super::assembly::{Bare, Placing};
 use super::looks::Look;
-use super::troupe::Sleeper;
+use super::members::Withheld;
 use crate::components::Extras;
 use crate::convert::{Install, Part, mirrors, transform};
 
@@ -109,15 +109,15 @@ impl Host {
             self.insert(bare.entity, (Camera3d::default(), dormant, projection(camera)))?;
         }
 
-        let troupe = self.troupes.get_mut(&content.group)?;
+        let members = self.groups.get_mut(&content.group)?;
         if camera.is_some() && blueprint.first_camera == Some(slot.node) {
-            troupe.give(&mut self.world, bare.entity, Sleeper::ActiveCamera);
+            members.give(&mut self.world, bare.entity, Withheld::ActiveCamera);
         }
         if slot.target.is_some() && slot.parent.is_none() {
-            troupe.give(
+            members.give(
                 &mut self.world,
                 bare.entity,
-                Sleeper::Player(blueprint.animations.clone()),
+                Withheld::Player(blueprint.animations.clone()),
             );
             blueprint.clips.iter().for_each(|clip| self.install(&**clip));
         }

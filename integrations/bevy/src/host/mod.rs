@@ -8,7 +8,7 @@ mod backlog;
 mod dress;
 mod looks;
 mod reflect;
-mod troupe;
+mod members;
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
@@ -21,7 +21,7 @@ use hitchless::{Error, ErrorKind, Result};
 use self::assembly::{Assembly, Content};
 use self::backlog::Job;
 use self::looks::Looks;
-use self::troupe::{Sleeper, Troupe};
+use self::members::{Withheld, Members};
 use crate::components::{SceneEntity, SceneGroup};
 use crate::convert::transform;
 use crate::costs::LaterCosts;
@@ -36,11 +36,11 @@ pub(crate) struct Host {
     /// The entities that have asked for groups.
     pub(crate) owners: HashMap<Group, Entity>,
     /// Whether the loading screen is revealed.
-    pub(crate) cover_is_up: bool,
+    pub(crate) loading_screen_is_up: bool,
     /// Set by a reveal, and taken after the pump.
     pub(crate) environment: Option<Environment>,
     with_cameras: bool,
-    troupes: HashMap<Group, Troupe>,
+    groups: HashMap<Group, Members>,
     backlog: VecDeque<Job>,
     /// Jobs of scenes that are shown before their assets have come.
     waiting: HashMap<hitchless::AssetId, Vec<Job>>,
@@ -63,10 +63,10 @@ impl Host {
             costs: default(),
             looks: Looks::new(world, images),
             owners: default(),
-            cover_is_up: false,
+            loading_screen_is_up: false,
             environment: None,
             with_cameras,
-            troupes: default(),
+            groups: default(),
             backlog: default(),
             waiting: default(),
             charged: default(),
@@ -81,21 +81,21 @@ impl Host {
 
     /// Stops building or revealing a group that is about to be taken down.
     pub(crate) fn abandon(&mut self, group: Group) {
-        if let Some(troupe) = self.troupes.get_mut(&group) {
-            (troupe.is_abandoned, troupe.is_shown) = (true, false);
+        if let Some(members) = self.groups.get_mut(&group) {
+            (members.is_abandoned, members.is_shown) = (true, false);
         }
     }
 
     /// Spawns a hidden entity of `group`. `None` if the group is on its way out. Where the game has
     /// despawned the parent, it is a placeholder, so that the rest is still built.
     fn add(&mut self, group: Group, parent: Entity, bundle: impl Bundle) -> Option<Entity> {
-        let troupe = self.troupes.get_mut(&group)?;
-        self.world.get_entity(troupe.root).ok().filter(|_| !troupe.is_abandoned)?;
+        let members = self.groups.get_mut(&group)?;
+        self.world.get_entity(members.root).ok().filter(|_| !members.is_abandoned)?;
         if self.world.get_entity(parent).is_err() {
             return Some(Entity::PLACEHOLDER);
         }
-        let entity = troupe.add(self.world.spawn((bundle, Visibility::Hidden, ChildOf(parent))));
-        if troupe.is_shown && troupe.awake + 1 == troupe.members.len() {
+        let entity = members.add(self.world.spawn((bundle, Visibility::Hidden, ChildOf(parent))));
+        if members.is_shown && members.awake + 1 == members.all.len() {
             self.backlog.push_back(Job::Toggle(group));
         }
         self.charge(self.costs.spawn);
@@ -103,10 +103,10 @@ impl Host {
     }
 
     fn toggle(&mut self, group: Group, shown: bool) {
-        let Some(troupe) = self.troupes.get_mut(&group) else { return };
-        troupe.is_shown = shown;
-        if troupe.is_cover {
-            self.cover_is_up = shown;
+        let Some(members) = self.groups.get_mut(&group) else { return };
+        members.is_shown = shown;
+        if members.is_loading_screen {
+            self.loading_screen_is_up = shown;
         }
         self.backlog.push_back(Job::Toggle(group));
     }
@@ -121,7 +121,7 @@ impl SceneHost for Host {
             Some(&owner) => root.insert((Transform::IDENTITY, ChildOf(owner))),
             None => root.insert(Transform::from_matrix(Mat4::from_cols_array_2d(&info.placement))),
         };
-        self.troupes.insert(group, Troupe::new(root.id(), info.is_cover));
+        self.groups.insert(group, Members::new(root.id(), info.is_cover));
     }
 
     fn spawn(&mut self, view: &EntityView<'_>) -> Result<()> {
@@ -129,13 +129,13 @@ impl SceneHost for Host {
             || Error::new(ErrorKind::Cancelled, "the game has despawned the scene's entities");
         let group = view.id.group;
         let components = self.reflector.build(view)?;
-        let troupe = self.troupes.get_mut(&group).ok_or_else(gone)?;
-        let parent = view.parent.map_or(troupe.root, |index| troupe.named[index as usize]);
+        let members = self.groups.get_mut(&group).ok_or_else(gone)?;
+        let parent = view.parent.map_or(members.root, |index| members.named[index as usize]);
         let mirrored = Mat4::from_cols_array_2d(&view.world).determinant() < 0.0;
         let content = view.model.map(|model| Content::new(group, model, view.material));
 
         // A glTF that is a scene comes a node at a time.
-        let mut assembly = troupe.assembly.take();
+        let mut assembly = members.assembly.take();
         if view.model_node.is_some() && assembly.is_none() {
             assembly = content.clone().and_then(Assembly::new);
         }
@@ -147,12 +147,12 @@ impl SceneHost for Host {
         }
         .ok_or_else(gone)?;
 
-        let troupe = self.troupes.get_mut(&group).ok_or_else(gone)?;
-        troupe.named.push(entity);
-        components.into_iter().for_each(|it| troupe.put_to_sleep(entity, Sleeper::Reflected(it)));
+        let members = self.groups.get_mut(&group).ok_or_else(gone)?;
+        members.named.push(entity);
+        components.into_iter().for_each(|it| members.withhold(entity, Withheld::Reflected(it)));
         if let Some(mut assembly) = assembly {
             assembly.place(entity, mirrored, |bare| self.backlog.push_back(Job::Dress(bare)));
-            troupe.assembly = assembly.next().is_some().then_some(assembly);
+            members.assembly = assembly.next().is_some().then_some(assembly);
         } else if let Some(content) = content.filter(|_| view.model_node.is_none()) {
             self.backlog.push_back(Job::Expand { content, entity, mirrored, assembly: None });
         }
@@ -180,15 +180,15 @@ impl SceneHost for Host {
 
     /// A scene's entity stands for any number of Bevy's, so the same share of those goes.
     fn despawn(&mut self, group: Group, indices: Range<u32>) {
-        let members = self.troupes.get(&group).map_or(0, |troupe| troupe.members.len() as u64);
-        let keep = (members * u64::from(indices.start) / u64::from(indices.end)) as usize;
+        let count = self.groups.get(&group).map_or(0, |members| members.all.len() as u64);
+        let keep = (count * u64::from(indices.start) / u64::from(indices.end)) as usize;
         self.backlog.push_back(Job::Despawn { group, keep });
     }
 
     fn end(&mut self, group: Group) {
-        if let Some(troupe) = self.troupes.remove(&group) {
-            troupe::despawn(&mut self.world, troupe.root);
-            self.assets.discard(troupe);
+        if let Some(members) = self.groups.remove(&group) {
+            members::despawn(&mut self.world, members.root);
+            self.assets.discard(members);
         }
     }
 

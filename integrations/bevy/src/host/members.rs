@@ -10,62 +10,71 @@ use super::reflect::Reflected;
 use crate::components::ModelAnimations;
 
 /// A loading scene is on this layer, and its cameras come this much later than the game's.
-const COVER_LAYER: usize = 30;
-const COVER_ORDER: isize = 1000;
+const LOADING_SCREEN_LAYER: usize = 30;
+const LOADING_SCREEN_ORDER: isize = 1000;
 
 /// What a dormant entity must not have yet.
-pub(super) enum Sleeper {
+pub(super) enum Withheld {
     Reflected(Reflected),
     Player(ModelAnimations),
     ActiveCamera,
 }
 
-pub(super) struct Troupe {
+pub(super) struct Members {
     pub(super) root: Entity,
-    pub(super) is_cover: bool,
+    pub(super) is_loading_screen: bool,
     pub(super) is_shown: bool,
     pub(super) is_abandoned: bool,
     /// Those that the scene names, by its indices.
     pub(super) named: Vec<Entity>,
     /// Those and the parts of their models, parents first.
-    pub(super) members: Vec<Entity>,
+    pub(super) all: Vec<Entity>,
     /// How many members, from the first, are revealed.
     pub(super) awake: usize,
     /// The glTF whose nodes are coming.
     pub(super) assembly: Option<Assembly>,
-    sleepers: BTreeMap<Entity, Vec<Sleeper>>,
+    withheld: BTreeMap<Entity, Vec<Withheld>>,
 }
 
-impl Troupe {
-    pub(super) fn new(root: Entity, is_cover: bool) -> Self {
-        let (is_shown, is_abandoned, named, members, awake, assembly, sleepers) = default();
-        Self { root, is_cover, is_shown, is_abandoned, named, members, awake, assembly, sleepers }
+impl Members {
+    pub(super) fn new(root: Entity, is_loading_screen: bool) -> Self {
+        Self {
+            root,
+            is_loading_screen,
+            is_shown: false,
+            is_abandoned: false,
+            named: Vec::new(),
+            all: Vec::new(),
+            awake: 0,
+            assembly: None,
+            withheld: BTreeMap::new(),
+        }
     }
 
     pub(super) fn add(&mut self, mut entity: EntityWorldMut<'_>) -> Entity {
-        if self.is_cover && !entity.is_despawned() {
-            entity.insert(RenderLayers::layer(COVER_LAYER));
+        if self.is_loading_screen && !entity.is_despawned() {
+            entity.insert(RenderLayers::layer(LOADING_SCREEN_LAYER));
         }
-        self.members.push(entity.id());
+        self.all.push(entity.id());
         entity.id()
     }
 
-    pub(super) fn put_to_sleep(&mut self, entity: Entity, sleeper: Sleeper) {
-        self.sleepers.entry(entity).or_default().push(sleeper);
+    pub(super) fn withhold(&mut self, entity: Entity, part: Withheld) {
+        self.withheld.entry(entity).or_default().push(part);
     }
 
-    /// Like `put_to_sleep`, for a member that is awake already if its model came late.
-    pub(super) fn give(&mut self, world: &mut World, entity: Entity, sleeper: Sleeper) {
+    /// Like `withhold`, for a member that is awake already if its model came late.
+    pub(super) fn give(&mut self, world: &mut World, entity: Entity, part: Withheld) {
         if self.is_shown {
-            sleeper.switch(world, entity, true);
+            part.switch(world, entity, true);
         }
-        self.put_to_sleep(entity, sleeper);
+        self.withhold(entity, part);
     }
 
     /// Reveals or hides one more member: parents first, or last. False if there is none.
     pub(super) fn toggle_next(&mut self, world: &mut World) -> bool {
         let next = if self.is_shown { Some(self.awake) } else { self.awake.checked_sub(1) };
-        let Some(&entity) = next.and_then(|next| self.members.get(next)) else { return false };
+        let Some(&entity) = next.and_then(|next| self.all.get(next)) else { return false };
         self.awake = if self.is_shown { self.awake + 1 } else { self.awake - 1 };
         if !self.is_shown && !self.has(world, entity) {
             return true;
@@ -75,11 +84,11 @@ impl Troupe {
         if let Some(mut visibility) = world.get_mut::<Visibility>(entity).filter(is_ours) {
             *visibility = if self.is_shown { Visibility::Inherited } else { Visibility::Hidden };
         }
-        for sleeper in self.sleepers.get(&entity).into_iter().flatten() {
-            sleeper.switch(world, entity, self.is_shown);
+        for part in self.withheld.get(&entity).into_iter().flatten() {
+            part.switch(world, entity, self.is_shown);
         }
-        if self.is_cover && self.is_shown {
-            world.get_mut::<Camera>(entity).into_iter().for_each(|mut it| it.order += COVER_ORDER);
+        if self.is_loading_screen && self.is_shown {
+            world.get_mut::<Camera>(entity).into_iter().for_each(|mut it| it.order += LOADING_SCREEN_ORDER);
         }
         true
     }
@@ -92,7 +101,7 @@ impl Troupe {
 
     /// False if no more than `keep` are left.
     pub(super) fn despawn_next(&mut self, world: &mut World, keep: usize) -> bool {
-        let last = (self.members.len() > keep).then(|| self.members.pop()).flatten();
+        let last = (self.all.len() > keep).then(|| self.all.pop()).flatten();
         if let Some(entity) = last.filter(|&entity| self.has(world, entity)) {
             despawn(world, entity);
         }
@@ -105,7 +114,7 @@ pub(super) fn despawn(world: &mut World, entity: Entity) {
     world.get_entity_mut(entity).into_iter().for_each(EntityWorldMut::despawn);
 }
 
-impl Sleeper {
+impl Withheld {
     fn switch(&self, world: &mut World, entity: Entity, awake: bool) {
         let Ok(mut entity) = world.get_entity_mut(entity) else { return };
         match self {

@@ -21,7 +21,7 @@ fn change(game: &mut Game, scene: &str) -> SceneLoad {
 }
 
 #[test]
-fn the_swap_happens_under_the_cover_once_the_delay_is_over() {
+fn the_swap_happens_under_the_loading_screen_once_the_delay_is_over() {
     let (mut game, old) = with_screen(0);
     game.scenes.set_loading_delay(10 * FRAME);
     let load = change(&mut game, "new.scene.json");
@@ -42,7 +42,7 @@ fn the_swap_happens_under_the_cover_once_the_delay_is_over() {
 }
 
 #[test]
-fn a_held_cover_stays_until_it_is_released() {
+fn a_held_loading_screen_stays_until_it_is_released() {
     let (mut game, _) = with_screen(0);
     change(&mut game, "new.scene.json");
     game.scenes.hold_loading();
@@ -54,7 +54,7 @@ fn a_held_cover_stays_until_it_is_released() {
 }
 
 #[test]
-fn after_a_failure_the_cover_goes_and_the_old_scene_runs_on() {
+fn after_a_failure_the_loading_screen_goes_and_the_old_scene_runs_on() {
     let (mut game, _) = with_screen(0);
     let load = change(&mut game, "gone.scene.json");
     game.settle();
@@ -75,7 +75,7 @@ fn a_broken_or_absent_loading_scene_holds_nothing_up() {
 }
 
 #[test]
-fn a_second_change_goes_on_under_the_same_cover() {
+fn a_second_change_goes_on_under_the_same_loading_screen() {
     let (mut game, _) = with_screen(9000);
     let first = change(&mut game, "new.scene.json");
     game.frames(2);
@@ -91,7 +91,7 @@ fn a_second_change_goes_on_under_the_same_cover() {
 }
 
 #[test]
-fn the_budget_can_be_higher_while_covered() {
+fn the_budget_can_be_higher_while_the_loading_screen_is_up() {
     let (mut game, _) = with_screen(50_000);
     game.scenes.set_covered_budget(Some(Budget::from_millis(14.0)));
     let load = change(&mut game, "new.scene.json");
@@ -120,7 +120,7 @@ fn a_stalled_load_names_what_it_waits_for_and_goes_on_waiting() {
 }
 
 #[test]
-fn a_change_that_the_new_scene_holds_at_its_gate_does_not_keep_the_cover_up() {
+fn a_change_that_the_new_scene_holds_at_its_gate_does_not_keep_the_loading_screen_up() {
     let (mut game, _) = with_screen(0);
     let first = change(&mut game, "new.scene.json");
     game.until(|_| first.is_done());
@@ -135,7 +135,7 @@ fn a_change_that_the_new_scene_holds_at_its_gate_does_not_keep_the_cover_up() {
 }
 
 #[test]
-fn the_bar_stays_full_until_the_cover_is_hidden_though_another_change_has_begun() {
+fn the_bar_stays_full_until_the_loading_screen_is_hidden_though_another_change_has_begun() {
     let (mut game, _) = with_screen(0);
     change(&mut game, "new.scene.json");
     game.scenes.hold_loading();
@@ -155,7 +155,7 @@ fn the_bar_stays_full_until_the_cover_is_hidden_though_another_change_has_begun(
 }
 
 #[test]
-fn a_host_that_reveals_in_slices_does_so_under_the_cover_and_within_the_budget() {
+fn a_host_that_reveals_in_slices_does_so_under_the_loading_screen_and_within_the_budget() {
     let (mut game, _) = with_screen(0);
     game.host.put_off = 20_000;
     let load = change(&mut game, "new.scene.json");

@@ -1,0 +1,95 @@
+//! Walks a scene entity by entity, expanding prefabs as it goes.
+
+use std::sync::Arc;
+
+use glam::Mat4;
+use hitchless_core::Result;
+
+use crate::data::Rare;
+use crate::file::scene::{Link, Scene};
+use crate::group::{EntityId, EntityView, Group};
+
+pub(super) struct Walk {
+    group: Group,
+    scene: Arc<Scene>,
+    placement: Mat4,
+    /// The files that the walk is in, the scene's own first.
+    open_files: Vec<OpenFile>,
+    /// The index and the place in the world of the last entity and its ancestors.
+    ancestors: Vec<(u32, Mat4)>,
+    visited: u32,
+}
+
+#[derive(Clone, Copy)]
+struct OpenFile {
+    /// An index into the outline's files.
+    index: usize,
+    next_node: usize,
+    /// How many ancestors its top-level entities have.
+    depth: usize,
+}
+
+impl Walk {
+    pub(super) fn new(group: Group, scene: Arc<Scene>, placement: Mat4) -> Self {
+        let open_files = vec![OpenFile { index: 0, next_node: 0, depth: 0 }];
+        Self { group, scene, placement, open_files, ancestors: Vec::new(), visited: 0 }
+    }
+
+    pub(super) fn remaining(&self) -> u32 {
+        self.scene.outline.entities - self.visited
+    }
+
+    /// Lends the next entity, if there is one, to `visit`.
+    pub(super) fn visit_next(
+        &mut self,
+        visit: impl FnOnce(&EntityView<'_>, Option<&Rare>) -> Result<()>,
+    ) -> Result<()> {
+        let files = &self.scene.outline.files;
+        let (open, node) = loop {
+            let Some(open) = self.open_files.last_mut() else { return Ok(()) };
+            if let Some(node) = files[open.index].data.nodes.get(open.next_node) {
+                open.next_node += 1;
+                break (*open, node);
+            }
+            self.open_files.pop();
+        };
+        let file = &files[open.index];
+        self.ancestors.truncate(open.depth + node.depth as usize);
+        let parent = self.ancestors.last().copied();
+        let world = parent.map_or(self.placement, |(_, world)| world)
+            * Mat4::from_cols_array_2d(&node.transform.matrix());
+        let id = EntityId { group: self.group, index: self.visited };
+        self.ancestors.push((id.index, world));
+        self.visited += 1;
+        if let Some(index) = node.prefab.and_then(|reference| file.targets[reference as usize]) {
+            self.open_files.push(OpenFile { index, next_node: 0, depth: self.ancestors.len() });
+        }
+
+        let links = &self.scene.links[open.index];
+        let link = |reference: Option<u32>| reference.map(|reference| &links[reference as usize]);
+        let rare = node.rare.as_deref();
+        let components = file.data.components.get(node.components);
+        let view = EntityView {
+            id,
+            parent: parent.map(|(index, _)| index),
+            name: file.data.name_of(node),
+            transform: node.transform,
+            world: world.to_cols_array_2d(),
+            model: match link(node.model) {
+                Some(Link::Model(model)) => Some(model),
+                _ => None,
+            },
+            terrain: match link(rare.and_then(|rare| rare.terrain)) {
+                Some(Link::Terrain(terrain)) => Some(terrain),
+                _ => None,
+            },
+            model_node: rare.and_then(|rare| rare.model_node),
+            material: match link(node.material) {
+                Some(Link::Material(material)) => Some(material),
+                _ => None,
+            },
+            components: &components,
+        };
+        visit(&view, rare)
+    }
+}

@@ -1,0 +1,123 @@
+//! One streaming zone, and its distance from the viewers.
+
+use glam::{Mat4, Vec3};
+use hitchless_core::Priority;
+
+use crate::data::StreamingZone;
+use crate::group::Group;
+
+/// A zone that was added from code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ZoneId(pub(super) u64);
+
+/// A place that the world is streamed around, such as a camera or a player.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Viewer {
+    /// Where it is.
+    pub position: [f32; 3],
+    /// How it moves, in metres a second.
+    pub velocity: [f32; 3],
+}
+
+impl Viewer {
+    /// One that stands still at `position`.
+    pub fn new(position: [f32; 3]) -> Self {
+        Self { position, velocity: [0.0; 3] }
+    }
+
+    /// Sets how it moves.
+    #[must_use]
+    pub fn with_velocity(self, velocity: [f32; 3]) -> Self {
+        Self { velocity, ..self }
+    }
+
+    /// Its way in the next `seconds`, unless its position is no number.
+    pub(super) fn way(&self, seconds: f32) -> Option<Way> {
+        let from = Vec3::from(self.position);
+        let to = from + Vec3::from(self.velocity) * seconds;
+        from.is_finite().then_some([from, if to.is_finite() { to } else { from }])
+    }
+}
+
+/// From where a viewer is to where it soon will be.
+pub(super) type Way = [Vec3; 2];
+
+/// A zone, placed in the world.
+pub(super) struct Zone {
+    settings: StreamingZone,
+    placement: Mat4,
+    /// In the world.
+    bounds: [Vec3; 2],
+    /// The group that it is a component in.
+    owner: Option<Group>,
+}
+
+impl Zone {
+    pub(super) fn new(settings: StreamingZone, placement: Mat4, owner: Option<Group>) -> Self {
+        let corner =
+            |pick: usize| Vec3::from([0, 1, 2].map(|axis| settings.bounds[pick >> axis & 1][axis]));
+        let corners = (0..8).map(|pick| placement.transform_point3(corner(pick)));
+        let bounds =
+            corners.fold([Vec3::MAX, Vec3::MIN], |[min, max], at| [min.min(at), max.max(at)]);
+        Self { settings, placement, bounds, owner }
+    }
+
+    pub(super) fn scene(&self) -> &str {
+        &self.settings.scene
+    }
+
+    pub(super) fn placement(&self) -> Mat4 {
+        self.placement
+    }
+
+    pub(super) fn owner(&self) -> Option<Group> {
+        self.owner
+    }
+
+    /// The box outside which no viewer makes it load.
+    pub(super) fn reach(&self) -> [Vec3; 2] {
+        let far = self.settings.load_distance.max(0.0);
+        [(self.bounds[0] - far).max(Vec3::MIN), (self.bounds[1] + far).min(Vec3::MAX)]
+    }
+
+    pub(super) fn should_load(&self, ways: &[Way]) -> bool {
+        self.is_within(self.settings.load_distance, ways)
+    }
+
+    pub(super) fn should_stay(&self, ways: &[Way]) -> bool {
+        self.is_within(self.settings.unload_distance.max(self.settings.load_distance), ways)
+    }
+
+    /// The distance to the nearest viewer.
+    pub(super) fn distance(&self, ways: &[Way]) -> f32 {
+        ways.iter().map(|way| self.distance_to(way[0])).fold(f32::MAX, f32::min)
+    }
+
+    /// Normal with a viewer inside, and falling toward low with the distance.
+    pub(super) fn priority(&self, ways: &[Way]) -> Priority {
+        let distance = self.distance(ways);
+        let share = distance / (distance + self.settings.load_distance).max(f32::MIN_POSITIVE);
+        Priority((-900.0 * share) as i16)
+    }
+
+    fn is_within(&self, reach: f32, ways: &[Way]) -> bool {
+        ways.iter()
+            .any(|&way| self.distance_to(way[0]) <= reach || self.distance_along(way) <= reach)
+    }
+
+    fn distance_to(&self, point: Vec3) -> f32 {
+        point.distance(point.max(self.bounds[0]).min(self.bounds[1]))
+    }
+
+    /// The least distance to any point of a way. It is convex along the way, so thirds find it.
+    fn distance_along(&self, [from, to]: Way) -> f32 {
+        let at = |share: f32| self.distance_to(from.lerp(to, share));
+        let (mut near, mut far) = (0.0, 1.0);
+        for _ in 0..if from == to { 0 } else { 16 } {
+            let third = (far - near) / 3.0;
+            if at(near + third) <= at(far - third) { far -= third } else { near += third }
+        }
+        at(near).min(at(far))
+    }
+}
