@@ -140,6 +140,7 @@ public:
     bool is_done() const { return is_ready() || info().state == HL_STATE_FAILED; }
     void wait() const { check(hl_asset_wait(handle_)); }
     void raise_priority(int16_t priority) const { check(hl_asset_raise_priority(handle_, priority)); }
+    void set_priority(int16_t priority) const { check(hl_asset_set_priority(handle_, priority)); }
     Asset dependency(uint32_t index) const {
         return Asset(detail::get<hl_asset>(hl_asset_get_dependency, handle_, index));
     }
@@ -176,6 +177,7 @@ public:
     using Owned::Owned;
     hl_batch_info info() const { return detail::get<hl_batch_info>(hl_batch_get_info, handle_); }
     void wait() const { check(hl_batch_wait(handle_)); }
+    void set_priority(int16_t priority) const { check(hl_batch_set_priority(handle_, priority)); }
     void add_build(uint64_t id) const { check(hl_batch_add_build(handle_, id)); }
 };
 
@@ -200,6 +202,7 @@ class Future {
 public:
     bool is_done() const { return detail::get<bool>(hl_task_is_done, task_.handle()); }
     void cancel() const { check(hl_task_cancel(task_.handle())); }
+    void set_priority(int16_t priority) const { check(hl_task_set_priority(task_.handle(), priority)); }
     // Blocks as hl_task_wait does. Returns what the task returned, or throws what it threw. Once.
     T get() {
         check(hl_task_wait(task_.handle()));
@@ -231,7 +234,8 @@ public:
     }
     Streamer(const Streamer&) = delete;
     Streamer& operator=(const Streamer&) = delete;
-    // The uploader's objects are destroyed on this thread. Not in one of its own callbacks.
+    // Blocks as hl_streamer_destroy does, and destroys the uploader's objects on this thread. Not in one of
+    // its own callbacks.
     ~Streamer() {
         hl_bind_to_current_thread(handle_);
         hl_streamer_destroy(handle_);
@@ -316,6 +320,9 @@ public:
         auto options = make<hl_scene_load_options>();
         options.mode = mode;
         return load_scene(scene, options);
+    }
+    void set_scene_priority(uint64_t group, int16_t priority) const {
+        check(hl_set_scene_priority(handle_, group, priority));
     }
     void unload(uint64_t group) const { check(hl_unload(handle_, group)); }
     hl_scene_state scene_state() const { return detail::get<hl_scene_state>(hl_get_scene_state, handle_); }

@@ -1,19 +1,21 @@
-//! Loads and batches.
+//! Loads, and the handles of their assets.
 
 use std::ffi::{c_char, c_void};
-use std::sync::RwLock;
+use std::sync::Arc;
 
 use hitchless::model::Material;
 use hitchless::scene::{Scene, SceneSettings};
 use hitchless::{
-    AnyHandle, Asset, Batch, ColorSpace, Mesh, Model, ModelSettings, Priority, Sound, State,
-    Terrain, TerrainSettings, Texture,
+    AnyHandle, Asset, ColorSpace, Mesh, Model, ModelSettings, Priority, Sound, State, Terrain,
+    TerrainSettings, Texture,
 };
 
 use crate::boundary::*;
+use crate::handles::{hl_asset, hl_streamer};
 use crate::loaders::Custom;
+use crate::owner::Owner;
 use crate::streamer::Shared;
-use crate::table::{self, hl_asset, hl_batch, hl_streamer};
+use crate::table;
 
 /// How far an asset has come.
 #[repr(u32)]
@@ -89,28 +91,12 @@ pub struct hl_asset_info {
 
 impl Sized32 for hl_asset_info {}
 
-/// A batch, as it is now.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct hl_batch_info {
-    pub size: u32,
-    pub progress: f64,
-    pub is_done: bool,
-    pub total: usize,
-    pub loaded: usize,
-    pub failed: usize,
-    /// One a line.
-    pub failures: *const c_char,
-}
-
-impl Sized32 for hl_batch_info {}
-
 pub(crate) fn lines(items: &[impl ToString]) -> *const c_char {
     lend(&items.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
 }
 
 impl hl_asset {
-    pub(crate) fn new(owner: u64, handle: impl Into<AnyHandle>) -> Self {
+    pub(crate) fn new(owner: &Arc<Owner>, handle: impl Into<AnyHandle>) -> Self {
         Self { id: table::insert(owner, handle.into()) }
     }
 
@@ -163,17 +149,9 @@ pub(crate) fn start(
     })
 }
 
-fn load(shared: &Shared, path: &str, options: &hl_asset_options) -> Outcome<AnyHandle> {
+pub(crate) fn load(shared: &Shared, path: &str, options: &hl_asset_options) -> Outcome<AnyHandle> {
     start(shared, path, options, &(shared, options))
         .unwrap_or_else(|| Ok(shared.assets.load_any(path)))
-}
-
-pub(crate) fn batch_of(batch: hl_batch) -> Outcome<std::sync::Arc<RwLock<Batch>>> {
-    table::get(batch.id)
-}
-
-fn with_batch<T>(batch: hl_batch, act: impl FnOnce(&Batch) -> Outcome<T>) -> Outcome<T> {
-    act(&batch_of(batch)?.read().unwrap_or_else(std::sync::PoisonError::into_inner))
 }
 
 /// Starts a load, or finds the asset. `options` may be null. A file that cannot be loaded fails the
@@ -187,10 +165,9 @@ pub unsafe extern "C" fn hl_load(
 ) -> hl_status {
     call(|| {
         put(out, || {
-            Ok(hl_asset::new(
-                streamer.id,
-                load(&*streamer.shared()?, path.text("path")?, &options.options("options")?)?,
-            ))
+            let shared = streamer.shared()?;
+            let handle = load(&shared, path.text("path")?, &options.options("options")?)?;
+            Ok(hl_asset::new(&shared.owner, handle))
         })
     })
 }
@@ -198,7 +175,7 @@ pub unsafe extern "C" fn hl_load(
 /// Makes another handle of the same asset, which is yours. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hl_asset_clone(asset: hl_asset, out: *mut hl_asset) -> hl_status {
-    call(|| put(out, || Ok(hl_asset::new(table::owner(asset.id)?, asset.handle()?))))
+    call(|| put(out, || Ok(hl_asset::new(&table::owner(asset.id)?, asset.handle()?))))
 }
 
 /// Fills in `out`. Any thread.
@@ -248,6 +225,16 @@ pub extern "C" fn hl_asset_raise_priority(asset: hl_asset, priority: i16) -> hl_
     call(|| asset.handle().map(|handle| handle.raise_priority(Priority(priority))))
 }
 
+/// Raises or lowers the priority of this handle and its clones. An asset and its dependencies load at the
+/// highest priority that anyone asks for. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_asset_set_priority(asset: hl_asset, priority: i16) -> hl_status {
+    call(|| {
+        asset.handle()?.set_priority(Priority(priority));
+        Ok(())
+    })
+}
+
 /// Gives one of the assets that this one names, in order. `out` is yours. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hl_asset_get_dependency(
@@ -258,7 +245,7 @@ pub unsafe extern "C" fn hl_asset_get_dependency(
     call(|| {
         put(out, || {
             Ok(hl_asset::new(
-                table::owner(asset.id)?,
+                &table::owner(asset.id)?,
                 item(&asset.handle()?.dependencies(), index, "index")?.clone(),
             ))
         })
@@ -274,9 +261,8 @@ pub unsafe extern "C" fn hl_asset_on_done(
     destroy: Option<extern "C" fn(user: *mut c_void)>,
 ) -> hl_status {
     call(|| {
-        let (user, done) =
-            (User(user, destroy), done.ok_or_else(|| bad_argument("done", "is null")));
-        let done = done?;
+        let user = User::new(user, destroy);
+        let done = done.ok_or_else(|| bad_argument("done", "is null"))?;
         asset.handle()?.on_done(move |outcome| {
             done(
                 user.get(),
@@ -285,49 +271,4 @@ pub unsafe extern "C" fn hl_asset_on_done(
         });
         Ok(())
     })
-}
-
-/// Loads files under one progress. What they load stays cached after the batch is released.
-/// `options` may be null. `out` is yours. Any thread.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_preload(
-    streamer: hl_streamer,
-    paths: *const *const c_char,
-    count: usize,
-    options: *const hl_asset_options,
-    out: *mut hl_batch,
-) -> hl_status {
-    call(|| {
-        put(out, || {
-            let (shared, options) = (streamer.shared()?, options.options("options")?);
-            let handles = paths
-                .slice(count, "paths")?
-                .iter()
-                .map(|path| load(&shared, path.text("paths")?, &options));
-            let batch = shared.assets.batch(handles.collect::<Outcome<Vec<_>>>()?);
-            Ok(hl_batch { id: table::insert(streamer.id, RwLock::new(batch)) })
-        })
-    })
-}
-
-/// Fills in `out`. Any thread.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_batch_get_info(batch: hl_batch, out: *mut hl_batch_info) -> hl_status {
-    call(|| {
-        fill(out, |out| {
-            with_batch(batch, |batch| {
-                (out.progress, out.is_done, out.total) =
-                    (batch.progress(), batch.is_done(), batch.total());
-                (out.loaded, out.failed) = (batch.loaded(), batch.failed());
-                out.failures = if out.failed > 0 { lines(&batch.failures()) } else { c"".as_ptr() };
-                Ok(())
-            })
-        })
-    })
-}
-
-/// Blocks as hl_asset_wait does, until all have ended, and returns the first failure.
-#[unsafe(no_mangle)]
-pub extern "C" fn hl_batch_wait(batch: hl_batch) -> hl_status {
-    call(|| with_batch(batch, |batch| Ok(batch.wait()?)))
 }

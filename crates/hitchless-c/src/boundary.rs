@@ -6,6 +6,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hitchless::{Error, ErrorKind};
 
+use crate::owner::Call;
+
 /// How a call or a load went.
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq)]
@@ -91,6 +93,7 @@ pub(crate) fn lend(text: &str) -> *const c_char {
 
 /// Runs the body of a call. A [`Failure`] may also be thrown, to leave a pump early.
 pub(crate) fn call(body: impl FnOnce() -> Outcome) -> hl_status {
+    let _call = Call::begin();
     // Kept until the end, since an argument may be text that the last call lent.
     let _lent = LENT.try_with(RefCell::take);
     let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
@@ -160,7 +163,10 @@ pub(crate) fn is_in_callback() -> bool {
 }
 
 /// The engine's pointer, with what frees it.
-pub(crate) struct User(pub(crate) *mut c_void, pub(crate) Option<extern "C" fn(*mut c_void)>);
+pub(crate) struct User {
+    pointer: *mut c_void,
+    destroy: Option<extern "C" fn(*mut c_void)>,
+}
 
 // SAFETY: the header says on which threads each callback is given its pointer.
 unsafe impl Send for User {}
@@ -168,14 +174,20 @@ unsafe impl Send for User {}
 unsafe impl Sync for User {}
 
 impl User {
+    pub(crate) fn new(pointer: *mut c_void, destroy: Option<extern "C" fn(*mut c_void)>) -> Self {
+        Self { pointer, destroy }
+    }
+
     pub(crate) fn get(&self) -> *mut c_void {
-        self.0
+        self.pointer
     }
 }
 
 impl Drop for User {
     fn drop(&mut self) {
-        self.1.into_iter().for_each(|destroy| destroy(self.0));
+        if let Some(destroy) = self.destroy {
+            guarded(|| destroy(self.pointer));
+        }
     }
 }
 

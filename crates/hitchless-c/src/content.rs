@@ -11,7 +11,8 @@ use hitchless::{
 
 use crate::boundary::hl_status::HL_ERROR_NOT_READY;
 use crate::boundary::*;
-use crate::table::{self, hl_asset};
+use crate::handles::hl_asset;
+use crate::table;
 use crate::uploader::hl_texture;
 
 /// What a value on each vertex means. All are floats, except that joints in a vertex buffer are 16-bit integers.
@@ -384,7 +385,7 @@ pub unsafe extern "C" fn hl_asset_get_material_texture(
             with_material(asset, material, |it| {
                 let slot = item(&slots(it), slot, "slot")?
                     .ok_or_else(|| bad_argument("slot", "is empty"))?;
-                Ok(hl_asset::new(table::owner(asset.id)?, &slot.texture))
+                Ok(hl_asset::new(&table::owner(asset.id)?, &slot.texture))
             })
         })
     })

@@ -1,15 +1,18 @@
 //! The engine's scene host.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ffi::{c_char, c_void};
 use std::ops::Range;
+use std::sync::Arc;
 
 use hitchless::scene::{EntityView, Environment, Group, GroupInfo, SceneHost};
-use hitchless::{AnyHandle, AssetId, Dependency, Result, Value};
+use hitchless::{AssetId, Dependency, Result, Value};
 
 use crate::boundary::*;
 use crate::content::hl_transform;
-use crate::table::{self, hl_asset};
+use crate::handles::hl_asset;
+use crate::owner::Owner;
+use crate::table;
 use crate::uploader::attempt;
 
 /// An entity to build. Its assets are the library's, and last until its group has ended.
@@ -93,11 +96,19 @@ pub struct hl_scene_host {
 
 impl Sized32 for hl_scene_host {}
 
+/// How many handles of ended groups one step releases.
+const RELEASES_PER_STEP: usize = 32;
+
+/// The handles that one group has been lent.
+type Lent = BTreeMap<AssetId, hl_asset>;
+
 pub(crate) struct Host {
     pub(crate) callbacks: hl_scene_host,
-    streamer: u64,
-    /// The handles that each group has been lent.
-    lent: HashMap<Group, HashMap<AssetId, hl_asset>>,
+    owner: Arc<Owner>,
+    /// By the bits of the group.
+    lent: BTreeMap<u64, Lent>,
+    /// What ended groups were lent, until `catch_up` has released it.
+    returned: Vec<Lent>,
     sky: hl_asset,
 }
 
@@ -116,23 +127,26 @@ fn json(value: &Value) -> serde_json::Value {
 }
 
 impl Host {
-    pub(crate) fn new(callbacks: hl_scene_host, streamer: u64) -> Self {
-        Self { callbacks, streamer, lent: HashMap::new(), sky: hl_asset { id: 0 } }
+    pub(crate) fn new(callbacks: hl_scene_host, owner: &Arc<Owner>) -> Self {
+        Self {
+            callbacks,
+            owner: owner.clone(),
+            lent: BTreeMap::new(),
+            returned: Vec::new(),
+            sky: hl_asset { id: 0 },
+        }
     }
 
     fn lend<T>(&mut self, group: Group, asset: Option<&Dependency<T>>) -> hl_asset {
-        asset.map_or(hl_asset { id: 0 }, |asset| {
-            *self
-                .lent
-                .entry(group)
-                .or_default()
-                .entry(asset.id())
-                .or_insert_with(|| hl_asset::new(self.streamer, asset))
-        })
+        let Some(asset) = asset else { return hl_asset { id: 0 } };
+        let lent = self.lent.entry(group.to_bits()).or_default();
+        *lent.entry(asset.id()).or_insert_with(|| hl_asset::new(&self.owner, asset))
     }
 
     fn tell(&self, callback: Option<extern "C" fn(*mut c_void, u64)>, group: Group) {
-        callback.into_iter().for_each(|tell| tell(self.callbacks.user, group.to_bits()));
+        if let Some(callback) = callback {
+            callback(self.callbacks.user, group.to_bits());
+        }
     }
 }
 
@@ -186,34 +200,43 @@ impl SceneHost for Host {
 
     fn end(&mut self, group: Group) {
         self.tell(self.callbacks.end, group);
-        self.lent
-            .remove(&group)
-            .into_iter()
-            .flatten()
-            .for_each(|(_, asset)| drop(table::take::<AnyHandle>(asset.id)));
+        if let Some(lent) = self.lent.remove(&group.to_bits()) {
+            self.returned.push(lent);
+        }
+    }
+
+    fn is_behind(&self) -> bool {
+        !self.returned.is_empty()
+    }
+
+    fn catch_up(&mut self) {
+        for _ in 0..RELEASES_PER_STEP {
+            let Some(lent) = self.returned.last_mut() else { return };
+            match lent.pop_first() {
+                Some((_, asset)) => table::remove(asset.id),
+                None => drop(self.returned.pop()),
+            }
+        }
     }
 
     fn set_environment(&mut self, environment: &Environment) {
-        drop(table::take::<AnyHandle>(self.sky.id));
-        self.sky = environment
-            .sky
-            .as_ref()
-            .map_or(hl_asset { id: 0 }, |sky| hl_asset::new(self.streamer, sky));
+        table::remove(self.sky.id);
+        self.sky = match &environment.sky {
+            Some(sky) => hl_asset::new(&self.owner, sky),
+            None => hl_asset { id: 0 },
+        };
         let (fog_color, fog_density) =
             environment.fog.map(|fog| (fog.color, fog.density)).unwrap_or_default();
-        let (has_ambient, ambient) =
-            (environment.ambient.is_some(), environment.ambient.unwrap_or_default());
         let environment = hl_environment {
             sky: self.sky,
-            has_ambient,
-            ambient,
+            has_ambient: environment.ambient.is_some(),
+            ambient: environment.ambient.unwrap_or_default(),
             fog_color,
             fog_density,
             ..hl_environment::zeroed()
         };
-        self.callbacks
-            .set_environment
-            .into_iter()
-            .for_each(|set| set(self.callbacks.user, &environment));
+        if let Some(set) = self.callbacks.set_environment {
+            set(self.callbacks.user, &environment);
+        }
     }
 }

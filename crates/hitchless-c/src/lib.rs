@@ -5,15 +5,21 @@
 #![allow(unsafe_code, non_camel_case_types, unreachable_pub, clippy::missing_safety_doc)]
 
 mod assets;
+mod batches;
 mod boundary;
 mod content;
+mod dispatcher;
+mod handles;
 mod host;
 mod loaders;
+mod owner;
+mod pool;
 mod progress;
 mod scenes;
+mod scopes;
+mod source;
 mod streamer;
 mod table;
-mod threads;
 mod uploader;
 
 #[test]

@@ -1,30 +1,18 @@
-//! The engine's source and loaders.
+//! The engine's loaders, and the values that they make.
 
 use std::ffi::{c_char, c_void};
-use std::sync::Mutex;
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, LazyLock};
 
-use futures_channel::oneshot;
-use hitchless::__private::lock;
-use hitchless::{
-    Asset, AssetPath, Bytes, Error, ErrorKind, LoadContext, Loader, ReadContext, Result, Source,
-};
+use crossbeam_skiplist::SkipSet;
+use hitchless::{Asset, LoadContext, Loader, Result};
 
 use crate::boundary::*;
 use crate::content::decoded;
-use crate::table::{self, hl_asset, hl_load_context, hl_read};
+use crate::handles::{hl_asset, hl_load_context};
+use crate::owner::Owner;
+use crate::table::{self, EndedBy};
 use crate::uploader::attempt;
-
-/// The engine's own files.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct hl_source {
-    pub size: u32,
-    pub user: *mut c_void,
-    /// Called on workers, up to 16 at once. It must lead to one hl_read_finish or hl_read_fail, then or later.
-    pub read: Option<extern "C" fn(user: *mut c_void, path: *const c_char, read: hl_read)>,
-}
-
-impl Sized32 for hl_source {}
 
 /// One of the engine's own formats.
 #[repr(C)]
@@ -51,61 +39,19 @@ pub struct hl_loader {
 
 impl Sized32 for hl_loader {}
 
-type Answer = Mutex<Option<oneshot::Sender<Result<Bytes>>>>;
-
-pub(crate) struct EngineSource(User, extern "C" fn(*mut c_void, *const c_char, hl_read));
-
-impl EngineSource {
-    pub(crate) fn new(source: &hl_source) -> Outcome<Self> {
-        Ok(Self(
-            User(source.user, None),
-            source.read.ok_or_else(|| bad_argument("source", "has no `read`"))?,
-        ))
-    }
+/// A value that one of the engine's loaders has made.
+pub(crate) struct Custom {
+    value: User,
+    /// The loader's `user`.
+    user: User,
+    destroy: Option<extern "C" fn(*mut c_void, *mut c_void)>,
 }
-
-impl Source for EngineSource {
-    async fn read(&self, path: &AssetPath, _: &ReadContext<'_>) -> Result<Bytes> {
-        let (answer, answered) = oneshot::channel();
-        let id = table::insert(0, Answer::new(Some(answer)));
-        guarded(|| self.1(self.0.get(), c_text(path.as_str()).as_ptr(), hl_read { id }));
-        answered
-            .await
-            .unwrap_or_else(|_| Err(Error::new(ErrorKind::Io, "the source gave no answer")))
-    }
-}
-
-fn answer(read: hl_read, result: Result<Bytes>) -> Outcome {
-    let sender = lock(&*table::take::<Answer>(read.id)?).take();
-    // A load that has been cancelled meanwhile is no fault of the source.
-    drop(sender.map(|sender| sender.send(result)));
-    Ok(())
-}
-
-/// Ends a read with the file, which is copied. The handle is then gone. Any thread.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_read_finish(read: hl_read, data: *const u8, size: usize) -> hl_status {
-    call(|| answer(read, Ok(data.slice(size, "data")?.into())))
-}
-
-/// Ends a read with an hl_status and a message, which may be null. After HL_ERROR_NOT_FOUND the roots
-/// are tried. The handle is then gone. Any thread.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_read_fail(
-    read: hl_read,
-    status: u32,
-    message: *const c_char,
-) -> hl_status {
-    call(|| answer(read, Err(error_of(status, message.text("message").unwrap_or_default()))))
-}
-
-/// A value of one of the engine's loaders, and that loader.
-pub(crate) struct Custom(User, EngineLoader);
 
 impl Drop for Custom {
     fn drop(&mut self) {
-        let hl_loader { user, destroy, .. } = self.1.0;
-        destroy.into_iter().for_each(|destroy| destroy(user, self.0.get()));
+        if let Some(destroy) = self.destroy {
+            guarded(|| destroy(self.user.get(), self.value.get()));
+        }
     }
 }
 
@@ -113,25 +59,36 @@ impl Asset for Custom {
     type Settings = ();
 }
 
-pub(crate) struct EngineLoader(hl_loader, [&'static str; 1]);
+/// What an `hl_load_context` stands for: where the paths that its loader names go.
+struct NamedPaths(Sender<String>);
+
+pub(crate) struct EngineLoader {
+    callbacks: hl_loader,
+    extensions: [&'static str; 1],
+    owner: Arc<Owner>,
+}
 
 // SAFETY: the header says that `load` is called on workers. `extension` is not read again.
 unsafe impl Send for EngineLoader {}
 // SAFETY: as above.
 unsafe impl Sync for EngineLoader {}
 
+/// A copy of `extension` that lasts as long as the process, and that later streamers share.
+fn intern(extension: &str) -> &'static str {
+    static KNOWN: LazyLock<SkipSet<&str>> = LazyLock::new(SkipSet::new);
+    match KNOWN.get(extension) {
+        Some(known) => *known,
+        None => *KNOWN.get_or_insert(extension.to_owned().leak()),
+    }
+}
+
 impl EngineLoader {
-    pub(crate) fn new(loader: &hl_loader) -> Outcome<Self> {
-        loader.load.ok_or_else(|| bad_argument("loaders", "has one with no `load`"))?;
-        // Each is kept once, for good.
-        static EXTENSIONS: Mutex<Vec<&str>> = Mutex::new(Vec::new());
-        let (wanted, mut known) = (loader.extension.text("extension")?, lock(&EXTENSIONS));
-        let extension = known
-            .iter()
-            .copied()
-            .find(|&it| it == wanted)
-            .unwrap_or_else(|| *known.push_mut(wanted.to_owned().leak()));
-        Ok(Self(*loader, [extension]))
+    pub(crate) fn new(loader: &hl_loader, owner: &Arc<Owner>) -> Outcome<Self> {
+        if loader.load.is_none() {
+            return Err(bad_argument("loaders", "has one with no `load`"));
+        }
+        let extensions = [intern(loader.extension.text("extension")?)];
+        Ok(Self { callbacks: *loader, extensions, owner: owner.clone() })
     }
 }
 
@@ -139,29 +96,28 @@ impl Loader for EngineLoader {
     type Asset = Custom;
 
     fn extensions(&self) -> &[&str] {
-        &self.1
+        &self.extensions
     }
 
     async fn load(&self, ctx: &LoadContext, (): &()) -> Result<Custom> {
         let bytes = ctx.read().await?;
         ctx.checkpoint().await;
-        let (id, path) =
-            (table::insert(0, Mutex::<Vec<String>>::default()), c_text(ctx.path().as_str()));
+        let (sender, named) = channel();
+        let context = hl_load_context { id: table::new_id() };
+        table::insert_as(context.id, &self.owner, EndedBy::OwnCall, NamedPaths(sender));
+        let hl_loader { user, load, destroy, .. } = self.callbacks;
+        let path = c_text(ctx.path().as_str());
         let mut value = std::ptr::null_mut();
-        let outcome = attempt(self.0.load, |load| {
-            load(
-                self.0.user,
-                hl_load_context { id },
-                path.as_ptr(),
-                bytes.as_ptr(),
-                bytes.len(),
-                &mut value,
-            )
+        let outcome = attempt(load, |load| {
+            load(user, context, path.as_ptr(), bytes.as_ptr(), bytes.len(), &mut value)
         });
-        let named = table::take::<Mutex<Vec<String>>>(id).map(|named| lock(&named).clone());
+        table::remove(context.id);
         outcome?;
-        named.iter().flatten().for_each(|path| drop(ctx.depend_any(&ctx.path().sibling(path))));
-        Ok(Custom(User(value, None), Self(self.0, self.1)))
+        let custom = Custom { value: User::new(value, None), user: User::new(user, None), destroy };
+        for path in named.try_iter() {
+            drop(ctx.depend_any(&ctx.path().sibling(&path)));
+        }
+        Ok(custom)
     }
 }
 
@@ -173,8 +129,8 @@ pub unsafe extern "C" fn hl_load_context_depend(
     path: *const c_char,
 ) -> hl_status {
     call(|| {
-        lock(&*table::get::<Mutex<Vec<String>>>(context.id)?).push(path.text("path")?.to_owned());
-        Ok(())
+        let named = table::get::<NamedPaths>(context.id)?;
+        named.0.send(path.text("path")?.to_owned()).map_err(|_| table::stale(context.id))
     })
 }
 
@@ -182,5 +138,5 @@ pub unsafe extern "C" fn hl_load_context_depend(
 /// reload. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hl_asset_get_custom(asset: hl_asset, out: *mut *mut c_void) -> hl_status {
-    call(|| put(out, || Ok(decoded::<Custom>(asset)?.0.get())))
+    call(|| put(out, || Ok(decoded::<Custom>(asset)?.value.get())))
 }

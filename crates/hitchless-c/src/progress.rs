@@ -4,10 +4,8 @@ use std::ffi::c_char;
 
 use hitchless::BuildKind::{self, Material, Model, Other, Scene, Shader, Sound, Terrain, Texture};
 
-use crate::assets::batch_of;
-use crate::boundary::hl_status::HL_ERROR_WRONG_THREAD;
 use crate::boundary::*;
-use crate::table::{self, hl_batch, hl_streamer};
+use crate::handles::hl_streamer;
 
 /// What a load or a job of the game makes.
 #[repr(u32)]
@@ -93,18 +91,6 @@ pub unsafe extern "C" fn hl_fail_build(
     call(|| {
         streamer.assets()?.tracker().fail_build(id, cause.text("cause")?);
         Ok(())
-    })
-}
-
-/// Adds an active job to a batch, so that one bar covers both. Any thread, while none waits for the batch.
-#[unsafe(no_mangle)]
-pub extern "C" fn hl_batch_add_build(batch: hl_batch, id: u64) -> hl_status {
-    call(|| {
-        let job = hl_streamer { id: table::owner(batch.id)? }.assets()?.tracker().handle(id);
-        let (job, batch) =
-            (job.ok_or_else(|| bad_argument("id", "is of no active job"))?, batch_of(batch)?);
-        let busy = |_| Failure(HL_ERROR_WRONG_THREAD, "another thread is using the batch".into());
-        batch.try_write().map(|mut batch| batch.add(job)).map_err(busy)
     })
 }
 

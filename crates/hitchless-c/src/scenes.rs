@@ -11,8 +11,9 @@ use hitchless::{Budget, Priority};
 use crate::assets::lines;
 use crate::boundary::*;
 use crate::content::hl_transform;
+use crate::handles::{hl_scene_load, hl_streamer, hl_zone};
 use crate::streamer::Engine;
-use crate::table::{self, hl_scene_load, hl_streamer, hl_zone};
+use crate::table;
 
 /// What a scene load does.
 #[repr(u32)]
@@ -188,7 +189,7 @@ pub unsafe extern "C" fn hl_load_scene(
         if out.is_null() {
             Ok(())
         } else {
-            put(out, || Ok(hl_scene_load { id: table::insert(streamer.id, load) }))
+            put(out, || Ok(hl_scene_load { id: table::insert(&table::owner(streamer.id)?, load) }))
         }
     })
 }
@@ -225,6 +226,21 @@ pub extern "C" fn hl_scene_load_activate(load: hl_scene_load) -> hl_status {
 #[unsafe(no_mangle)]
 pub extern "C" fn hl_scene_load_cancel(load: hl_scene_load) -> hl_status {
     call(|| table::get::<SceneLoad>(load.id).map(|load| load.cancel()))
+}
+
+/// Raises or lowers the priority of the load of a group, unless that has ended. Engine thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_set_scene_priority(
+    streamer: hl_streamer,
+    group: u64,
+    priority: i16,
+) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, .. }| {
+            scenes.set_priority(Group::from_bits(group), Priority(priority));
+            Ok(())
+        })
+    })
 }
 
 /// Takes a group out, or cancels its load. Engine thread.
@@ -382,7 +398,10 @@ pub unsafe extern "C" fn hl_scene_loader_begin(
                     loader.begin()
                 }
                 Ok(hl_scene_load {
-                    id: table::insert(streamer.id, loader.load().ok_or_else(none)?.clone()),
+                    id: table::insert(
+                        &table::owner(streamer.id)?,
+                        loader.load().ok_or_else(none)?.clone(),
+                    ),
                 })
             })
         })

@@ -13,10 +13,13 @@ use hitchless::{
 use crate::boundary::hl_status::HL_ERROR_WRONG_THREAD;
 use crate::boundary::*;
 use crate::content::ATTRIBUTES;
+use crate::handles::hl_streamer;
 use crate::host::{Host, hl_scene_host};
-use crate::loaders::{EngineLoader, EngineSource, hl_loader, hl_source};
-use crate::table::{self, hl_streamer};
-use crate::uploader::{EngineUploader, hl_uploader};
+use crate::loaders::{EngineLoader, hl_loader};
+use crate::owner::Owner;
+use crate::source::{EngineSource, PendingRead, hl_source};
+use crate::table::{self, EndedBy};
+use crate::uploader::{EngineUploader, LastObjects, hl_uploader};
 
 /// How a streamer is made. The structs that it points to are copied; their `user`s must outlive the streamer.
 #[repr(C)]
@@ -101,9 +104,12 @@ pub struct hl_event {
 
 impl Sized32 for hl_event {}
 
+/// What any thread may use of a streamer.
 pub(crate) struct Shared {
+    pub(crate) owner: Arc<Owner>,
     pub(crate) assets: Assets,
     pub(crate) models: ModelSettings,
+    /// The lock is only ever tried, so no thread waits for it.
     engine: Mutex<Option<Engine>>,
 }
 
@@ -112,7 +118,8 @@ pub(crate) struct Engine {
     pub(crate) scenes: Scenes,
     pub(crate) host: Host,
     pub(crate) zones: BTreeMap<u64, ZoneId>,
-    _watch: Option<Watch>,
+    watch: Option<Watch>,
+    last_objects: Option<LastObjects>,
     pub(crate) streamer: Streamer,
 }
 
@@ -120,7 +127,33 @@ pub(crate) struct Engine {
 // does here. The host's callbacks follow the engine thread, as the header says.
 unsafe impl Send for Engine {}
 
+impl Engine {
+    /// Returns once no thread can reach a callback of the engine any more.
+    fn destroy(self, owner: &Owner) {
+        let Self { scenes, watch, last_objects, streamer, .. } = self;
+        // Nothing below waits before all that a callback could be waiting for has failed: calls and
+        // reads here; posts, loads and tasks at the start of `drop_and_join`.
+        owner.close();
+        PendingRead::fail_all_of(owner);
+        drop(watch);
+        drop(scenes);
+        streamer.drop_and_join();
+        owner.wait_for_other_threads();
+
+        // No thread can add a handle now, or holds an asset except through one.
+        table::remove_all_except::<PendingRead>(owner);
+        if let Some(last_objects) = last_objects {
+            last_objects.destroy();
+        }
+    }
+}
+
 impl hl_streamer {
+    /// The streamer that another handle belongs to.
+    pub(crate) fn of(handle: u64) -> Outcome<Self> {
+        Ok(Self { id: table::owner(handle)?.id() })
+    }
+
     pub(crate) fn shared(self) -> Outcome<Arc<Shared>> {
         table::get(self.id)
     }
@@ -130,8 +163,8 @@ impl hl_streamer {
     }
 
     fn with_slot<T>(self, act: impl FnOnce(&mut Option<Engine>) -> Outcome<T>) -> Outcome<T> {
-        let (shared, refuse) =
-            (self.shared()?, |why: &str| Err(Failure(HL_ERROR_WRONG_THREAD, why.into())));
+        let shared = self.shared()?;
+        let refuse = |why: &str| Err(Failure(HL_ERROR_WRONG_THREAD, why.into()));
         if !shared.assets.dispatcher().is_on_engine_thread() {
             return refuse("this call is for the engine thread");
         }
@@ -149,6 +182,7 @@ impl hl_streamer {
 }
 
 fn create(options: &hl_streamer_options) -> Outcome<hl_streamer> {
+    let owner = Owner::new(table::new_id());
     let mut source = OverlaySource::new();
     for root in options.roots.slice(options.root_count, "roots")? {
         source = match root.text("roots")? {
@@ -158,14 +192,17 @@ fn create(options: &hl_streamer_options) -> Outcome<hl_streamer> {
         };
     }
     if !options.source.is_null() {
-        source = source.with(EngineSource::new(&options.source.options("source")?)?);
+        source = source.with(EngineSource::new(&options.source.options("source")?, &owner)?);
     }
     let mut builder = hitchless::builder().source(source);
     for loader in options.loaders.slice(options.loader_count, "loaders")? {
-        builder = builder.loader(EngineLoader::new(&loader.options("loaders")?)?);
+        builder = builder.loader(EngineLoader::new(&loader.options("loaders")?, &owner)?);
     }
+    let mut last_objects = None;
     if !options.uploader.is_null() {
-        builder = builder.uploader(EngineUploader::new(options.uploader.options("uploader")?)?);
+        let (uploader, last) = EngineUploader::new(options.uploader.options("uploader")?, &owner)?;
+        builder = builder.uploader(uploader);
+        last_objects = Some(last);
     }
     let mut meshes = MeshSettings::default().with_keep_data(options.keep_data);
     let wanted = (0..).zip(ATTRIBUTES).filter(|(bit, _)| options.attributes >> bit & 1 == 1);
@@ -181,15 +218,18 @@ fn create(options: &hl_streamer_options) -> Outcome<hl_streamer> {
         .with_meshes(meshes)
         .with_textures(TextureSettings::default().with_keep_data(options.keep_data));
 
-    let (streamer, id) = (builder.build(), table::new_id());
-    let (assets, host) = (streamer.assets().clone(), Host::new(options.host.options("host")?, id));
-    let (mut scenes, _watch) =
-        (Scenes::new(&assets), options.hot_reload.then(|| assets.watch()).transpose()?);
-    scenes.set_model_settings(models.clone());
+    let host = Host::new(options.host.options("host")?, &owner);
+
+    let streamer = builder.build();
+    let assets = streamer.assets().clone();
     assets.dispatcher().bind_to_current_thread();
-    let engine =
-        Mutex::new(Some(Engine { scenes, host, zones: BTreeMap::new(), _watch, streamer }));
-    Ok(hl_streamer { id: table::insert_as(id, 0, Shared { assets, models, engine }) })
+    let watch = options.hot_reload.then(|| assets.watch()).transpose()?;
+    let mut scenes = Scenes::new(&assets);
+    scenes.set_model_settings(models.clone());
+    let engine = Engine { scenes, host, zones: BTreeMap::new(), watch, last_objects, streamer };
+    let shared = Shared { owner: owner.clone(), assets, models, engine: Mutex::new(Some(engine)) };
+    table::insert_as(owner.id(), &owner, EndedBy::OwnCall, shared);
+    Ok(hl_streamer { id: owner.id() })
 }
 
 /// Makes a streamer, whose engine thread is the caller. `options` may be null. It is yours until
@@ -202,15 +242,17 @@ pub unsafe extern "C" fn hl_streamer_create(
     call(|| put(out, || create(&options.options("options")?)))
 }
 
-/// Releases all its handles, ends all loads, stops the workers and destroys every GPU object. The
-/// host is told nothing more. Engine thread.
+/// Ends all loads, tasks and scopes, releases all its handles, and destroys every value and GPU object.
+/// The host is told nothing more. It blocks until the callbacks and calls that are under way on other
+/// threads have returned, and no callback runs after it. For those, the streamer's handles are stale from
+/// the start, and posts are destroyed without having run. Engine thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn hl_streamer_destroy(streamer: hl_streamer) -> hl_status {
     call(|| {
-        let engine = streamer.with_slot(|slot| Ok(slot.take()))?;
-        table::take::<Shared>(streamer.id)?;
-        table::release_all_of(streamer.id);
-        drop(engine);
+        let owner = table::owner(streamer.id)?;
+        let engine =
+            streamer.with_slot(|slot| slot.take().ok_or_else(|| table::stale(streamer.id)))?;
+        engine.destroy(&owner);
         Ok(())
     })
 }
@@ -219,12 +261,17 @@ pub extern "C" fn hl_streamer_destroy(streamer: hl_streamer) -> hl_status {
 #[unsafe(no_mangle)]
 pub extern "C" fn hl_pump(streamer: hl_streamer) -> hl_status {
     call(|| {
+        let owner = table::owner(streamer.id)?;
         let (host, events) =
             streamer.with_engine(|Engine { scenes, host, streamer, .. }| {
                 scenes.pump(streamer, host);
                 Ok((host.callbacks, scenes.events().to_vec()))
             })?;
         for event in events {
+            // The callback before may have destroyed the streamer.
+            if owner.is_closed() {
+                break;
+            }
             match (event, host.on_scene_loaded, host.on_scene_failed) {
                 (SceneEvent::Changed { group, .. }, Some(tell), _) => {
                     tell(host.user, group.to_bits())
@@ -300,7 +347,8 @@ pub extern "C" fn hl_set_budget(streamer: hl_streamer, milliseconds: f64) -> hl_
     })
 }
 
-/// Sets the number of workers. Default: one for each core. With 0 the pump decodes. Any thread.
+/// Sets the number of workers. Default: one for each core, the last of which works only while the engine
+/// thread leaves its core idle. With 0 the pump decodes. Any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn hl_set_workers(streamer: hl_streamer, count: u16) -> hl_status {
     call(|| {

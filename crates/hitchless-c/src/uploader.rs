@@ -1,6 +1,8 @@
 //! The engine's uploader, and the description of a texture.
 
 use std::ffi::{c_char, c_void};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use hitchless::{
     BlockFormat, BufferDesc, Capabilities, ColorSpace, Result, TextureDesc, TextureFactory,
@@ -8,6 +10,7 @@ use hitchless::{
 };
 
 use crate::boundary::*;
+use crate::owner::Owner;
 
 /// How texels are stored. Alpha is straight.
 #[repr(u32)]
@@ -205,7 +208,37 @@ impl hl_texture {
     }
 }
 
-pub(crate) struct EngineUploader(hl_uploader);
+/// One of the engine's GPU objects, with the callback that destroys it.
+struct GpuObject {
+    id: u64,
+    user: User,
+    destroy: extern "C" fn(*mut c_void, u64),
+}
+
+impl GpuObject {
+    fn destroy(self) {
+        guarded(|| (self.destroy)(self.user.get(), self.id));
+    }
+}
+
+/// The GPU objects that are dropped while their streamer is being destroyed. That can happen on any
+/// thread, so they wait here for the engine thread.
+pub(crate) struct LastObjects(Receiver<GpuObject>);
+
+impl LastObjects {
+    pub(crate) fn destroy(self) {
+        for object in self.0.try_iter() {
+            object.destroy();
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct EngineUploader {
+    callbacks: hl_uploader,
+    owner: Arc<Owner>,
+    last_objects: Sender<GpuObject>,
+}
 
 // SAFETY: the header says on which threads it is used.
 unsafe impl Send for EngineUploader {}
@@ -215,20 +248,38 @@ unsafe impl Sync for EngineUploader {}
 impl EngineUploader {
     fn create(&self, label: &str, desc: &TextureDesc) -> Result<(u64, TextureDesc)> {
         let mut object = 0;
-        attempt(self.0.create_texture, |create| {
-            create(self.0.user, c_text(label).as_ptr(), &hl_texture::of(desc, 0), &mut object)
+        attempt(self.callbacks.create_texture, |create| {
+            create(
+                self.callbacks.user,
+                c_text(label).as_ptr(),
+                &hl_texture::of(desc, 0),
+                &mut object,
+            )
         })?;
         Ok((object, *desc))
     }
 
-    pub(crate) fn new(it: hl_uploader) -> Outcome<Self> {
+    pub(crate) fn new(it: hl_uploader, owner: &Arc<Owner>) -> Outcome<(Self, LastObjects)> {
         let is_whole = it.create_texture.is_some()
             && it.write_texture.is_some()
             && it.create_buffer.is_some()
             && it.write_buffer.is_some();
-        is_whole
-            .then_some(Self(it))
-            .ok_or_else(|| bad_argument("uploader", "lacks a function that creates or writes"))
+        if !is_whole {
+            return Err(bad_argument("uploader", "lacks a function that creates or writes"));
+        }
+        let (last_objects, receiver) = channel();
+        Ok((Self { callbacks: it, owner: owner.clone(), last_objects }, LastObjects(receiver)))
+    }
+
+    fn destroy(&self, callback: Option<extern "C" fn(*mut c_void, u64)>, id: u64) {
+        let Some(destroy) = callback else { return };
+        let object = GpuObject { id, user: User::new(self.callbacks.user, None), destroy };
+        if self.owner.is_closed() {
+            let sent = self.last_objects.send(object);
+            debug_assert!(sent.is_ok(), "a GPU object has outlived hl_streamer_destroy");
+        } else {
+            object.destroy();
+        }
     }
 }
 
@@ -243,9 +294,11 @@ impl Uploader for EngineUploader {
 
     fn capabilities(&self) -> Capabilities {
         let mut capabilities = Capabilities::default();
-        capabilities.max_texture_side = self.0.max_texture_side.wrapping_sub(1).saturating_add(1);
-        (capabilities.bc, capabilities.etc2, capabilities.astc) =
-            (self.0.bc, self.0.etc2, self.0.astc);
+        capabilities.max_texture_side =
+            self.callbacks.max_texture_side.wrapping_sub(1).saturating_add(1);
+        capabilities.bc = self.callbacks.bc;
+        capabilities.etc2 = self.callbacks.etc2;
+        capabilities.astc = self.callbacks.astc;
         capabilities
     }
 
@@ -254,10 +307,11 @@ impl Uploader for EngineUploader {
     }
 
     fn texture_factory(&self) -> Option<TextureFactory<Self::Texture>> {
-        let shared = Self(self.0);
-        self.0
-            .creates_on_workers
-            .then(|| Box::new(move |label: &str, desc: &_| shared.create(label, desc)) as _)
+        if !self.callbacks.creates_on_workers {
+            return None;
+        }
+        let shared = self.clone();
+        Some(Box::new(move |label, desc| shared.create(label, desc)))
     }
 
     fn write_texture(
@@ -269,22 +323,30 @@ impl Uploader for EngineUploader {
         let TextureRegion { level, layer, y, width, height, .. } = *at;
         let region =
             hl_texture_region { level, layer, y, width, height, ..hl_texture_region::zeroed() };
-        attempt(self.0.write_texture, |write| {
-            write(self.0.user, &hl_texture::of(desc, *object), &region, data.as_ptr(), data.len())
+        attempt(self.callbacks.write_texture, |write| {
+            write(
+                self.callbacks.user,
+                &hl_texture::of(desc, *object),
+                &region,
+                data.as_ptr(),
+                data.len(),
+            )
         })
     }
 
     fn destroy_texture(&mut self, (object, _): &mut Self::Texture) {
-        self.0
-            .destroy_texture
-            .into_iter()
-            .for_each(|destroy| guarded(|| destroy(self.0.user, *object)));
+        self.destroy(self.callbacks.destroy_texture, *object);
     }
 
     fn create_buffer(&mut self, label: &str, desc: &BufferDesc) -> Result<Self::Buffer> {
         let mut object = 0;
-        attempt(self.0.create_buffer, |create| {
-            create(self.0.user, c_text(label).as_ptr(), &hl_buffer::of(desc, 0), &mut object)
+        attempt(self.callbacks.create_buffer, |create| {
+            create(
+                self.callbacks.user,
+                c_text(label).as_ptr(),
+                &hl_buffer::of(desc, 0),
+                &mut object,
+            )
         })?;
         Ok((object, *desc))
     }
@@ -295,15 +357,18 @@ impl Uploader for EngineUploader {
         offset: u64,
         data: &[u8],
     ) -> Result<()> {
-        attempt(self.0.write_buffer, |write| {
-            write(self.0.user, &hl_buffer::of(desc, *object), offset, data.as_ptr(), data.len())
+        attempt(self.callbacks.write_buffer, |write| {
+            write(
+                self.callbacks.user,
+                &hl_buffer::of(desc, *object),
+                offset,
+                data.as_ptr(),
+                data.len(),
+            )
         })
     }
 
     fn destroy_buffer(&mut self, (object, _): &mut Self::Buffer) {
-        self.0
-            .destroy_buffer
-            .into_iter()
-            .for_each(|destroy| guarded(|| destroy(self.0.user, *object)));
+        self.destroy(self.callbacks.destroy_buffer, *object);
     }
 }

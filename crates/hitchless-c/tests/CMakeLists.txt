@@ -18,7 +18,7 @@ add_executable(misuse misuse.c)
 target_link_libraries(misuse hitchless::hitchless)
 add_test(misuse misuse)
 
-add_executable(behaviour assets.cpp threads.cpp scenes.cpp)
+add_executable(behaviour assets.cpp destroy.cpp threads.cpp scenes.cpp)
 target_link_libraries(behaviour hitchless::shared doctest::doctest)
 add_test(behaviour behaviour)
 

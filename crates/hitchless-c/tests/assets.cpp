@@ -114,3 +114,16 @@ TEST_CASE("a reload swaps in behind the handle") {
     game.frames();
     CHECK(game.gpu.at(picture.texture().gpu)[0] == 7);
 }
+
+TEST_CASE("a load or a batch whose priority is lowered is read later") {
+    Game game;
+    auto urgent = make<hl_asset_options>();
+    urgent.priority = 100;
+    const Asset asset = game->load("3.tga", urgent);
+    const Batch batch = game->preload({"2.tga"}, urgent);
+    const Asset normal = game->load("1.tga");
+    asset.set_priority(-200);
+    batch.set_priority(-100);
+    game.frames();
+    CHECK(game.reads == std::vector{"1.tga"s, "2.tga"s, "3.tga"s});
+}

@@ -7,6 +7,7 @@
 #include <functional>
 #include <hitchless.hpp>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <thread>
@@ -43,6 +44,8 @@ struct Game {
         {"screen.scene.json", R"({"entities": [{"name": "screen"}]})"},
         {"new.scene.json", R"({"environment": {"fog": {"color": [1, 1, 1], "density": 0.5}}, "entities":
             [{"name": "new", "model": "a.gltf", "components": {"Health": {"most": 3}}}]})"}};
+    std::mutex reading;
+    std::vector<std::string> reads;
     std::vector<hl_read> slow_reads;
     std::map<uint64_t, std::string> gpu;
     uint64_t objects = 0;
@@ -63,6 +66,8 @@ struct Game {
         auto source = make<hl_source>();
         source.user = this;
         source.read = [](void* user, const char* path, hl_read read) {
+            const std::lock_guard lock(of(user).reading);
+            of(user).reads.emplace_back(path);
             if (path == "slow.note"s) return of(user).slow_reads.push_back(read);
             const auto file = of(user).files.find(path);
             if (file == of(user).files.end())

@@ -78,3 +78,14 @@ TEST_CASE("a zone comes and goes with the viewer") {
     game.frames();
     CHECK((game.built.empty() && status_of([&] { game->remove_zone(zone); }) == HL_ERROR_BAD_HANDLE));
 }
+
+TEST_CASE("the assets that a group was lent are released when it has ended") {
+    Game game;
+    game->set_cache_limit(0);
+    const SceneLoad load = game->load_scene("new.scene.json", HL_SCENE_ADDITIVE);
+    game.frames();
+    CHECK(!game.gpu.empty());
+    game->unload(load.info().group);
+    game.until([&] { return game.gpu.empty(); });
+    CHECK(game.built.empty());
+}

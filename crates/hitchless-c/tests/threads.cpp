@@ -1,3 +1,4 @@
+#include <atomic>
 #include <memory>
 
 #include "game.hpp"
@@ -101,4 +102,49 @@ TEST_CASE("a scope's uploads wait for the outermost to end") {
     game->flush();
     CHECK((game.gpu.at(picture.texture().gpu) == "\1\2\3\4" && mesh.primitive().vertex_gpu != 0 &&
            file.is_ready()));
+}
+
+TEST_CASE("a task whose priority is lowered runs later") {
+    Game game;
+    std::string log;
+    const auto first = game->enqueue([&] { log += 'b'; }, 10);
+    game->enqueue([&] { log += 'a'; });
+    first.set_priority(-10);
+    game.frames();
+    CHECK(log == "ab");
+}
+
+TEST_CASE("a pump does not wait for a thread that waits for a task") {
+    Game game;
+    hl_task task{};
+    check(hl_task_spawn(
+        game->handle(), 0, [](void*) -> uint32_t { return HL_OK; }, nullptr, nullptr, &task));
+    // With no workers, it waits until this thread pumps.
+    auto other = std::async(std::launch::async, [&] { return hl_task_wait(task); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    game->defer([&] { CHECK(hl_task_wait(task) == HL_ERROR_WRONG_THREAD); });
+    game->drain();
+    game.frames();
+    CHECK((other.get() == HL_OK && hl_task_wait(task) == HL_OK));
+}
+
+TEST_CASE("of the threads that release a handle, exactly one succeeds") {
+    Game game;
+    Asset slow = game->load("slow.note");
+    std::vector<hl_status> ends;
+    slow.on_done([&](hl_status status) { ends.push_back(status); });
+    std::vector<hl_asset> clones(2000);
+    for (hl_asset& clone : clones) check(hl_asset_clone(slow.handle(), &clone));
+    slow = {};
+    std::atomic<size_t> released{0};
+    const auto release_all = [&] {
+        for (const hl_asset clone : clones) released += hl_release(clone.id) == HL_OK ? 1 : 0;
+    };
+    std::thread other(release_all);
+    release_all();
+    other.join();
+    CHECK(released == clones.size());
+    // The last release has dropped the request, with no later call to help it.
+    game.frames();
+    CHECK(ends == std::vector{HL_ERROR_CANCELLED});
 }
