@@ -71,6 +71,7 @@ ResourceProgress = {}
 ---@field loadAsync fun(scene: Scene, options?: LoadOptions): SceneLoad
 ---@field loadAdditiveAsync fun(scene: Scene, options?: LoadOptions): SceneLoad
 ---@field unload fun(group: integer): boolean
+---@field setPriority fun(group: integer, priority: Priority) Raises or lowers the priority of the load of this group.
 ---@field setLoadingScene fun(scene: Scene?)
 ---@field loadingDelay number In seconds.
 ---@field loading boolean Read-only.
@@ -105,6 +106,7 @@ SceneManager = {}
 ---@field error string?
 ---@field problems string[]
 ---@field wait fun(self: Handle): boolean, string? Yields until it has ended.
+---@field setPriority fun(self: Handle, priority: Priority) Raises or lowers it. The asset has the highest of all its requests.
 ---@field release fun(self: Handle) Lets go now, without waiting for Lua to collect it.
 
 ---@class Batch
@@ -115,6 +117,7 @@ SceneManager = {}
 ---@field failures string[]
 ---@field error string? The first failure.
 ---@field wait fun(self: Batch): boolean, string?
+---@field setPriority fun(self: Batch, priority: Priority)
 ---@field release fun(self: Batch)
 
 ---@class AssetLoader

@@ -26,7 +26,7 @@ pub(crate) fn register(lua: &Lua, runtime: &Table, assets: &Assets) -> Result<()
         let (path, name): (String, _) = (args.take("path")?, args.take("priority")?);
         let priority = priority(args, name)?;
         let handle = assets.load_any(&path);
-        handle.raise_priority(priority);
+        handle.set_priority(priority);
         Ok(Held(Some(handle)))
     })?;
     module.function("preload", assets, |_, assets, args| {
@@ -71,6 +71,15 @@ impl<T: 'static> Held<T> {
         methods.add_method_mut("release", release);
         methods.add_meta_method_mut("__close", release);
     }
+
+    fn add_set_priority(methods: &mut impl UserDataMethods<Self>, set: fn(&T, Priority)) {
+        methods.add_method("setPriority", move |_, held, values| {
+            let mut args = Args::new("setPriority", values);
+            let name = args.take("priority")?;
+            set(held.get()?, priority(&args, Some(name))?);
+            Ok(())
+        });
+    }
 }
 
 impl UserData for Held<AnyHandle> {
@@ -89,6 +98,7 @@ impl UserData for Held<AnyHandle> {
 
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         Self::add_release(methods);
+        Self::add_set_priority(methods, AnyHandle::set_priority);
     }
 }
 
@@ -107,5 +117,6 @@ impl UserData for Held<Batch> {
 
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         Self::add_release(methods);
+        Self::add_set_priority(methods, Batch::set_priority);
     }
 }

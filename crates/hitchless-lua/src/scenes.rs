@@ -82,6 +82,11 @@ pub(crate) fn register<H: SceneHost>(
     module.function("unload", scenes, |_, scenes, args| {
         Ok(borrow(scenes)?.unload(Group::from_bits(args.take("group")?)))
     })?;
+    module.function("setPriority", scenes, |_, scenes, args| {
+        let (group, name) = (Group::from_bits(args.take("group")?), args.take("priority")?);
+        let priority = priority(args, Some(name))?;
+        borrow(scenes).map(|mut scenes| scenes.set_priority(group, priority))
+    })?;
     module.function("setLoadingScene", scenes, |_, scenes, args| {
         let scene = args.take::<Option<SceneRef>>("scene")?;
         borrow(scenes).map(|mut scenes| match scene {

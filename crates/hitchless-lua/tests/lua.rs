@@ -91,6 +91,29 @@ fn assets_and_batches_are_waited_for_and_released() {
 }
 
 #[test]
+fn a_script_lowers_the_priority_of_a_handle_a_batch_and_a_scene_load() {
+    for lowered in [
+        "AssetLoader.load('a.txt', 'low')",
+        "AssetLoader.load('a.txt', 'high') first:setPriority('low')",
+        "AssetLoader.preload({'a.txt'}, 'high') first:setPriority('low')",
+        "SceneManager.loadAsync(7, {priority = 'high'}) SceneManager.setPriority(first.group, 'low')",
+    ] {
+        let game = Game::new();
+        game.source.insert("b.txt", "b");
+        game.source.hold("a.txt");
+        game.source.hold("b.txt");
+        game.run(&format!("first = {lowered} second = AssetLoader.load('b.txt')"));
+        game.frames();
+        game.source.release("a.txt");
+        game.source.release("b.txt");
+        let mut streamer = game.streamer.borrow_mut();
+        streamer.pump();
+        let ready = streamer.events().iter().filter(|event| event.path.ends_with(".txt"));
+        assert_eq!(ready.map(|event| &*event.path).next(), Some("b.txt"), "{lowered}");
+    }
+}
+
+#[test]
 fn a_scene_waits_at_the_gate_and_an_added_one_is_unloaded() {
     let game = Game::new();
     game.play(
