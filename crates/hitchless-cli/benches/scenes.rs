@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use cpu_time::ThreadTime;
 use hitchless::Streamer;
 use hitchless::scene::hecs_0_11::HecsHost;
 use hitchless::scene::{SceneLoad, Scenes, Stage, Viewer};
@@ -29,15 +28,6 @@ struct Game {
     next_frame: Instant,
     worst_pump: Duration,
     missed: u32,
-}
-
-fn memory(field: &str) -> f64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let kib = status
-        .lines()
-        .find(|line| line.starts_with(field))
-        .and_then(|line| line.split_whitespace().nth(1)?.parse().ok());
-    kib.unwrap_or(f64::NAN) / 1024.0
 }
 
 impl Game {
@@ -60,10 +50,10 @@ impl Game {
 
     fn frame(&mut self) {
         std::thread::sleep(self.next_frame.saturating_duration_since(Instant::now()));
-        let (start, cpu) = (Instant::now(), ThreadTime::now());
+        let start = Instant::now();
         self.next_frame = start + PERIOD;
         self.scenes.pump(&mut self.streamer, &mut self.host);
-        self.worst_pump = self.worst_pump.max(cpu.elapsed());
+        self.worst_pump = self.worst_pump.max(start.elapsed());
         self.gpu.queue.submit([]);
         self.missed += u32::from(start.elapsed() > PERIOD);
     }
@@ -125,7 +115,7 @@ fn measure(root: &Path, what: &str) -> Value {
                     Viewer::new([along, 20.0, along]).with_velocity([600.0, 0.0, 600.0])
                 ]);
                 game.frame();
-                samples.push((memory("VmRSS"), game.streamer.stats().cached_bytes));
+                samples.push((program::own_memory("VmRSS"), game.streamer.stats().cached_bytes));
             }
             assert!(
                 samples[450].1 > 1900 << 10 && game.host.entity_count() > 11_000,
@@ -135,7 +125,7 @@ fn measure(root: &Path, what: &str) -> Value {
             json!({"missed": game.missed, "worst": game.worst_ms(), "growth": samples[899].0 - samples[450].0})
         }
         entities => {
-            let idle = memory("VmRSS");
+            let idle = program::own_memory("VmRSS");
             game.enter(&format!("a{entities}.scene.json"));
             game.worst_pump = Duration::ZERO;
             let start = Instant::now();
@@ -144,7 +134,7 @@ fn measure(root: &Path, what: &str) -> Value {
                 game.frame();
             }
             assert_eq!(game.host.entity_count().to_string(), entities);
-            json!({"ms": start.elapsed().as_secs_f64() * 1000.0, "worst": game.worst_ms(), "memory": memory("VmHWM") - idle})
+            json!({"ms": start.elapsed().as_secs_f64() * 1000.0, "worst": game.worst_ms(), "memory": program::own_memory("VmHWM") - idle})
         }
     }
 }
@@ -226,13 +216,8 @@ fn main() {
             Some(1000.0),
             small.get("/ms"),
         );
-        table.add(
-            "Swapping 100,000 entities",
-            "worst pump, ms of CPU",
-            Some(4.4),
-            small.get("/worst"),
-        );
-        table.add(work, "worst pump, ms of CPU", Some(4.4), large.get("/worst"));
+        table.add("Swapping 100,000 entities", "worst pump, ms", Some(5.0), small.get("/worst"));
+        table.add(work, "worst pump, ms", Some(5.0), large.get("/worst"));
         table.add(
             work,
             "time over that of 100,000",
@@ -253,7 +238,7 @@ fn main() {
         );
         let (flight, work) = (run("fly"), "Flying over 10,000 zones");
         table.add(work, "missed frames", Some(0.0), flight.get("/missed"));
-        table.add(work, "worst pump, ms of CPU", None, flight.get("/worst"));
+        table.add(work, "worst pump, ms", None, flight.get("/worst"));
         table.add(work, "memory gained in the second half, MiB", None, flight.get("/growth"));
         let (bar, work) = (run("progress"), "Progress on Heavy as a scene");
         table.add(work, "frames in which it fell", Some(0.0), bar.get("/falls"));

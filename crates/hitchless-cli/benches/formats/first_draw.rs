@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use cpu_time::ThreadTime;
 use hitchless::wgpu_29::{Pipeline, PipelineDesc, attach};
 use serde_json::{Value, json};
 
@@ -44,9 +43,9 @@ pub(crate) fn measure(warm: bool) -> Value {
         let mut streamer = attach(hitchless::builder(), device, queue).build();
         let handle = streamer.assets().request::<Pipeline>("shader").settings(desc).load();
         while !handle.is_done() {
-            let cpu = ThreadTime::now();
+            let start = Instant::now();
             streamer.pump();
-            pump = pump.max(cpu.elapsed());
+            pump = pump.max(start.elapsed());
             let start = Instant::now();
             queue.submit([]);
             submit = submit.max(start.elapsed());

@@ -88,12 +88,12 @@ fn main() {
             };
             let usual = run(&[]);
             table.add(kind, "time, ms", None, usual.get("/elapsed_ms"));
-            table.add(kind, "worst pump, ms of CPU", Some(4.4), usual.get("/pump_cpu_ms/max"));
+            table.add(kind, "worst pump, ms", Some(5.0), usual.get("/pump_wall_ms/max"));
             table.add(
                 kind,
                 "the same with 0 workers",
                 None,
-                run(&["--threads", "0", "--fps", "240"]).get("/pump_cpu_ms/max"),
+                run(&["--threads", "0", "--fps", "240"]).get("/pump_wall_ms/max"),
             );
         }
         // Each comes first in some round, after a load that is not timed.
@@ -128,7 +128,7 @@ fn main() {
             table.add(work, "first draw, ms", None, run.get("/first"));
             table.add(work, "second draw, ms", None, run.get("/second"));
             if how == "warm" {
-                table.add(work, "worst pump before, ms of CPU", Some(4.4), run.get("/pump"));
+                table.add(work, "worst pump before, ms", Some(5.0), run.get("/pump"));
                 table.add(work, "worst submit before, ms", None, run.get("/submit"));
             }
         }

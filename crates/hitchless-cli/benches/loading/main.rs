@@ -1,126 +1,151 @@
 //! Measures loading against its targets: medians of five interleaved rounds, on the corpus.
+//!
+//! Arguments choose among the parts: `heavy`, `large`, `small` and `scenarios`.
 
 mod baseline;
+#[path = "../../src/load/game.rs"]
+mod game;
 #[path = "../../src/content/glb.rs"]
 mod glb;
-mod interrupt;
 mod program;
+mod scenarios;
+mod small_files;
 mod table;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use program::{HEAVY, MIB, Run};
-use serde_json::json;
 use table::{ROUNDS, Table};
+
+const ELAPSED: &str = "/elapsed_ms";
 
 impl Table {
     /// The figures that every load has.
-    fn add_frames(&mut self, work: &str, run: &Run, missed_at_most: Option<f64>) {
-        self.add(work, "time, ms", None, run.get("/elapsed_ms"));
-        self.add(work, "worst pump, ms of CPU", Some(4.4), run.get("/pump_cpu_ms/max"));
-        self.add(work, "worst submit, ms", None, run.get("/submit_wall_ms/max"));
+    fn add_frames(&mut self, work: &str, run: &Run, pump: Option<f64>, missed: Option<f64>) {
+        self.add(work, "time, ms", None, run.get(ELAPSED));
+        self.add(work, "worst pump, ms", pump, run.get("/pump_wall_ms/max"));
         self.add(work, "worst frame, ms", None, run.get("/frame_wall_ms/max"));
-        self.add(work, "missed frames", missed_at_most, run.get("/missed_frames"));
+        self.add(work, "missed frames", missed, run.get("/missed_frames"));
+    }
+
+    fn add_peak_memory(&mut self, work: &str, run: &Run) {
+        let extra = run.memory_above_idle() - run.get("/gpu_bytes") / MIB;
+        self.add(work, "peak above idle and GPU bytes, MiB", Some(160.0), extra);
     }
 }
 
-/// A folder of distinct one-triangle models.
-fn small_files(count: usize) -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    let json = json!({
-        "asset": {"version": "2.0"}, "scenes": [{"nodes": [0]}], "nodes": [{"mesh": 0}],
-        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}],
-        "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}],
-        "bufferViews": [{"buffer": 0, "byteLength": 36}], "buffers": [{"byteLength": 36}],
-    });
-    for n in 0..count {
-        let positions = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, n as f32];
-        let file = glb::glb(json.to_string(), bytemuck::cast_slice(&positions));
-        std::fs::write(folder.path().join(format!("{n}.glb")), file).unwrap();
-    }
-    folder
+fn cores() -> u16 {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u16)
 }
 
-/// Runs one of the measurements of [`interrupt`] in a fresh process.
-fn interrupted(what: &str, after_frames: usize) -> f64 {
-    let output = Command::new(std::env::current_exe().unwrap())
-        .args([what, &after_frames.to_string()])
-        .output()
-        .unwrap();
-    String::from_utf8_lossy(&output.stdout).parse().unwrap_or_else(|_| panic!("{output:?}"))
+fn heavy(table: &mut Table, corpus: &Path, pictures: &[Vec<u8>]) {
+    let in_game = |flags: &[&str]| Run::new(corpus, &[flags, &HEAVY].concat());
+    let decoding = baseline::decode_ms(pictures);
+    table.add("Heavy", "one thread only decoding, ms", None, decoding);
+    // A virtual machine may give free memory back to its host within seconds, which makes the
+    // first touch of a page many times dearer. Each later run gets the pages of the one before.
+    let first = in_game(&[]);
+    table.add_frames("Heavy, idle game, fresh memory", &first, Some(5.0), Some(0.0));
+    table.add_peak_memory("Heavy, idle game, fresh memory", &first);
+
+    let (work, idle) = ("Heavy, idle game", in_game(&[]));
+    table.add_frames(work, &idle, Some(5.0), Some(0.0));
+    table.add_peak_memory(work, &idle);
+    table.add(work, "time over decoding", Some(1.3), idle.get(ELAPSED) / decoding);
+    if let Some(program) = std::env::var_os("HITCHLESS_EARLIER_PROGRAM") {
+        let earlier = Run::of_program(program.as_ref(), corpus, &HEAVY);
+        let ratio = idle.get(ELAPSED) / earlier.get(ELAPSED);
+        table.add(work, "time over the earlier program's", Some(1.1), ratio);
+    }
+
+    let (work, working) = ("Heavy, working game", in_game(&["--game-ms", "10"]));
+    table.add_frames(work, &working, Some(5.0), Some(0.0));
+    table.add(work, "time over idle", Some(1.7), working.get(ELAPSED) / idle.get(ELAPSED));
+
+    let (work, spinning) =
+        ("Heavy, spinning game", in_game(&["--busy-threads", &cores().to_string()]));
+    table.add_frames(work, &spinning, None, None);
+    table.add(work, "time over idle", Some(3.0), spinning.get(ELAPSED) / idle.get(ELAPSED));
+
+    // The C++ example, if it has been built.
+    if let Some(example) = std::env::var_os("HITCHLESS_OPENGL_EXAMPLE") {
+        let output = Command::new(example).arg(corpus).args(HEAVY).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        let (work, run) = ("Heavy in C++", Run(serde_json::from_slice(&output.stdout).unwrap()));
+        table.add(work, "time, ms", None, run.get(ELAPSED));
+        table.add(work, "time over Rust's", Some(1.2), run.get(ELAPSED) / idle.get(ELAPSED));
+        table.add(work, "worst pump, ms", None, run.get("/worst_pump_ms"));
+    }
+}
+
+fn large_pictures(table: &mut Table, corpus: &Path) {
+    let run = Run::new(corpus, &["heavy/textures-4k"]);
+    table.add_frames("Two 4096² PNGs", &run, Some(5.0), None);
+    let run = Run::new(corpus, &["--threads", "0", "heavy/textures-4k"]);
+    table.add_frames("The same, 0 workers", &run, Some(5.0), None);
+}
+
+fn many_small_files(table: &mut Table) {
+    let kinds = [
+        ("10,000 models of one triangle", small_files::bare_models as fn(_) -> _, None),
+        ("10,000 pictures of 32²", small_files::pictures, None),
+        ("10,000 models with a picture each", small_files::models_with_pictures, Some(2500.0)),
+    ];
+    let kinds = kinds.map(|(work, make, most_ms)| (work, [make(10_000), make(1000)], most_ms));
+    for (work, folders, most_ms) in kinds.iter().cycle().take(ROUNDS * kinds.len()) {
+        let [many, few] = folders.each_ref().map(|folder| Run::new(folder.path(), &["."]));
+        let (time, memory) = (many.get(ELAPSED), many.memory_above_idle());
+        table.add(work, "time, ms", *most_ms, time);
+        table.add(work, "time over that of 1,000", Some(12.0), time / few.get(ELAPSED));
+        table.add(work, "memory over that of 1,000", Some(12.0), memory / few.memory_above_idle());
+        table.add(work, "worst pump, ms", None, many.get("/pump_wall_ms/max"));
+        table.add(work, "worst pump, ms of CPU", Some(4.4), many.get("/pump_cpu_ms/max"));
+        table.add(work, "missed frames", None, many.get("/missed_frames"));
+    }
+}
+
+/// Runs each of [`scenarios::ALL`] in a fresh process.
+fn all_scenarios(table: &mut Table, round: usize) {
+    for (index, scenario) in scenarios::ALL.iter().enumerate() {
+        let output = Command::new(std::env::current_exe().unwrap())
+            .args(["scenario", &index.to_string(), &round.to_string()])
+            .output()
+            .unwrap();
+        let sample = String::from_utf8_lossy(&output.stdout).parse();
+        let sample = sample.unwrap_or_else(|_| panic!("{output:?}"));
+        table.add(scenario.work, scenario.figure, Some(scenario.at_most), sample);
+    }
 }
 
 fn main() {
     let corpus = PathBuf::from(std::env::var_os("HITCHLESS_CORPUS").expect("set HITCHLESS_CORPUS"));
     let gpu = hitchless_player::Gpu::open().expect("the benchmark needs a GPU adapter");
-    if let [_, what, after] = &std::env::args().collect::<Vec<_>>()[..]
-        && let Ok(after) = after.parse()
+    let args: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    if let [first, index, round] = &args[..]
+        && first == "scenario"
     {
-        let measure =
-            if what == "urgent" { interrupt::urgent_frames } else { interrupt::cancel_ms };
-        return print!("{}", measure(&gpu, &corpus, after));
+        let scenario = &scenarios::ALL[index.parse::<usize>().unwrap()];
+        return print!("{}", (scenario.measure)(&gpu, &corpus, round.parse().unwrap()));
     }
+    let is_chosen = |part: &str| args.is_empty() || args.iter().any(|arg| arg == part);
     let pictures = baseline::pictures(&corpus, &HEAVY);
-    let (many, few) = (small_files(10_000), small_files(1000));
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    println!("{cores} cores, {}; Heavy has {} pictures\n", gpu.name(), pictures.len());
+    println!("{} cores, {}; Heavy has {} pictures\n", cores(), gpu.name(), pictures.len());
 
     let mut table = Table::default();
     for round in 0..ROUNDS {
-        let decoding = baseline::decode_ms(&pictures);
-        table.add("Heavy", "one thread only decoding, ms", None, decoding);
-        // A virtual machine may give free memory back to its host within seconds, which makes the
-        // first touch of a page many times dearer. The second run gets the pages of the first.
-        for work in ["Heavy", "Heavy again at once"] {
-            let heavy = Run::new(&corpus, &HEAVY);
-            table.add(work, "time over decoding", Some(1.3), heavy.get("/elapsed_ms") / decoding);
-            table.add_frames(work, &heavy, Some(0.0));
-            let extra = heavy.memory_above_idle() - heavy.get("/gpu_bytes") / MIB;
-            table.add(work, "peak above idle and GPU bytes, MiB", Some(160.0), extra);
+        if is_chosen("heavy") {
+            heavy(&mut table, &corpus, &pictures);
         }
-
-        // The C++ example, if it has been built. It too follows a run of Heavy.
-        if let Some(example) = std::env::var_os("HITCHLESS_OPENGL_EXAMPLE") {
-            let output = Command::new(example).arg(&corpus).args(HEAVY).output().unwrap();
-            assert!(output.status.success(), "{output:?}");
-            let (run, work) =
-                (Run(serde_json::from_slice(&output.stdout).unwrap()), "Heavy in C++");
-            let (elapsed, rust) = (run.get("/elapsed_ms"), Run::new(&corpus, &HEAVY));
-            table.add(work, "time, ms", None, elapsed);
-            table.add(work, "time over Rust's", Some(1.2), elapsed / rust.get("/elapsed_ms"));
-            table.add(work, "worst pump, ms by the wall clock", None, run.get("/worst_pump_ms"));
+        if is_chosen("scenarios") {
+            all_scenarios(&mut table, round);
         }
-
-        table.add_frames("Two 4096² PNGs", &Run::new(&corpus, &["heavy/textures-4k"]), None);
-        table.add_frames(
-            "The same, 0 workers",
-            &Run::new(&corpus, &["--threads", "0", "heavy/textures-4k"]),
-            None,
-        );
-
-        let (many, few) = (Run::new(many.path(), &["."]), Run::new(few.path(), &["."]));
-        let work = "10,000 small files";
-        table.add_frames(work, &many, None);
-        table.add(
-            work,
-            "time over that of 1,000",
-            Some(12.0),
-            many.get("/elapsed_ms") / few.get("/elapsed_ms"),
-        );
-        table.add(
-            work,
-            "memory over that of 1,000",
-            Some(12.0),
-            many.memory_above_idle() / few.memory_above_idle(),
-        );
-
-        // Each round interrupts at another point of the load.
-        let after = 8 + 8 * round;
-        let frames = interrupted("urgent", after);
-        table.add("An urgent model during Heavy", "frames to ready", Some(4.0), frames);
-        let idle = interrupted("cancel", after);
-        table.add("Cancelling Heavy", "ms to idle workers", Some(50.0), idle);
+        if is_chosen("large") {
+            large_pictures(&mut table, &corpus);
+        }
+    }
+    if is_chosen("small") {
+        many_small_files(&mut table);
     }
     table.print();
 }

@@ -16,15 +16,26 @@ pub(crate) const HEAVY: [&str; 7] = [
     "heavy/WaterBottle/WaterBottle.gltf",
 ];
 
+/// A figure of this process's memory, such as `VmRSS`, in MiB.
+pub(crate) fn own_memory(field: &str) -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let line = status.lines().find(|line| line.starts_with(field));
+    let kib = line.and_then(|line| line.split_whitespace().nth(1)?.parse().ok());
+    kib.unwrap_or(f64::NAN) / 1024.0
+}
+
 /// The report of `hitchless load` in a fresh process, with 64 open files at most.
 pub(crate) struct Run(pub(crate) Value);
 
 impl Run {
     pub(crate) fn new(root: &Path, args: &[&str]) -> Self {
-        let program = env!("CARGO_BIN_EXE_hitchless");
-        let mut command = Command::new(if cfg!(unix) { "sh" } else { program });
+        Self::of_program(env!("CARGO_BIN_EXE_hitchless").as_ref(), root, args)
+    }
+
+    pub(crate) fn of_program(program: &Path, root: &Path, args: &[&str]) -> Self {
+        let mut command = Command::new(if cfg!(unix) { Path::new("sh") } else { program });
         if cfg!(unix) {
-            command.args(["-c", "ulimit -n 64 && exec \"$0\" \"$@\"", program]);
+            command.args(["-c", "ulimit -n 64 && exec \"$0\" \"$@\""]).arg(program);
         }
         let output =
             command.args(["load", "--json", "--root"]).arg(root).args(args).output().unwrap();

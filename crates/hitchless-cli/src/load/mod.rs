@@ -1,5 +1,6 @@
 //! `hitchless load`: its options, and the load and unload that it measures.
 
+mod game;
 mod pacer;
 pub(crate) mod report;
 mod requests;
@@ -8,7 +9,7 @@ mod trace;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::Parser;
 use hitchless::wgpu_29::WgpuUploader;
@@ -17,6 +18,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use hitchless_player::Gpu;
 
+use self::game::GameWork;
 use self::pacer::Pacer;
 use self::report::{Report, millis, resident_bytes};
 use self::requests::Requests;
@@ -35,6 +37,12 @@ pub(crate) struct Options {
     /// Frames in a second
     #[arg(long, value_name = "N", default_value = "60", value_parser = fps)]
     fps: f64,
+    /// Milliseconds of the game's own work on the engine thread in each frame
+    #[arg(long, value_name = "N", default_value = "0", value_parser = game_work)]
+    game_ms: Duration,
+    /// Threads that spin all the time, as those of a job system do
+    #[arg(long, value_name = "N", default_value = "0", value_parser = clap::value_parser!(u16).range(..=256))]
+    busy_threads: u16,
     /// Where textures and buffers go
     #[arg(long, value_enum, default_value = "auto")]
     gpu: GpuChoice,
@@ -74,6 +82,12 @@ fn fps(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number from 0.1 to 1000000")
 }
 
+fn game_work(text: &str) -> Result<Duration, &'static str> {
+    let millis = text.parse::<f64>().ok().filter(|millis| (0.0..=1000.0).contains(millis));
+    let time = millis.map(|millis| Duration::from_secs_f64(millis / 1000.0));
+    time.ok_or("expected milliseconds from 0 to 1000")
+}
+
 pub(crate) fn run(files: &Files, options: &Options) -> io::Result<bool> {
     // Opened first, so that a bad name costs no load.
     let trace_file = options.trace.as_deref().map(|path| File::create(path).map_err(about(path)));
@@ -93,7 +107,8 @@ pub(crate) fn run(files: &Files, options: &Options) -> io::Result<bool> {
         builder = builder.clock(trace.clone()).tracer(trace.clone());
     }
     let tracer = trace.as_ref().map(|(_, trace)| trace.clone());
-    let pacer = Pacer::new(builder.build(), gpu, tracer, options.fps);
+    let game = GameWork::start(options.game_ms, options.busy_threads)?;
+    let pacer = Pacer::new(builder.build(), gpu, tracer, game, options.fps);
     let report = measure(pacer, files, options);
 
     let mut out = io::stdout().lock();
@@ -109,7 +124,8 @@ pub(crate) fn run(files: &Files, options: &Options) -> io::Result<bool> {
 }
 
 fn measure(mut pacer: Pacer, files: &Files, options: &Options) -> Report {
-    let (mut paths, mut errors): (Vec<String>, Vec<Error>) = Default::default();
+    let mut paths: Vec<String> = Vec::new();
+    let mut errors: Vec<Error> = Vec::new();
     for file in files.expand(pacer.assets()) {
         match file {
             Ok(path) => paths.push(path),

@@ -1,4 +1,4 @@
-//! The frame loop: runs a frame on the beat, submits, and times both.
+//! The frame loop: on each beat it pumps, does the game's work and submits, and it times all that.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,6 +8,7 @@ use hitchless::{Assets, EventKind, Stats, Streamer};
 
 use hitchless_player::Gpu;
 
+use super::game::GameWork;
 use super::report::{Overrun, Report, Slow, Spread, millis};
 use super::trace::Trace;
 
@@ -18,9 +19,12 @@ pub(super) struct Pacer {
     streamer: Streamer,
     gpu: Option<Gpu>,
     trace: Option<Trace>,
+    game: GameWork,
     period: Duration,
     next_beat: Option<Instant>,
+    pump_wall: Vec<Duration>,
     pump_cpu: Vec<Duration>,
+    /// From the beat, so that it includes any wait for a core.
     frame_wall: Vec<Duration>,
     submit_wall: Vec<Duration>,
     overruns: Vec<Overrun>,
@@ -33,21 +37,22 @@ impl Pacer {
         streamer: Streamer,
         gpu: Option<Gpu>,
         trace: Option<Trace>,
+        game: GameWork,
         fps: f64,
     ) -> Self {
-        let (pump_cpu, frame_wall, submit_wall, overruns, slowest) = Default::default();
-        let period = Duration::from_secs_f64(1.0 / fps);
         Self {
             streamer,
             gpu,
             trace,
-            period,
+            game,
+            period: Duration::from_secs_f64(1.0 / fps),
             next_beat: None,
-            pump_cpu,
-            frame_wall,
-            submit_wall,
-            overruns,
-            slowest,
+            pump_wall: Vec::new(),
+            pump_cpu: Vec::new(),
+            frame_wall: Vec::new(),
+            submit_wall: Vec::new(),
+            overruns: Vec::new(),
+            slowest: Vec::new(),
         }
     }
 
@@ -64,7 +69,7 @@ impl Pacer {
     }
 
     /// Waits for the next beat, then runs `library`, which makes all of a frame's calls into the
-    /// library, and submits.
+    /// library, does the game's work and submits.
     pub(super) fn frame<T>(&mut self, library: impl FnOnce(&mut Streamer) -> T) -> T {
         let now = Instant::now();
         // After a missed frame the beat starts anew, rather than hurrying to catch up.
@@ -75,16 +80,18 @@ impl Pacer {
         let (start, cpu) = (Instant::now(), ThreadTime::now());
         let result = library(&mut self.streamer);
         self.pump_cpu.push(cpu.elapsed());
+        self.pump_wall.push(start.elapsed());
+        self.game.do_frame();
         let submit = Instant::now();
         if let Some(gpu) = &self.gpu {
             gpu.queue.submit([]);
         }
         self.submit_wall.push(submit.elapsed());
-        self.frame_wall.push(start.elapsed());
+        self.frame_wall.push(beat.elapsed());
 
         if let Some(trace) = &self.trace {
             trace.add_since("submit", submit);
-            trace.add_since("frame", start);
+            trace.add_since("frame", beat);
         }
         let frame = self.frame_wall.len() - 1;
         self.overruns.extend(self.streamer.overrun().map(|overrun| Overrun::new(frame, overrun)));
@@ -113,6 +120,7 @@ impl Pacer {
     pub(super) fn finish(self, report: &mut Report) {
         report.frames = self.frame_wall.len();
         report.missed_frames = self.frame_wall.iter().filter(|&&wall| wall > self.period).count();
+        report.pump_wall_ms = Spread::of(self.pump_wall);
         report.pump_cpu_ms = Spread::of(self.pump_cpu);
         report.frame_wall_ms = Spread::of(self.frame_wall);
         report.submit_wall_ms = Spread::of(self.submit_wall);

@@ -23,6 +23,7 @@ pub(super) struct Report {
     pub(super) unload_ms: f64,
     pub(super) frames: usize,
     pub(super) missed_frames: usize,
+    pub(super) pump_wall_ms: Spread,
     pub(super) pump_cpu_ms: Spread,
     pub(super) frame_wall_ms: Spread,
     pub(super) submit_wall_ms: Spread,
@@ -143,6 +144,7 @@ impl Report {
 
         writeln!(out, "\n  ms a frame       median      p99    worst")?;
         let rows = [
+            ("library", &self.pump_wall_ms),
             ("library, CPU", &self.pump_cpu_ms),
             ("submit", &self.submit_wall_ms),
             ("whole frame", &self.frame_wall_ms),

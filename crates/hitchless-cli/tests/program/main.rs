@@ -79,7 +79,7 @@ fn the_sample_loads_with_no_set_up_and_reports_every_field() {
             && number("/missed_frames") <= number("/frames")
             && report["overruns"].is_array()
     );
-    for spread in ["pump_cpu_ms", "frame_wall_ms"] {
+    for spread in ["pump_wall_ms", "pump_cpu_ms", "frame_wall_ms"] {
         assert!(["p50", "p99", "max"].map(|key| number(&format!("/{spread}/{key}"))).is_sorted());
     }
     for list in ["errors", "problems", "warnings"] {
@@ -98,12 +98,10 @@ fn the_sample_loads_with_no_set_up_and_reports_every_field() {
         let tid = &events.iter().find(|event| event["name"] == name).unwrap()["tid"];
         events.iter().find(|event| event["ph"] == "M" && event["tid"] == *tid).unwrap()["args"]["name"].clone()
     };
-    assert_eq!([thread_of("pump"), thread_of("free")], ["main", "hitchless-free"]);
-    assert!(
-        ["hitchless-1", "hitchless-2"]
-            .map(Value::from)
-            .contains(&thread_of("decode rock-1-normal.png"))
-    );
+    assert_eq!(thread_of("pump"), "main");
+    for work in ["free", "decode rock-1-normal.png"] {
+        assert!(thread_of(work).as_str().unwrap().starts_with("hitchless-"), "{work}");
+    }
 
     let again = run(folder.path(), &["sample", "--write", "rocks"]);
     assert!(
@@ -186,12 +184,14 @@ fn a_name_from_a_file_stays_a_string_in_reports_and_traces() {
 
 #[test]
 fn wrong_usage_gives_status_2() {
-    let wrong: [&[&str]; 8] = [
+    let wrong: [&[&str]; 10] = [
         &[],
         &["load"],
         &["load", "--fps", "0", "good"],
         &["load", "--budget-ms", "nan", "good"],
         &["load", "--budget-ms=-1", "good"],
+        &["load", "--game-ms", "nan", "good"],
+        &["load", "--busy-threads", "100000", "good"],
         &["load", "--threads", "many", "good"],
         &["load", "--gpu", "maybe", "good"],
         &["inspect", "--root", "nowhere", "good"],
