@@ -177,7 +177,7 @@ fn content() -> (MemorySource, Vec<String>) {
 /// A request, how often it has been told of its end, and its last progress.
 struct Held(AnyHandle, Arc<AtomicUsize>, f64);
 
-/// Loads, raises, cancels and reloads, on any thread.
+/// Loads, changes priorities, cancels and reloads, on any thread.
 struct Loader {
     assets: Assets,
     rng: Rng,
@@ -192,7 +192,7 @@ impl Loader {
             0..4 if held.len() < 12 => assets.load_any(path),
             4 => return drop(assets.preload(&paths[..rng.usize(..6)])),
             5 if rng.u32(..4) == 0 => return assets.reload(path),
-            6 => return held.iter().for_each(|it| it.0.raise_priority(Priority(rng.i16(..)))),
+            6 => return held.iter().for_each(|it| it.0.set_priority(Priority(rng.i16(..)))),
             7..10 if !held.is_empty() => return drop(held.swap_remove(rng.usize(..held.len()))),
             _ => return self.watch(),
         };
@@ -269,9 +269,9 @@ fn play(seed: u64, files: &MemorySource, paths: &[String]) {
                     0 => loads.push(scenes.load_async_with(scene.as_str(), options)),
                     1 => loads.push(scenes.load_covered_async(scene.as_str(), options)),
                     2 | 3 => loads.push(scenes.load_additive_async_with(scene.as_str(), options)),
-                    4 => rng.choice(&loads).into_iter().for_each(SceneLoad::cancel),
-                    5 => {
-                        rng.choice(&loads).into_iter().for_each(|it| _ = scenes.unload(it.group()))
+                    4 if !loads.is_empty() => loads[rng.usize(..loads.len())].cancel(),
+                    5 if !loads.is_empty() => {
+                        _ = scenes.unload(loads[rng.usize(..loads.len())].group())
                     }
                     6 => scenes.preload_scene(scene.as_str()).unwrap(),
                     7 => scenes.cancel_preload(scene.as_str()),
@@ -338,7 +338,11 @@ fn random_play_never_hangs_or_panics_ends_every_request_once_and_leaks_nothing()
     for seed in (first..).take_while(|seed| seed - first < 40 || start.elapsed() < time) {
         let outcome = std::panic::catch_unwind(|| {
             play(seed, &files, &paths);
-            until("all memory was freed", || HEAP.load(SeqCst) <= before + MADE_ONCE);
+            until("all memory was freed", || {
+                // The tables without locks free their entries when they are next used.
+                crossbeam_epoch::pin().flush();
+                HEAP.load(SeqCst) <= before + MADE_ONCE
+            });
         });
         assert!(
             outcome.is_ok(),

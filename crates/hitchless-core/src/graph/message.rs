@@ -30,6 +30,7 @@ pub(crate) enum Message {
     /// The loader of an attempt has waited for a dependency, and has seen the result of the attempt
     /// `seen`.
     Needed {
+        slot: u64,
         attempt: u64,
         dependency: Arc<Slot>,
         seen: u64,

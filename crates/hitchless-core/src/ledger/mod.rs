@@ -36,6 +36,8 @@ use crate::work::sweeper::{Bin, Sweeper};
 
 /// In one step, each kind of work gets this many units.
 const UNITS_IN_A_STEP: usize = 8;
+/// An asset watches at most this many files for each failed dependency that it has needed.
+const MOST_FILES_INHERITED: usize = 32;
 
 /// Work that is done one item at a time. Tasks take turns.
 enum Task {
@@ -239,7 +241,10 @@ impl Ledger {
                 self.discard(slot);
             }
             Message::Linked(attempt, edge) => self.link(attempt, edge),
-            Message::Needed { attempt, dependency, seen, got_value } => {
+            Message::Needed { slot, attempt, dependency, seen, got_value } => {
+                if !got_value {
+                    self.watch_files_of_failed(slot, &dependency, seen);
+                }
                 self.note_needed(attempt, &dependency, seen, got_value);
                 self.discard(dependency);
             }
@@ -347,6 +352,20 @@ impl Ledger {
         if let Some(failure) = dependency.failure().filter(|_| got_value) {
             attempt.fail(failure);
             self.review(attempt);
+        }
+    }
+
+    /// The loader of `slot` has seen `dependency` fail in the attempt `seen`. If it fails too it keeps
+    /// no edge, so it watches the files that could mend the dependency.
+    fn watch_files_of_failed(&mut self, slot: u64, dependency: &Slot, seen: u64) {
+        let Some(failed) = self.entries.get(&dependency.id()) else { return };
+        let files: Vec<_> = failed.files.iter().rev().take(MOST_FILES_INHERITED).copied().collect();
+        let is_outdated = self.reloads.is_outdated(dependency.id())
+            || dependency.content().attempt_id() != seen
+            || files.iter().any(|&file| self.graph.last_save_of(file) > seen);
+        files.into_iter().for_each(|file| self.list_reader(slot, file));
+        if is_outdated && let Some(entry) = self.entries.get(&slot) {
+            self.reloads.outdate(&entry.slot, Cause::Saved);
         }
     }
 

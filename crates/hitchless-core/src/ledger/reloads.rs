@@ -146,6 +146,12 @@ impl Reloads {
         !self.open.is_empty() || self.has_work()
     }
 
+    /// Whether a slot is going to get a new attempt, or has one.
+    pub(super) fn is_outdated(&self, slot: u64) -> bool {
+        let is_unfinished = |reload: &Reload| !matches!(reload.phase, Phase::Ended(_));
+        self.stale.contains_key(&slot) || self.open.get(&slot).is_some_and(is_unfinished)
+    }
+
     pub(super) fn has_work(&self) -> bool {
         !(self.walks.is_empty()
             && self.checks.is_empty()

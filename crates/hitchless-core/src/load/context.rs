@@ -243,7 +243,8 @@ impl LoadContext {
         }
         let (value, seen) = std::future::poll_fn(|cx| slot.poll_decoded(cx.waker())).await;
         let (dependency, got_value) = (slot.clone(), value.is_ok());
-        attempt.tell(Message::Needed { attempt: attempt.id(), dependency, seen, got_value });
+        let slot = attempt.identity().id;
+        attempt.tell(Message::Needed { slot, attempt: attempt.id(), dependency, seen, got_value });
         value?.downcast().map_err(|_| Error::new(ErrorKind::Other, "the asset is of another type"))
     }
 

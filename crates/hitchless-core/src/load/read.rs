@@ -149,9 +149,16 @@ pub(super) async fn read_file(load: &LoadContext, path: &AssetPath, is_own: bool
             other => other?,
         };
         ctx.count(bytes.len() as u64)?;
-        let unreserved = (bytes.len() as u64).saturating_sub(ctx.reserved.load(Relaxed));
+        let reserved = ctx.reserved.load(Relaxed);
+        let unreserved = (bytes.len() as u64).saturating_sub(reserved);
         load.hold(ctx.download.finish());
-        load.hold(load.memory().take(unreserved));
+        if reserved == 0 {
+            // The source has not waited for room, and the loader may not either.
+            drop(ctx.turn.lock().take());
+            load.hold(load.memory().reserve(load.job(), unreserved, || load.held()).await);
+        } else {
+            load.hold(load.memory().take(unreserved));
+        }
         load.attempt().meter().end_reading(READ_SHARE);
         load.input().inspect(path.as_str(), &bytes)?;
         Ok(bytes)

@@ -97,3 +97,14 @@ fn a_large_batch_makes_most_of_its_requests_later() {
     batch.wait().unwrap();
     assert!(batch.handles().iter().map(AnyHandle::path).eq(&paths));
 }
+
+#[test]
+fn members_that_are_added_before_the_first_pump_count_against_what_was_loaded_already() {
+    let mut sim = sim(&[("a.s", ""), ("b.s", ""), ("c.s", ""), ("d.s", "")]);
+    let _loaded = sim.assets().load::<Script>("a.s");
+    sim.run_until_idle();
+    let mut batch = sim.assets().preload(["a.s", "b.s"]);
+    batch.add(sim.assets().load::<Script>("c.s"));
+    batch.add(sim.assets().load::<Script>("d.s"));
+    assert_eq!(batch.progress(), 0.25);
+}

@@ -86,7 +86,7 @@ fn with_zero_workers_decoding_and_uploading_share_the_budget() {
 #[test]
 fn an_indivisible_step_gets_a_frame_to_itself_and_is_reported() {
     let files = [("a.s", "work 3 100; indivisible 9000"), ("busy.s", "texture 4096 4096")];
-    let (mut sim, _) = sim_with(0, Streamer::builder().workers(0), &files);
+    let (mut sim, _) = sim_with(0, Streamer::builder().workers(0).in_flight_limit(1 << 30), &files);
     let [busy, a] = ["busy.s", "a.s"].map(|path| sim.assets().load::<Script>(path));
     let mut overruns = Vec::new();
     while !a.is_done() {

@@ -1,5 +1,6 @@
 //! The core's behaviour, through its public API.
 
+mod backlogs;
 mod batches;
 mod budget;
 mod cache;
@@ -11,8 +12,11 @@ mod meshes;
 mod pictures;
 mod priorities;
 mod random_graphs;
+mod reloads;
+mod scale;
 mod scopes;
 mod script;
+mod shutdown;
 mod tasks;
 mod threads;
 mod tracker;

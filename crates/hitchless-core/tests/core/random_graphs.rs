@@ -1,4 +1,5 @@
-//! Seeded graphs with failures, cycles, cancels and held reads, checked on every frame.
+//! Seeded graphs with failures, cycles, cancels, held reads, saves and changes of priority,
+//! checked on every frame.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -7,9 +8,10 @@ use fastrand::Rng;
 use hitchless_core::testkit::Sim;
 use hitchless_core::*;
 
-use crate::script::{Log, Script, sim_with};
+use crate::script::{Log, Script, ScriptLoader, sim_with};
 
 const FILES: usize = 24;
+const MOST_WORK_IN_A_STEP: u64 = 200;
 
 fn name(index: usize) -> String {
     format!("{index}.s")
@@ -46,6 +48,12 @@ fn random_sim(seed: u64, workers: usize, cycles: bool) -> (Sim, Log) {
     (sim, log)
 }
 
+fn save_random_script(sim: &Sim, rng: &mut Rng, cycles: bool) {
+    let index = rng.usize(..FILES);
+    sim.source.insert(&name(index), random_script(rng, index, cycles));
+    sim.assets().reload(&name(index));
+}
+
 fn assert_ready_means_usable(handle: &Handle<Script>) {
     let Some(script) = handle.get() else { return };
     assert!(script.dependencies.iter().all(|dependency| dependency.state().is_done()));
@@ -64,7 +72,7 @@ fn whatever_happens_every_request_ends_once_and_all_is_given_back() {
         let mut ended = HashMap::new();
         for _ in 0..80 {
             let path = name(rng.usize(..FILES));
-            match rng.u8(..12) {
+            match rng.u8(..15) {
                 0..4 => {
                     let handle: Handle<Script> =
                         sim.assets().request(&path).priority(Priority(rng.i16(-2..3))).load();
@@ -83,10 +91,12 @@ fn whatever_happens_every_request_ends_once_and_all_is_given_back() {
                 10 => sim
                     .uploader
                     .fail_once([Step::Create, Step::Write, Step::Seal][rng.usize(..3)], &path),
-                _ => requests
-                    .iter()
-                    .take(1)
-                    .for_each(|(handle, _)| handle.raise_priority(Priority::HIGH)),
+                11 | 12 => save_random_script(&sim, &mut rng, true),
+                _ => {
+                    if let Some((handle, _)) = rng.choice(&requests) {
+                        handle.set_priority(Priority(rng.i16(-2..3)));
+                    }
+                }
             }
             sim.work(rng.usize(..12));
             sim.streamer.pump();
@@ -123,6 +133,73 @@ fn whatever_happens_every_request_ends_once_and_all_is_given_back() {
             (0, 0, 0, 0)
         );
         assert_eq!(sim.uploader.live_objects(), 0);
+        assert!(sim.heaviest_step() <= MOST_WORK_IN_A_STEP, "{}", sim.heaviest_step());
+    }
+}
+
+#[test]
+fn after_any_saves_at_any_moments_assets_are_as_if_loaded_afresh() {
+    let mut compared = 0;
+    for seed in 0..200 {
+        let (mut sim, _) = random_sim(seed, seed as usize % 4, false);
+        let mut rng = Rng::with_seed(!seed);
+        let mut handles: Vec<Handle<Script>> = Vec::new();
+        for _ in 0..60 {
+            match rng.u8(..6) {
+                0 | 1 => handles.push(sim.assets().load(&name(rng.usize(..FILES)))),
+                2 if !handles.is_empty() => drop(handles.swap_remove(rng.usize(..handles.len()))),
+                _ => save_random_script(&sim, &mut rng, false),
+            }
+            sim.work(rng.usize(..12));
+            sim.streamer.pump();
+        }
+        sim.run_until_idle();
+
+        let builder = Streamer::builder().workers(0).source(sim.source.clone());
+        let afresh = builder.loader(ScriptLoader::default()).build();
+        for handle in handles {
+            // A reload that fails keeps the old value.
+            if let Ok(expected) = afresh.assets().load::<Script>(handle.path()).wait() {
+                let value = handle.get().map(|script| script.value);
+                assert_eq!(value, Some(expected.value), "{}", handle.path());
+                compared += 1;
+            }
+        }
+    }
+    assert!(compared > 500, "{compared}");
+}
+
+#[test]
+fn no_step_does_more_in_a_large_random_graph_than_in_a_small_one() {
+    for seed in 0..4 {
+        let (mut sim, _) = sim_with(seed, Streamer::builder().workers(3).cache_limit(1 << 16), &[]);
+        let (mut rng, files) = (Rng::with_seed(seed), 3000);
+        for index in 0..files {
+            // A few files have very many dependencies, and the last few very many dependants.
+            let edges = if index < 4 { 1500 } else { 2 };
+            let mut script = format!("buffer 16; depend {}", name(files + rng.usize(..3)));
+            for _ in 0..edges {
+                let verb = if rng.u8(..20) == 0 && index >= 4 { "need" } else { "depend" };
+                script += &format!("; {verb} {}", name(rng.usize(index + 1..=files)));
+            }
+            sim.source.insert(&name(index), script);
+        }
+        (0..2).for_each(|shared| sim.source.insert(&name(files + shared), "texture 8 8"));
+        let mut roots: [Option<Handle<Script>>; 4] = [None, None, None, None];
+        for _ in 0..60 {
+            let index = rng.usize(..roots.len());
+            match (rng.u8(..4), &roots[index]) {
+                (_, None) => roots[index] = Some(sim.assets().load(&name(index))),
+                (0, _) => roots[index] = None,
+                (1, Some(root)) => root.set_priority(Priority(rng.i16(-2..3))),
+                (2, _) => sim.assets().reload(&name(index)),
+                _ => sim.assets().reload(&name(files + rng.usize(..3))),
+            }
+            sim.work(rng.usize(..4000));
+            sim.streamer.pump();
+        }
+        sim.run_until_idle();
+        assert!(sim.heaviest_step() <= MOST_WORK_IN_A_STEP, "{}", sim.heaviest_step());
     }
 }
 
