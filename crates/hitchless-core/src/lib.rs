@@ -59,7 +59,7 @@ pub use gpu::mesh::{IndexFormat, Indices, Mesh, MeshSettings, VertexFormat, Vert
 pub use gpu::mesh_data::{Attribute, MeshData, Topology};
 pub use gpu::shape::{BufferDesc, TextureDesc, TextureKind, TextureRegion, Usage};
 pub use gpu::texture::{Texture, TextureSettings};
-pub use gpu::uploader::{Capabilities, TextureFactory, Uploader};
+pub use gpu::uploader::{Capabilities, TextureFactory, Uploader, WholeTexture};
 pub use graph::event::{AssetId, BuildKind, Event, EventKind, State};
 #[doc(hidden)]
 pub use graph::{findings::Findings, version::Pinned};
@@ -81,4 +81,5 @@ pub mod __private {
     pub use crate::base::work_count::count_work;
     pub use crate::load::source::AnySource;
     pub use crate::work::promise::{Outcome, Promise, promise};
+    pub use crate::work::spare::give_way;
 }

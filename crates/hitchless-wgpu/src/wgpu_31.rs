@@ -7,7 +7,7 @@ pub use shared::*;
 use wgpu31 as wgpu;
 
 mod bridge {
-    #[cfg(any(feature = "wgsl", target_os = "linux"))]
+    #[cfg(any(feature = "wgsl", not(target_family = "wasm")))]
     use super::wgpu;
 
     /// A texture's descriptor, for views of this dimension.
@@ -15,6 +15,11 @@ mod bridge {
         ($view:expr, $module:ident::$kind:ident { $($fields:tt)* }) => { $module::$kind { $($fields)* texture_binding_view_dimension: Some($view) } };
     }
     pub(super) use for_view;
+
+    #[cfg(not(target_family = "wasm"))]
+    pub(super) fn mapped_mut(buffer: &wgpu::Buffer) -> Option<wgpu::BufferViewMut> {
+        buffer.get_mapped_range_mut(..).ok()
+    }
 
     #[cfg(feature = "wgsl")]
     pub(super) fn slot(

@@ -106,6 +106,11 @@ impl<'a> Frame<'a> {
         self.budget.time() / 8
     }
 
+    /// Until the moment by which steps are planned to end.
+    pub(crate) fn time_left(&self) -> Duration {
+        self.deadline.saturating_sub(self.now)
+    }
+
     /// The part of the budget's time that is left, from 0 to 1.
     pub(crate) fn share_left(&self) -> f64 {
         let spent = (self.now - self.start).as_secs_f64();
@@ -179,7 +184,7 @@ impl Lanes {
         loop {
             let steps = frame.steps;
             for (position, lane) in order.clone().enumerate() {
-                let left = frame.deadline.saturating_sub(frame.now);
+                let left = frame.time_left();
                 let share = (left / (lanes - position).max(2) as u32).max(frame.slice_time() / 4);
                 let until = frame.now.saturating_add(share);
                 loop {

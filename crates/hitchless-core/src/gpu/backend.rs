@@ -4,7 +4,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::shape::{BufferDesc, TextureDesc, TextureRegion};
-use super::uploader::{TextureFactory, Uploader};
+use super::uploader::{TextureFactory, Uploader, WholeTexture};
 use crate::base::error::{Error, ErrorKind, Result};
 
 /// One of an uploader's textures or buffers.
@@ -71,6 +71,7 @@ pub(crate) trait Backend: Send {
     fn create(&mut self, label: &str, shape: &Shape) -> Result<Object>;
     /// `rest` begins where `slice` does.
     fn write(&mut self, object: &mut Object, slice: &Slice, rest: &[u8]) -> Result<()>;
+    fn write_textures(&mut self, batch: Vec<WholeTexture<'_, Object>>) -> Result<bool>;
     fn seal(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
     fn destroy(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
     fn flush(&mut self);
@@ -102,6 +103,13 @@ impl<U: Uploader> Backend for U {
             Some(region) => self.write_texture(typed(object)?, region, data),
             None => self.write_buffer(typed(object)?, slice.offset as u64, data),
         }
+    }
+
+    fn write_textures(&mut self, batch: Vec<WholeTexture<'_, Object>>) -> Result<bool> {
+        let batch = batch.into_iter().map(|WholeTexture { texture, desc, data }| {
+            Ok(WholeTexture { texture: typed(texture)?, desc, data })
+        });
+        Ok(Uploader::write_textures(self, &mut batch.collect::<Result<Vec<_>>>()?))
     }
 
     fn seal(&mut self, object: &mut Object, shape: &Shape) -> Result<()> {

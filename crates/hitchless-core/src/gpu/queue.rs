@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::backend::{Backend, Object, Shape, guarded};
 use super::resource::{Port, Resource, Upload};
+use super::uploader::WholeTexture;
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::priority::Priority;
@@ -25,6 +26,15 @@ const SMALLEST_SLICE: u64 = 16 << 10;
 /// Anything smaller is quicker to drop than to hand to the sweeper.
 const WORTH_SWEEPING: usize = 64 << 10;
 
+/// When at least this many textures of at most this size are next in line, they are written together.
+const SMALLEST_BATCH: usize = 16;
+const LARGEST_IN_A_BATCH: usize = 32 << 10;
+/// In a batch, a texture is taken to cost as much as this many bytes, on top of its own.
+const BYTES_FOR_A_TEXTURE: u64 = 32 << 10;
+const MOST_IN_A_BATCH: usize = 128;
+/// The index of the line of textures.
+const TEXTURES: usize = 0;
+
 pub(crate) struct UploadQueue {
     backend: Box<dyn Backend>,
     port: Arc<Port>,
@@ -34,6 +44,8 @@ pub(crate) struct UploadQueue {
     lines: [Line; 2],
     last_line: usize,
     sorting: Cost,
+    /// `None` once the uploader has declined a batch.
+    batching: Option<Cost>,
     destroying: Cost,
     destroyed: Bin<Object>,
     /// Whether destroying goes first in the next step, so that it and uploading take turns.
@@ -55,6 +67,26 @@ struct PendingUploads {
     uploads: VecDeque<Upload>,
     object: Option<Object>,
     written: usize,
+}
+
+impl PendingUploads {
+    /// The first upload, if it is all of a small texture that exists and has not been written to.
+    fn small_texture(&mut self) -> Option<WholeTexture<'_, Object>> {
+        let upload = self.uploads.front()?;
+        let Shape::Texture(desc) = upload.resource.shape else { return None };
+        let data = &upload.data.0[..];
+        if self.written > 0
+            || upload.offset > 0
+            || data.len() > LARGEST_IN_A_BATCH
+            || !upload.is_last()
+        {
+            return None;
+        }
+        if self.object.is_none() {
+            self.object = upload.resource.blank.lock().take();
+        }
+        Some(WholeTexture { texture: self.object.as_mut()?, desc, data })
+    }
 }
 
 impl Line {
@@ -98,6 +130,7 @@ impl UploadQueue {
             lines: [Line::new(), Line::new()],
             last_line: 0,
             sorting: Cost::default(),
+            batching: Some(Cost::default()),
             destroying: Cost::default(),
             destroyed: Bin::default(),
             destroy_next: false,
@@ -199,6 +232,11 @@ impl UploadQueue {
         let (due, other) = (1 - self.last_line, self.last_line);
         let outranked = self.lines[other].top_priority() > self.lines[due].top_priority();
         let index = if outranked { other } else { due };
+        if index == TEXTURES
+            && let Some(offer) = self.write_batch(frame)
+        {
+            return offer;
+        }
         let line = &mut self.lines[index];
         let Some(pending) = line.waiting.values_mut().next() else { return Offer::NothingToDo };
         let Some(upload) = pending.uploads.front() else { return Offer::NothingToDo };
@@ -255,6 +293,45 @@ impl UploadQueue {
             self.finish_first(index, attempt, result);
         }
         Offer::Stepped
+    }
+
+    /// Writes the small textures at the head of their line, if there are enough of them.
+    fn write_batch(&mut self, frame: &mut Frame<'_>) -> Option<Offer> {
+        let (cost, waiting) = (self.batching.as_mut()?, &mut self.lines[TEXTURES].waiting);
+        let aim = cost.bytes_in(frame.time_left().min(frame.slice_time().saturating_mul(3)));
+        let (mut batch, mut bytes, mut weight) = (Vec::new(), 0, 0);
+        for whole in
+            waiting.values_mut().map_while(PendingUploads::small_texture).take(MOST_IN_A_BATCH)
+        {
+            let len = whole.data.len() as u64;
+            if bytes + len > frame.bytes_left()
+                || (batch.len() >= SMALLEST_BATCH && weight + 2 * (len + BYTES_FOR_A_TEXTURE) > aim)
+            {
+                break;
+            }
+            bytes += len;
+            weight += len + BYTES_FOR_A_TEXTURE;
+            batch.push(whole);
+        }
+        let count = batch.len();
+        if count < SMALLEST_BATCH {
+            return None;
+        }
+        let Some(permit) = frame.admit(cost, weight) else { return Some(Offer::NoRoom) };
+        let is_written = guarded(|| self.backend.write_textures(batch)) == Ok(true);
+        let took = frame.learn(permit, cost, Step::Write, "");
+        if !is_written {
+            self.batching = None;
+            return Some(Offer::Stepped);
+        }
+        frame.bytes_uploaded += bytes;
+        for pending in waiting.values_mut().take(count) {
+            let upload = pending.uploads.front()?;
+            pending.written = upload.data.0.len();
+            upload.attempt.note_uploaded(pending.written as u64);
+            upload.attempt.add_work(took / count as u32);
+        }
+        Some(Offer::Stepped)
     }
 
     /// Ends the first upload of `attempt`. After a failure the rest are of no use either.

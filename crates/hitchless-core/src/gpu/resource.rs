@@ -15,9 +15,6 @@ use crate::graph::attempt::Attempt;
 use crate::work::gate::Reservation;
 use crate::work::threads::Duty;
 
-/// A smaller texture is created in the pump, where it seldom needs a new block of GPU memory.
-const WORTH_CREATING_EARLY: u64 = 1 << 20;
-
 /// The side of the upload queue that any thread can reach.
 pub(crate) struct Port {
     pub(crate) capabilities: Capabilities,
@@ -188,10 +185,10 @@ impl Upload {
 }
 
 impl Resource {
-    /// Creates a large texture now, if this is a worker and the uploader allows it.
+    /// Creates a texture now, if this is a worker and the uploader allows it.
     pub(crate) fn create_early(&self, label: &str) -> Result<()> {
         let Shape::Texture(desc) = &self.shape else { return Ok(()) };
-        if desc.byte_len() < WORTH_CREATING_EARLY || Duty::current() != Duty::Worker {
+        if Duty::current() != Duty::Worker {
             return Ok(());
         }
         let factory = self.port.factory.lock();

@@ -70,6 +70,18 @@ impl Capabilities {
 /// Creates a texture from a label and a description. See [`Uploader::texture_factory`].
 pub type TextureFactory<T> = Box<dyn Fn(&str, &TextureDesc) -> Result<T> + Send + Sync>;
 
+/// A texture with all its content. See [`Uploader::write_textures`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct WholeTexture<'a, T> {
+    /// The texture, to which nothing has been written.
+    pub texture: &'a mut T,
+    /// What it was created from.
+    pub desc: TextureDesc,
+    /// Every level, laid out as `desc` says.
+    pub data: &'a [u8],
+}
+
 /// Puts textures and buffers on a graphics API, a slice at a time.
 ///
 /// Every method is called in a pump, on the thread that pumps uploads, and must not block. Each
@@ -93,7 +105,7 @@ pub trait Uploader: Send + 'static {
     fn create_texture(&mut self, label: &str, desc: &TextureDesc) -> Result<Self::Texture>;
 
     /// A function that does what [`create_texture`](Self::create_texture) does on any thread, if
-    /// the API allows that. Workers then use it for large textures, and it may take its time.
+    /// the API allows that. Workers then create textures with it, and it may take its time.
     /// Asked once.
     fn texture_factory(&self) -> Option<TextureFactory<Self::Texture>> {
         None
@@ -106,6 +118,13 @@ pub trait Uploader: Send + 'static {
         region: &TextureRegion,
         data: &[u8],
     ) -> Result<()>;
+
+    /// Writes many small textures whole, if the API does that faster than level by level. They are
+    /// from the [factory](Self::texture_factory), and each is sealed later as usual. Once this has
+    /// returned false, these textures and all others go to [`write_texture`](Self::write_texture).
+    fn write_textures(&mut self, batch: &mut [WholeTexture<'_, Self::Texture>]) -> bool {
+        false
+    }
 
     /// Called after the last write.
     fn seal_texture(&mut self, texture: &mut Self::Texture) -> Result<()> {

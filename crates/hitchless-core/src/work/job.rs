@@ -210,6 +210,7 @@ impl Job {
             return true;
         }
         if pausing == Pausing::BeforeNextFrame as u8 {
+            super::spare::give_way();
             let has_room = self.executor.pace().has_room_for(self.longest_stretch());
             return !has_room || self.executor.wants_thread_from(self);
         }

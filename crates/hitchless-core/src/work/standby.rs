@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::executor::Executor;
 use super::job::Pausing;
+use super::spare::work_as_spare;
 use crate::base::sync::{AtomicBool, AtomicU8, SeqCst, thread};
 
 /// How long upkeep waits for a worker's next checkpoint.
@@ -142,7 +143,7 @@ impl Shift<'_> {
             let job = fitting.and_then(|position| jobs.take(position));
             drop(jobs);
             if let Some(job) = job {
-                executor.run_traced(&job, Pausing::BeforeNextFrame);
+                work_as_spare(|| executor.run_traced(&job, Pausing::BeforeNextFrame));
                 executor.staff();
                 return Some(Duration::ZERO);
             }

@@ -2,11 +2,23 @@
 
 use std::ops::BitOr;
 use std::pin::pin;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll, Waker};
 
 use hitchless_core::{Error, ErrorKind, Result, Usage};
 
 use super::wgpu;
+
+/// Says which of two things has happened first, on any threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Moment(u64);
+
+impl Moment {
+    pub(super) fn now() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self(NEXT.fetch_add(1, Ordering::SeqCst))
+    }
+}
 
 /// Runs `call` so that an error of the device fails one asset, not the game.
 pub(super) fn scoped<T>(device: &wgpu::Device, call: impl FnOnce() -> T) -> Result<T> {

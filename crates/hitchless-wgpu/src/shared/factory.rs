@@ -1,4 +1,4 @@
-//! Creates large textures on workers.
+//! Creates textures on workers.
 
 use std::sync::Mutex;
 
@@ -11,6 +11,8 @@ use super::wgpu;
 
 /// For the padding of small levels.
 const SLACK: u64 = 64 << 10;
+/// The pages of a smaller texture are too few to hold up a frame.
+const WORTH_MAPPING: u64 = 1 << 20;
 
 /// Creates textures on workers, where a new block of GPU memory costs the frame nothing.
 pub(super) fn factory(device: wgpu::Device) -> TextureFactory<WgpuTexture> {
@@ -19,7 +21,8 @@ pub(super) fn factory(device: wgpu::Device) -> TextureFactory<WgpuTexture> {
     let one_at_a_time = Mutex::new(());
     Box::new(move |label, desc| {
         let size = (desc.byte_len() + SLACK).next_multiple_of(4);
-        if !in_software || size > device.limits().max_buffer_size {
+        if !in_software || desc.byte_len() < WORTH_MAPPING || size > device.limits().max_buffer_size
+        {
             return WgpuTexture::new(&device, label, desc);
         }
         let _turn = one_at_a_time.lock();

@@ -1,6 +1,8 @@
 //! The uploader. It is compiled once for each version of wgpu, whose module names the crate and
 //! bridges what differs.
 
+#[cfg(not(target_family = "wasm"))]
+mod batch;
 mod buffer;
 mod device;
 #[cfg(not(target_family = "wasm"))]
@@ -44,12 +46,17 @@ mod sealed {
 /// Writes go out with the game's next `Queue::submit`, ahead of the commands in it, so an asset
 /// that is ready can be drawn in the same frame. A game that pumps without drawing should still
 /// submit, if only nothing: staging memory is given back only after a submit.
+///
+/// When many small textures wait, the pump submits their copies itself, and with them any writes
+/// that the game has queued.
 #[derive(Debug)]
 pub struct WgpuUploader {
     device: Local<wgpu::Device>,
     queue: Local<wgpu::Queue>,
     slabs: buffer::Slabs,
     probe: Option<WgpuBuffer>,
+    /// When the device was last seen to work.
+    last_probed: device::Moment,
 }
 
 impl WgpuUploader {
@@ -66,6 +73,7 @@ impl WgpuUploader {
             queue: Local::new(queue.clone()),
             slabs: buffer::Slabs::default(),
             probe: None,
+            last_probed: device::Moment::default(),
         }
     }
 }
@@ -106,14 +114,27 @@ impl Uploader for WgpuUploader {
         device::scoped(&self.device, || to.write(&self.queue, at, data))
     }
 
-    /// Writes to a texture on a lost device fail in silence, and those to a buffer do not.
-    fn seal_texture(&mut self, _: &mut WgpuTexture) -> Result<()> {
+    #[cfg(not(target_family = "wasm"))]
+    fn write_textures(
+        &mut self,
+        all: &mut [hitchless_core::WholeTexture<'_, WgpuTexture>],
+    ) -> bool {
+        device::scoped(&self.device, || batch::upload(&self.device, &self.queue, all)) == Ok(true)
+    }
+
+    /// Writes to a texture on a lost device fail in silence, and those to a buffer do not. One such
+    /// write serves for all the textures that existed by then.
+    fn seal_texture(&mut self, texture: &mut WgpuTexture) -> Result<()> {
+        if texture.created < self.last_probed {
+            return Ok(());
+        }
+        let now = device::Moment::now();
         let mut probe = match self.probe.take() {
             Some(probe) => probe,
             None => WgpuBuffer::probe(&self.device)?,
         };
         self.write_buffer(&mut probe, 0, &[0; 4])?;
-        self.probe = Some(probe);
+        (self.probe, self.last_probed) = (Some(probe), now);
         Ok(())
     }
 

@@ -67,6 +67,7 @@ fn touch(device: &wgpu::Device, buffer: &wgpu::Buffer) {
     for offset in (0..size).step_by(PAGE) {
         // SAFETY: the offset is within the mapping.
         unsafe { start.add(offset).write_volatile(0) };
+        hitchless_core::__private::give_way();
     }
     // SAFETY: the pointer is not used again.
     unsafe { device.unmap_buffer(&raw) };

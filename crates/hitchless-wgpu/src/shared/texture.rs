@@ -6,7 +6,7 @@ use hitchless_core::{
 };
 use wgpu::TextureUsages;
 
-use super::device::{flags, scoped};
+use super::device::{Moment, flags, scoped};
 use super::local::Local;
 use super::wgpu;
 
@@ -15,6 +15,7 @@ use super::wgpu;
 pub struct WgpuTexture {
     texture: Local<wgpu::Texture>,
     view: Local<wgpu::TextureView>,
+    pub(super) created: Moment,
 }
 
 /// Reaches the wgpu objects behind a [`Texture`]. Both are `None` until it is uploaded.
@@ -126,7 +127,12 @@ impl WgpuTexture {
         let whole =
             wgpu::TextureViewDescriptor { dimension: Some(view_dimension), ..Default::default() };
         let view = scoped(device, || texture.create_view(&whole))?;
-        Ok(Self { texture: Local::new(texture), view: Local::new(view) })
+        Ok(Self { texture: Local::new(texture), view: Local::new(view), created: Moment::now() })
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    pub(super) fn raw(&self) -> &wgpu::Texture {
+        &self.texture
     }
 
     #[cfg(target_family = "wasm")]
