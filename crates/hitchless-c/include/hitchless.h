@@ -13,7 +13,7 @@
 //           refused inside the callbacks of a pump, except where a callback says otherwise.
 // Callbacks must not throw or longjmp. Those that return a number return HL_OK or hl_fail(...).
 //           A `destroy` may be null; otherwise it is called exactly once, on any thread, even if the
-//           call that it was passed to fails.
+//           call that it was passed to fails. It cannot make the engine thread's calls.
 
 #ifndef HITCHLESS_H
 #define HITCHLESS_H
@@ -519,15 +519,15 @@ typedef struct hl_sound {
   const float *samples;
 } hl_sound;
 
-// A file that the engine's source has been asked for.
-typedef struct hl_read {
-  uint64_t id;
-} hl_read;
-
 // An asset that one of the engine's loaders is making.
 typedef struct hl_load_context {
   uint64_t id;
 } hl_load_context;
+
+// Work on the workers. Releasing it lets it run on.
+typedef struct hl_task {
+  uint64_t id;
+} hl_task;
 
 // All loads and jobs since there last was none.
 typedef struct hl_overall_progress {
@@ -628,11 +628,32 @@ typedef struct hl_viewer {
   float velocity[3];
 } hl_viewer;
 
+// An async scope, which belongs to the thread that began it.
+typedef struct hl_scope {
+  uint64_t id;
+} hl_scope;
+
+// Triangles that the engine has made.
+typedef struct hl_mesh_data {
+  uint32_t size;
+  uint32_t vertex_count;
+  // The values of each hl_attribute, or null. Positions are required.
+  const float *attributes[8];
+  uint32_t index_count;
+  const uint32_t *indices;
+} hl_mesh_data;
+
+// A file that the engine's source has been asked for.
+typedef struct hl_read {
+  uint64_t id;
+} hl_read;
+
 // The engine's own files.
 typedef struct hl_source {
   uint32_t size;
   void *user;
-  // Called on workers, up to 16 at once. It must lead to one hl_read_finish or hl_read_fail, then or later.
+  // Called on workers, up to 16 at once. It must lead to one hl_read_finish or hl_read_fail, then or later,
+  // even after hl_streamer_destroy.
   void (*read)(void *user, const char *path, struct hl_read read);
 } hl_source;
 
@@ -826,26 +847,6 @@ typedef struct hl_event {
   const char *error;
 } hl_event;
 
-// Work on the workers. Releasing it lets it run on.
-typedef struct hl_task {
-  uint64_t id;
-} hl_task;
-
-// An async scope, which belongs to the thread that began it.
-typedef struct hl_scope {
-  uint64_t id;
-} hl_scope;
-
-// Triangles that the engine has made.
-typedef struct hl_mesh_data {
-  uint32_t size;
-  uint32_t vertex_count;
-  // The values of each hl_attribute, or null. Positions are required.
-  const float *attributes[8];
-  uint32_t index_count;
-  const uint32_t *indices;
-} hl_mesh_data;
-
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -870,6 +871,11 @@ hl_status hl_asset_wait(struct hl_asset asset);
 // Raises the priority of a load and its dependencies. Any thread.
 hl_status hl_asset_raise_priority(struct hl_asset asset, int16_t priority);
 
+// Raises or lowers the priority of this handle and its clones. An asset and its dependencies load at the
+// highest priority that anyone asks for. Any thread.
+hl_status hl_asset_set_priority(struct hl_asset asset,
+                                int16_t priority);
+
 // Gives one of the assets that this one names, in order. `out` is yours. Any thread.
 hl_status hl_asset_get_dependency(struct hl_asset asset, uint32_t index, struct hl_asset *out);
 
@@ -892,6 +898,12 @@ hl_status hl_batch_get_info(struct hl_batch batch, struct hl_batch_info *out);
 
 // Blocks as hl_asset_wait does, until all have ended, and returns the first failure.
 hl_status hl_batch_wait(struct hl_batch batch);
+
+// Raises or lowers the priority at which a batch asks for its loads. Any thread.
+hl_status hl_batch_set_priority(struct hl_batch batch, int16_t priority);
+
+// Adds an active job to a batch, so that one bar covers both. Any thread, but one at a time.
+hl_status hl_batch_add_build(struct hl_batch batch, uint64_t id);
 
 // The message of this thread's last failure; never null. It lasts until the next. Any thread.
 const char *hl_last_error(void);
@@ -930,14 +942,29 @@ hl_status hl_asset_get_height_at(struct hl_asset asset, float x, float z, float 
 // Fills in `out`, for a sound. Any thread.
 hl_status hl_asset_get_sound(struct hl_asset asset, struct hl_sound *out);
 
-// Ends a read with the file, which is copied. The handle is then gone. Any thread.
-hl_status hl_read_finish(struct hl_read read, const uint8_t *data, size_t size);
+// Makes the caller the engine thread. Any thread, while no pump runs.
+hl_status hl_bind_to_current_thread(struct hl_streamer streamer);
 
-// Ends a read with an hl_status and a message, which may be null. After HL_ERROR_NOT_FOUND the roots
-// are tried. The handle is then gone. Any thread.
-hl_status hl_read_fail(struct hl_read read,
-                       uint32_t status,
-                       const char *message);
+// Tells whether the caller is the engine thread. Any thread.
+hl_status hl_is_on_engine_thread(struct hl_streamer streamer, bool *out);
+
+// Has the engine thread call `run`: at once if that is the caller and it is not draining, else in a later
+// pump or drain, in order. If `run` fails, whichever of these ran it returns HL_ERROR_POST. With a null
+// `run` it does nothing. Any thread.
+hl_status hl_post(struct hl_streamer streamer,
+                  uint32_t (*run)(void *user),
+                  void *user,
+                  void (*destroy)(void *user));
+
+// Like hl_post, but it always queues. Any thread.
+hl_status hl_defer(struct hl_streamer streamer,
+                   uint32_t (*run)(void *user),
+                   void *user,
+                   void (*destroy)(void *user));
+
+// Runs all that was posted before this call, whatever the budget. Unlike in a pump, those functions may
+// make the engine thread's calls. Engine thread.
+hl_status hl_drain(struct hl_streamer streamer);
 
 // Inside `load`: names a file, relative to the one being loaded, that must end loading before this
 // asset is ready. It gets the default settings; see hl_asset_get_dependency.
@@ -947,6 +974,40 @@ hl_status hl_load_context_depend(struct hl_load_context context, const char *pat
 // reload. Any thread.
 hl_status hl_asset_get_custom(struct hl_asset asset,
                               void **out);
+
+// Has a worker call `run`. `out` is yours, or may be null. Any thread.
+hl_status hl_task_spawn(struct hl_streamer streamer,
+                        int16_t priority,
+                        uint32_t (*run)(void *user),
+                        void *user,
+                        void (*destroy)(void *user),
+                        struct hl_task *out);
+
+// Inside a task: lets more urgent work run, and returns HL_ERROR_CANCELLED once the task is.
+hl_status hl_task_checkpoint(void);
+
+// Tells whether a task has ended. Any thread.
+hl_status hl_task_is_done(struct hl_task task, bool *out);
+
+// Blocks as hl_asset_wait does, until a task has ended, and returns how.
+hl_status hl_task_wait(struct hl_task task);
+
+// Ends a task that has not started, and tells one that has at its next checkpoint. Any thread.
+hl_status hl_task_cancel(struct hl_task task);
+
+// Raises or lowers the priority of a task. Any thread.
+hl_status hl_task_set_priority(struct hl_task task, int16_t priority);
+
+// Gives the number of tasks that have not started. Any thread.
+hl_status hl_pool_get_queue_size(struct hl_streamer streamer, size_t *out);
+
+// Finishes or cancels the tasks, blocks until they have ended, and stops the workers. Loads go on in
+// the pump. Any thread but a worker.
+hl_status hl_pool_shut_down(struct hl_streamer streamer,
+                            bool cancel);
+
+// Takes tasks again, on this many workers. Any thread.
+hl_status hl_pool_start(struct hl_streamer streamer, uint16_t workers);
 
 // Reports a job of the game, under an id of the game's choice. `kind` is an hl_build_kind. Any thread.
 hl_status hl_start_build(struct hl_streamer streamer,
@@ -962,10 +1023,6 @@ hl_status hl_complete_build(struct hl_streamer streamer, uint64_t id);
 
 // Ends a job as failed. Any thread.
 hl_status hl_fail_build(struct hl_streamer streamer, uint64_t id, const char *cause);
-
-// Adds an active job to a batch, so that one bar covers both. Any thread, while none waits for the batch.
-hl_status hl_batch_add_build(struct hl_batch batch,
-                             uint64_t id);
 
 // Fills in `out`. Any thread.
 hl_status hl_get_overall_progress(struct hl_streamer streamer, struct hl_overall_progress *out);
@@ -988,6 +1045,9 @@ hl_status hl_scene_load_activate(struct hl_scene_load load);
 
 // Cancels a load that has not ended. Any thread.
 hl_status hl_scene_load_cancel(struct hl_scene_load load);
+
+// Raises or lowers the priority of the load of a group, unless that has ended. Engine thread.
+hl_status hl_set_scene_priority(struct hl_streamer streamer, uint64_t group, int16_t priority);
 
 // Takes a group out, or cancels its load. Engine thread.
 hl_status hl_unload(struct hl_streamer streamer, uint64_t group);
@@ -1043,99 +1103,6 @@ hl_status hl_set_viewers(struct hl_streamer streamer,
                          const struct hl_viewer *viewers,
                          size_t count);
 
-// Makes a streamer, whose engine thread is the caller. `options` may be null. It is yours until
-// hl_streamer_destroy. Any thread.
-hl_status hl_streamer_create(const struct hl_streamer_options *options, struct hl_streamer *out);
-
-// Releases all its handles, ends all loads, stops the workers and destroys every GPU object. The
-// host is told nothing more. Engine thread.
-hl_status hl_streamer_destroy(struct hl_streamer streamer);
-
-// Does one frame's work, within the budget. Engine thread.
-hl_status hl_pump(struct hl_streamer streamer);
-
-// Fills in `out`. Engine thread.
-hl_status hl_get_stats(struct hl_streamer streamer, struct hl_stats *out);
-
-// Fills in `out` with one of the events of the last pump. Engine thread.
-hl_status hl_get_event(struct hl_streamer streamer, uint32_t index, struct hl_event *out);
-
-// Sets the milliseconds that a pump may take. Default: 4. INFINITY is unlimited. Any thread.
-hl_status hl_set_budget(struct hl_streamer streamer, double milliseconds);
-
-// Sets the number of workers. Default: one for each core. With 0 the pump decodes. Any thread.
-hl_status hl_set_workers(struct hl_streamer streamer, uint16_t count);
-
-// With this off, a load on the engine thread blocks until it has ended. Any thread.
-hl_status hl_set_async_loading(struct hl_streamer streamer, bool on);
-
-// Sets the bytes that unused assets may keep. Default: 512 MiB. Any thread.
-hl_status hl_set_cache_limit(struct hl_streamer streamer, uint64_t bytes);
-
-// Has the next pumps evict every unused asset. Any thread.
-hl_status hl_clear_cache(struct hl_streamer streamer);
-
-// Loads again what was made from a file, and swaps it in behind the same handles. Any thread.
-hl_status hl_reload(struct hl_streamer streamer, const char *path);
-
-// Gives up an asset, a batch, a task or a scene load, by its `id`. Any thread.
-hl_status hl_release(uint64_t id);
-
-// Makes the caller the engine thread. Any thread, while no pump runs.
-hl_status hl_bind_to_current_thread(struct hl_streamer streamer);
-
-// Tells whether the caller is the engine thread. Any thread.
-hl_status hl_is_on_engine_thread(struct hl_streamer streamer, bool *out);
-
-// Has the engine thread call `run`: at once if that is the caller and it is not draining, else in a later
-// pump or drain, in order. If `run` fails, whichever of these ran it returns HL_ERROR_POST. With a null
-// `run` it does nothing. Any thread.
-hl_status hl_post(struct hl_streamer streamer,
-                  uint32_t (*run)(void *user),
-                  void *user,
-                  void (*destroy)(void *user));
-
-// Like hl_post, but it always queues. Any thread.
-hl_status hl_defer(struct hl_streamer streamer,
-                   uint32_t (*run)(void *user),
-                   void *user,
-                   void (*destroy)(void *user));
-
-// Runs all that was posted before this call, whatever the budget. Unlike in a pump, those functions may
-// make the engine thread's calls. Engine thread.
-hl_status hl_drain(struct hl_streamer streamer);
-
-// Has a worker call `run`. `out` is yours, or may be null. Any thread.
-hl_status hl_task_spawn(struct hl_streamer streamer,
-                        int16_t priority,
-                        uint32_t (*run)(void *user),
-                        void *user,
-                        void (*destroy)(void *user),
-                        struct hl_task *out);
-
-// Inside a task: lets more urgent work run, and returns HL_ERROR_CANCELLED once the task is.
-hl_status hl_task_checkpoint(void);
-
-// Tells whether a task has ended. Any thread.
-hl_status hl_task_is_done(struct hl_task task, bool *out);
-
-// Blocks as hl_asset_wait does, until a task has ended, and returns how.
-hl_status hl_task_wait(struct hl_task task);
-
-// Ends a task that has not started, and tells one that has at its next checkpoint. Any thread.
-hl_status hl_task_cancel(struct hl_task task);
-
-// Gives the number of tasks that have not started. Any thread.
-hl_status hl_pool_get_queue_size(struct hl_streamer streamer, size_t *out);
-
-// Finishes or cancels the tasks, blocks until they have ended, and stops the workers. Loads go on in
-// the pump. Any thread but a worker.
-hl_status hl_pool_shut_down(struct hl_streamer streamer,
-                            bool cancel);
-
-// Takes tasks again, on this many workers. Any thread.
-hl_status hl_pool_start(struct hl_streamer streamer, uint16_t workers);
-
 // Begins a scope, in which this thread can load and make assets at once while their uploads are only
 // recorded. Scopes nest. It is yours until hl_scope_end. Any thread.
 hl_status hl_scope_begin(struct hl_streamer streamer,
@@ -1173,6 +1140,57 @@ hl_status hl_scope_create_mesh(struct hl_scope scope,
                                const char *name,
                                const struct hl_mesh_data *data,
                                struct hl_asset *out);
+
+// Ends a read with the file, which is copied. The handle is then gone. Any thread.
+hl_status hl_read_finish(struct hl_read read, const uint8_t *data, size_t size);
+
+// Ends a read with an hl_status and a message, which may be null. After HL_ERROR_NOT_FOUND the roots
+// are tried. The handle is then gone. Any thread.
+hl_status hl_read_fail(struct hl_read read,
+                       uint32_t status,
+                       const char *message);
+
+// Makes a streamer, whose engine thread is the caller. `options` may be null. It is yours until
+// hl_streamer_destroy. Any thread.
+hl_status hl_streamer_create(const struct hl_streamer_options *options, struct hl_streamer *out);
+
+// Ends all loads, tasks and scopes, releases all its handles, and destroys every value and GPU object.
+// The host is told nothing more. It blocks until the callbacks and calls that are under way on other
+// threads have returned, and no callback runs after it. For those, the streamer's handles are stale from
+// the start, and posts are destroyed without having run. Engine thread.
+hl_status hl_streamer_destroy(struct hl_streamer streamer);
+
+// Does one frame's work, within the budget. Engine thread.
+hl_status hl_pump(struct hl_streamer streamer);
+
+// Fills in `out`. Engine thread.
+hl_status hl_get_stats(struct hl_streamer streamer, struct hl_stats *out);
+
+// Fills in `out` with one of the events of the last pump. Engine thread.
+hl_status hl_get_event(struct hl_streamer streamer, uint32_t index, struct hl_event *out);
+
+// Sets the milliseconds that a pump may take. Default: 4. INFINITY is unlimited. Any thread.
+hl_status hl_set_budget(struct hl_streamer streamer, double milliseconds);
+
+// Sets the number of workers. Default: one for each core, the last of which works only while the engine
+// thread leaves its core idle. With 0 the pump decodes. Any thread.
+hl_status hl_set_workers(struct hl_streamer streamer,
+                         uint16_t count);
+
+// With this off, a load on the engine thread blocks until it has ended. Any thread.
+hl_status hl_set_async_loading(struct hl_streamer streamer, bool on);
+
+// Sets the bytes that unused assets may keep. Default: 512 MiB. Any thread.
+hl_status hl_set_cache_limit(struct hl_streamer streamer, uint64_t bytes);
+
+// Has the next pumps evict every unused asset. Any thread.
+hl_status hl_clear_cache(struct hl_streamer streamer);
+
+// Loads again what was made from a file, and swaps it in behind the same handles. Any thread.
+hl_status hl_reload(struct hl_streamer streamer, const char *path);
+
+// Gives up an asset, a batch, a task or a scene load, by its `id`. Any thread.
+hl_status hl_release(uint64_t id);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -4,6 +4,7 @@
 
 mod baseline;
 #[path = "../../src/load/game.rs"]
+#[allow(dead_code)]
 mod game;
 #[path = "../../src/content/glb.rs"]
 mod glb;

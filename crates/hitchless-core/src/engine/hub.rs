@@ -68,7 +68,7 @@ impl Hub {
         // For each worker a picture's file and its mips, and a frame's worth of bands.
         let allowance = self.allowance.unwrap_or((count.max(2) as u64).saturating_mul(16 << 20));
         self.loads.memory.set_limit(allowance);
-        self.loads.pool.set_limit(allowance.saturating_add(allowance / 4));
+        self.loads.pool.set_limit(allowance / 2);
         self.loads.executor.set_workers(count);
     }
 

@@ -31,7 +31,7 @@ const SMALLEST_BATCH: usize = 16;
 const LARGEST_IN_A_BATCH: usize = 32 << 10;
 /// In a batch, a texture is taken to cost as much as this many bytes, on top of its own.
 const BYTES_FOR_A_TEXTURE: u64 = 32 << 10;
-const MOST_IN_A_BATCH: usize = 128;
+const MOST_IN_A_BATCH: usize = 60;
 /// The index of the line of textures.
 const TEXTURES: usize = 0;
 

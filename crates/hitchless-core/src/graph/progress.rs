@@ -16,9 +16,9 @@ use crate::base::sync::{AtomicFraction, Mutex};
 pub(crate) const ALMOST: f64 = 0.999;
 /// In one reading: the most edges that are followed for the first time, the most of the oldest
 /// assets that are looked at, and how many of the others are.
-const NEW_EDGES: usize = 256;
-const OLDEST_ASSETS: usize = 512;
-const OTHER_ASSETS: usize = 128;
+const NEW_EDGES: usize = 128;
+const OLDEST_ASSETS: usize = 256;
+const OTHER_ASSETS: usize = 64;
 /// The look at the oldest stops after this many that have not ended.
 const UNFINISHED_OLDEST: usize = 32;
 

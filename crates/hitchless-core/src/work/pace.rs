@@ -4,6 +4,7 @@
 //! that much after one pump, and to end that much before the next is due. A game that works for half
 //! of its frame leaves none.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use crate::base::clock::{Clock, SystemClock, nanos};
@@ -95,17 +96,18 @@ impl FrameHistory {
     /// Predicts the idle time before the next pump. True if there is any.
     pub(crate) fn end_pump(&mut self, pace: &Pace) -> bool {
         self.cpu_after_pump = thread_cpu_time();
-        let game_work = self.game_work.into_iter().flatten().max();
-        let period = self.periods.into_iter().filter(|period| !period.is_zero()).min();
-        let (Some(game_work), Some(period)) = (game_work, period) else { return false };
-        let from = pace.now() + game_work;
-        let until = (self.pump_began + period).saturating_sub(game_work + MARGIN);
-        if from + MARGIN >= until {
-            return false;
-        }
-        pace.idle_from.store(nanos(from), Relaxed);
-        pace.idle_until.store(nanos(until), Relaxed);
+        let Some(idle) = self.idle_time(pace.now()) else { return false };
+        pace.idle_from.store(nanos(idle.start), Relaxed);
+        pace.idle_until.store(nanos(idle.end), Relaxed);
         true
+    }
+
+    fn idle_time(&self, pump_ended: Duration) -> Option<Range<Duration>> {
+        let game_work = self.game_work.into_iter().flatten().max()?;
+        let period = self.periods.into_iter().filter(|period| !period.is_zero()).min()?;
+        let from = pump_ended + game_work;
+        let until = (self.pump_began + period).saturating_sub(game_work + MARGIN);
+        (from + MARGIN < until).then_some(from..until)
     }
 }
 
@@ -114,4 +116,17 @@ fn thread_cpu_time() -> Option<Duration> {
     return cpu_time::ThreadTime::try_now().ok().map(|time| time.as_duration());
     #[cfg(not(any(unix, windows)))]
     None
+}
+
+#[test]
+fn the_idle_time_keeps_clear_of_the_game_s_worst_recent_frame() {
+    let ms = Duration::from_millis;
+    let idle_time = |game_work: [Option<u64>; 3]| {
+        let (periods, game_work) = ([ms(30), ms(16), ms(17)], game_work.map(|work| work.map(ms)));
+        FrameHistory { pump_began: ms(100), periods, game_work, cpu_after_pump: None }
+            .idle_time(ms(104))
+    };
+    assert_eq!(idle_time([Some(1), Some(2), None]), Some(ms(106)..ms(114) - MARGIN));
+    assert_eq!(idle_time([Some(1), Some(1), Some(10)]), None);
+    assert_eq!(idle_time([None; 3]), None);
 }

@@ -3,13 +3,20 @@
 //! `Queue::write_texture` makes a staging buffer for each level, which costs more than the copy. It
 //! also leaves wgpu tracking each level by itself, in a table whose growth is one long step.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use hitchless_core::WholeTexture;
 
+use super::device::scoped;
 use super::texture::WgpuTexture;
 use super::{bridge, wgpu};
 
 /// Direct3D 12 copies from any other offset by way of a second buffer.
 const OFFSET_ALIGNMENT: usize = 512;
+/// The size of the staging buffers that are kept, and their number.
+const KEPT_BYTES: u64 = 1 << 20;
+const MOST_KEPT: usize = 3;
 
 /// One level of one texture, and its place in the staging buffer.
 struct Level<'a> {
@@ -52,22 +59,51 @@ fn lay_out<'a>(batch: &'a [WholeTexture<'_, WgpuTexture>]) -> (Vec<Level<'a>>, u
     (levels, offset)
 }
 
+/// A few staging buffers that are used again and again.
+#[derive(Debug, Default)]
+pub(super) struct Staging {
+    /// Each with whether it is mapped again, after the GPU has read it.
+    kept: Vec<(wgpu::Buffer, Arc<AtomicBool>)>,
+}
+
+impl Staging {
+    /// A mapped buffer of at least `size` bytes.
+    fn take(&mut self, device: &wgpu::Device, size: u64) -> Option<wgpu::Buffer> {
+        let is_free = |(_, is_mapped): &(_, Arc<AtomicBool>)| is_mapped.load(SeqCst);
+        if let Some(index) = self.kept.iter().position(is_free).filter(|_| size <= KEPT_BYTES) {
+            return Some(self.kept.swap_remove(index).0);
+        }
+        let descriptor = wgpu::BufferDescriptor {
+            label: Some("small textures"),
+            size: size.max(KEPT_BYTES),
+            usage: wgpu::BufferUsages::MAP_WRITE | wgpu::BufferUsages::COPY_SRC,
+            mapped_at_creation: true,
+        };
+        scoped(device, || device.create_buffer(&descriptor)).ok()
+    }
+
+    /// Takes a buffer whose copies have been submitted.
+    fn give_back(&mut self, buffer: wgpu::Buffer) {
+        if buffer.size() == KEPT_BYTES && self.kept.len() < MOST_KEPT {
+            let is_mapped = Arc::new(AtomicBool::new(false));
+            let flag = is_mapped.clone();
+            buffer.map_async(wgpu::MapMode::Write, .., move |result| {
+                flag.store(result.is_ok(), SeqCst)
+            });
+            self.kept.push((buffer, is_mapped));
+        }
+    }
+}
+
 /// False if there is no staging memory.
 pub(super) fn upload(
     device: &wgpu::Device,
     queue: &wgpu::Queue,
+    buffers: &mut Staging,
     batch: &[WholeTexture<'_, WgpuTexture>],
 ) -> bool {
     let (levels, size) = lay_out(batch);
-    let descriptor = wgpu::BufferDescriptor {
-        label: Some("small textures"),
-        size: size as u64,
-        usage: wgpu::BufferUsages::MAP_WRITE | wgpu::BufferUsages::COPY_SRC,
-        mapped_at_creation: true,
-    };
-    let Ok(staging) = super::device::scoped(device, || device.create_buffer(&descriptor)) else {
-        return false;
-    };
+    let Some(staging) = buffers.take(device, size as u64) else { return false };
     let Some(mut view) = bridge::mapped_mut(&staging) else { return false };
     for level in &levels {
         for (index, row) in level.data.chunks(level.row_bytes).enumerate() {
@@ -79,13 +115,6 @@ pub(super) fn upload(
     staging.unmap();
 
     let mut encoder = device.create_command_encoder(&Default::default());
-    let whole_textures = batch.iter().map(|whole| wgpu::TextureTransition {
-        texture: whole.texture.raw(),
-        selector: None,
-        state: wgpu::TextureUses::COPY_DST,
-    });
-    // Before and after, so that each texture is tracked as a whole.
-    encoder.transition_resources(std::iter::empty(), whole_textures.clone());
     for level in levels {
         let layout = wgpu::TexelCopyBufferLayout {
             offset: level.offset as u64,
@@ -95,7 +124,14 @@ pub(super) fn upload(
         let source = wgpu::TexelCopyBufferInfo { buffer: &staging, layout };
         encoder.copy_buffer_to_texture(source, level.target, level.size);
     }
+    let whole_textures = batch.iter().map(|whole| wgpu::TextureTransition {
+        texture: whole.texture.raw(),
+        selector: None,
+        state: wgpu::TextureUses::RESOURCE,
+    });
+    // From here on wgpu tracks each texture as a whole.
     encoder.transition_resources(std::iter::empty(), whole_textures);
     queue.submit([encoder.finish()]);
+    buffers.give_back(staging);
     true
 }

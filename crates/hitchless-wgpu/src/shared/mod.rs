@@ -54,6 +54,8 @@ pub struct WgpuUploader {
     device: Local<wgpu::Device>,
     queue: Local<wgpu::Queue>,
     slabs: buffer::Slabs,
+    #[cfg(not(target_family = "wasm"))]
+    staging: batch::Staging,
     probe: Option<WgpuBuffer>,
     /// When the device was last seen to work.
     last_probed: device::Moment,
@@ -72,6 +74,8 @@ impl WgpuUploader {
             device: Local::new(device.clone()),
             queue: Local::new(queue.clone()),
             slabs: buffer::Slabs::default(),
+            #[cfg(not(target_family = "wasm"))]
+            staging: batch::Staging::default(),
             probe: None,
             last_probed: device::Moment::default(),
         }
@@ -119,7 +123,9 @@ impl Uploader for WgpuUploader {
         &mut self,
         all: &mut [hitchless_core::WholeTexture<'_, WgpuTexture>],
     ) -> bool {
-        device::scoped(&self.device, || batch::upload(&self.device, &self.queue, all)) == Ok(true)
+        device::scoped(&self.device, || {
+            batch::upload(&self.device, &self.queue, &mut self.staging, all)
+        }) == Ok(true)
     }
 
     /// Writes to a texture on a lost device fail in silence, and those to a buffer do not. One such

@@ -1,16 +1,13 @@
 //! Has the system map the memory that a software device will hand out next.
 //!
-//! Such a driver otherwise takes those page faults where the game waits for them: in the pump for
-//! staging memory, and on its queue for a texture. The next
-//! objects are given the places of dropped buffers, so buffers are made, touched and dropped.
+//! Such a driver otherwise takes those page faults on its queue, where the game waits for them.
+//! The next objects are given the places of dropped buffers, so buffers are made, touched and dropped.
 
 use super::wgpu;
 
 /// Where a buffer's pages cannot be reached, wgpu touches them by clearing a mapped one.
 const BY_CLEARING: bool = cfg!(not(target_os = "linux"));
 const PIECE: u64 = 2 << 20;
-/// About what a frame stages. So much is mapped in vain at the end of each block.
-const STAGING: u64 = 8 << 20;
 /// A larger texture may get a block of its own, so pieces would map another place.
 const LARGEST_IN_PIECES: u64 = 48 << 20;
 
@@ -28,10 +25,12 @@ fn pin(device: &wgpu::Device) -> wgpu::Buffer {
     buffer(device, 256)
 }
 
-/// Maps `size` bytes for a texture, and the staging memory that will move on to behind it. Each piece
-/// is given back at once, or uploads would be pushed past it to fresh memory. Returns a pin.
+/// Maps `size` bytes for a texture. Each piece is given back at once, or uploads would be pushed past
+/// it to fresh memory. Returns a pin.
 pub(super) fn map_ahead(device: &wgpu::Device, size: u64) -> wgpu::Buffer {
-    let size = STAGING + if size <= LARGEST_IN_PIECES { size } else { 0 };
+    if size > LARGEST_IN_PIECES {
+        return pin(device);
+    }
     // If that needs a new block, all goes there, and no more of the old one is mapped in vain.
     let pin = (buffer(device, size), pin(device)).1;
     let pieces: Vec<_> = (0..size / PIECE).map(|_| buffer(device, PIECE)).collect();

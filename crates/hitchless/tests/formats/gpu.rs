@@ -249,6 +249,72 @@ fn what_is_uploaded_in_slices_over_frames_reads_back_equal() {
     }
 }
 
+/// Makes a small texture whose shape and bytes follow from the number that is the file's name.
+struct SmallTextures;
+
+impl Loader for SmallTextures {
+    type Asset = Texture;
+
+    fn extensions(&self) -> &[&str] {
+        &["small"]
+    }
+
+    async fn load(&self, ctx: &LoadContext, _: &TextureSettings) -> Result<Texture> {
+        let number: u32 = ctx.path().as_str().trim_end_matches(".small").parse().unwrap();
+        let flat = |width, format| TextureDesc::new(width, 8, format);
+        let desc = match number % 5 {
+            0 => flat(1 + number % 90, TextureFormat::Rgba8Srgb),
+            1 => flat(3 + number, TextureFormat::R8),
+            2 => flat(8, TextureFormat::Rgba16Float).with_layers(TextureKind::Cube, 6),
+            3 => flat(5, TextureFormat::Rg8).with_layers(TextureKind::Volume, 7),
+            _ if !ctx.capabilities().bc => flat(20, TextureFormat::Rgba8),
+            _ => flat(20, TextureFormat::Blocks(BlockFormat::Bc1, ColorSpace::Srgb)),
+        };
+        let desc = desc.with_levels(desc.full_levels()).with_usage(Usage::COPY_SRC);
+        let data: Vec<u8> =
+            (0..desc.byte_len() as u32).map(|at| ((at + number) % 61) as u8).collect();
+        ctx.upload_texture(desc, data.into(), true)
+    }
+}
+
+/// Counts the writes that are for no single asset.
+#[derive(Clone, Default)]
+struct Batches(std::sync::Arc<std::sync::atomic::AtomicUsize>);
+
+impl Tracer for Batches {
+    fn record(&self, span: &Span<'_>) {
+        let is_batch = span.step == Step::Write && span.asset.is_empty();
+        self.0.fetch_add(is_batch.into(), std::sync::atomic::Ordering::SeqCst);
+    }
+}
+
+#[test]
+fn small_textures_that_are_written_together_read_back_equal_or_fail_with_the_device() {
+    let Some(gpu) = Gpu::open() else { return };
+    let batches = Batches::default();
+    let streamer = gpu.streamer(builder().loader(SmallTextures).tracer(batches.clone()));
+    let decode = |numbers: std::ops::Range<u32>| {
+        let load = |number| streamer.assets().load::<Texture>(&format!("{number}.small"));
+        let handles: Vec<_> = numbers.map(load).collect();
+        while handles.iter().any(|handle| handle.partial().is_none() && handle.error().is_none()) {
+            std::thread::yield_now();
+        }
+        handles
+    };
+    for handle in decode(0..100) {
+        let texture = handle.wait().unwrap();
+        assert!(gpu.read_texture(&texture) == texture.data().unwrap(), "{:?}", texture.desc());
+    }
+    // One that is declined is the last.
+    assert!(batches.0.load(std::sync::atomic::Ordering::SeqCst) > 1);
+
+    let late = decode(100..200);
+    gpu.device.destroy();
+    for handle in late {
+        assert_eq!(handle.wait().unwrap_err().cause(), "the GPU device is lost");
+    }
+}
+
 #[test]
 fn a_small_device_gets_a_smaller_texture_and_refuses_a_large_mesh_by_name() {
     let limits = wgpu::Limits {

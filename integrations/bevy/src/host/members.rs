@@ -88,7 +88,10 @@ impl Members {
             part.switch(world, entity, self.is_shown);
         }
         if self.is_loading_screen && self.is_shown {
-            world.get_mut::<Camera>(entity).into_iter().for_each(|mut it| it.order += LOADING_SCREEN_ORDER);
+            world
+                .get_mut::<Camera>(entity)
+                .into_iter()
+                .for_each(|mut it| it.order += LOADING_SCREEN_ORDER);
         }
         true
     }

@@ -7,8 +7,8 @@ mod assembly;
 mod backlog;
 mod dress;
 mod looks;
-mod reflect;
 mod members;
+mod reflect;
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
@@ -21,7 +21,7 @@ use hitchless::{Error, ErrorKind, Result};
 use self::assembly::{Assembly, Content};
 use self::backlog::Job;
 use self::looks::Looks;
-use self::members::{Withheld, Members};
+use self::members::{Members, Withheld};
 use crate::components::{SceneEntity, SceneGroup};
 use crate::convert::transform;
 use crate::costs::LaterCosts;
