@@ -107,8 +107,9 @@ impl Pump {
         let blocked = matches!(caller, Caller::Blocked);
         let clearing = self.orders.clearing.load(SeqCst);
         let cache_limit = if clearing { 0 } else { self.orders.limit.load(SeqCst) };
-        let mut callbacks_left =
-            self.ledger.due_callbacks() + self.loads.graph.messages.len() + MOST_NEW_CALLBACKS;
+        let mut callbacks_left = self.ledger.due_callbacks().len()
+            + self.loads.graph.messages.len()
+            + MOST_NEW_CALLBACKS;
         self.ledger.set_blocked(blocked);
         let mut lanes = std::mem::take(&mut self.lanes);
         lanes.share(frame, LANES.len(), |lane, frame| match LANES[lane] {
@@ -166,12 +167,14 @@ impl Pump {
     }
 
     fn call_back(&mut self, frame: &mut Frame<'_>, left: &mut usize) -> Offer {
-        if self.ledger.due_callbacks() == 0 {
+        if self.ledger.due_callbacks().len() == 0 {
             return Offer::NothingToDo;
         }
         let cost = &mut self.costs[Lane::Callbacks as usize];
         let Some(permit) = frame.admit(cost, 0) else { return Offer::NoRoom };
-        let Some((slot, callback)) = self.ledger.take_callback() else { return Offer::NothingToDo };
+        let Some((slot, callback)) = self.ledger.due_callbacks().take_next() else {
+            return Offer::NothingToDo;
+        };
         *left -= 1;
         callback(&slot);
         frame.learn(permit, cost, Step::Callback, slot.name());

@@ -5,21 +5,24 @@
 //! take constant time: whatever concerns many edges is a [`Task`] that does one at a time.
 
 mod cache;
+mod callbacks;
 mod entry;
 mod events;
 mod links;
 mod reloads;
+mod task;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::task::Waker;
-use std::vec::IntoIter;
 
 use self::cache::Cache;
+use self::callbacks::DueCallbacks;
 use self::entry::{Entries, Entry, Keeping, Priorities};
 use self::events::EventLog;
 use self::links::{EdgeId, FIRST_EDGE, Links, Need, after};
 use self::reloads::{Books, Cause, Order, Reloads};
+use self::task::{EdgeAction, Task};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::flat_drop::drop_flat;
 use crate::base::priority::Priority;
@@ -29,7 +32,7 @@ use crate::graph::attempt::Attempt;
 use crate::graph::claim::Claim;
 use crate::graph::event::{Event, EventKind, State};
 use crate::graph::key::FileId;
-use crate::graph::message::{Callback, Message, NewEdge};
+use crate::graph::message::{Message, NewEdge};
 use crate::graph::shared::Graph;
 use crate::graph::slot::{Content, Slot};
 use crate::work::sweeper::{Bin, Sweeper};
@@ -38,35 +41,6 @@ use crate::work::sweeper::{Bin, Sweeper};
 const UNITS_IN_A_STEP: usize = 8;
 /// An asset watches at most this many files for each failed dependency that it has needed.
 const MOST_FILES_INHERITED: usize = 32;
-
-/// Work that is done one item at a time. Tasks take turns.
-enum Task {
-    /// Tells the attempts that wait for a slot that it has ended.
-    TellParents(Arc<Slot>, EdgeId),
-    Wake(IntoIter<Waker>),
-    /// Gives an attempt's child jobs its priority, or cancels them, from this index on.
-    SteerChildren(Arc<Attempt>, usize),
-    /// Does something to each edge that a slot shows, unless the slot changes again meanwhile.
-    Edges {
-        slot: u64,
-        changes: u64,
-        from: EdgeId,
-        action: EdgeAction,
-    },
-    /// Drops the requests that the members of a batch were made with.
-    Override(EdgeId),
-    /// Removes the edges of the attempt with this id.
-    Unlink(u64),
-    /// Takes a retired slot off the lists of these files' readers.
-    Unlist(u64, IntoIter<FileId>),
-}
-
-#[derive(Clone, Copy)]
-enum EdgeAction {
-    SetPriority(Priority),
-    Release,
-    Reclaim,
-}
 
 pub(crate) struct Ledger {
     graph: Arc<Graph>,
@@ -91,8 +65,7 @@ pub(crate) struct Ledger {
     /// The ids of the attempts whose versions are replaced and pinned, and so keep their edges.
     pinned: BTreeSet<u64>,
     events: EventLog,
-    due_callbacks: VecDeque<(Arc<Slot>, IntoIter<Callback>)>,
-    due_callback_count: usize,
+    callbacks: DueCallbacks,
     /// What may be slow to drop.
     trash: Bin<Arc<dyn Send + Sync>>,
     /// The asset that the last unit was about.
@@ -117,8 +90,7 @@ impl Ledger {
             replaced_and_told: 0,
             pinned: BTreeSet::new(),
             events: EventLog::default(),
-            due_callbacks: VecDeque::new(),
-            due_callback_count: 0,
+            callbacks: DueCallbacks::default(),
             trash: Bin::default(),
             subject: None,
         }
@@ -140,18 +112,8 @@ impl Ledger {
         self.replaced_and_told = self.replaced.len();
     }
 
-    pub(crate) fn due_callbacks(&self) -> usize {
-        self.due_callback_count
-    }
-
-    pub(crate) fn take_callback(&mut self) -> Option<(Arc<Slot>, Callback)> {
-        let (slot, callbacks) = self.due_callbacks.front_mut()?;
-        let due = (slot.clone(), callbacks.next()?);
-        if callbacks.len() == 0 {
-            self.due_callbacks.pop_front();
-        }
-        self.due_callback_count -= 1;
-        Some(due)
+    pub(crate) fn due_callbacks(&mut self) -> &mut DueCallbacks {
+        &mut self.callbacks
     }
 
     /// Reads the messages that are there, and puts what scopes have made so far before all else.
@@ -168,7 +130,7 @@ impl Ledger {
 
     /// Whether a step would find nothing to do, now or once the game has had its events.
     pub(crate) fn is_idle(&self, cache_limit: u64) -> bool {
-        !self.has_work(cache_limit) && self.replaced.is_empty() && self.due_callback_count == 0
+        !self.has_work(cache_limit) && self.replaced.is_empty() && self.callbacks.len() == 0
     }
 
     pub(crate) fn has_work(&self, cache_limit: u64) -> bool {
@@ -268,7 +230,7 @@ impl Ledger {
             }
             Message::Keep(_) => {}
             Message::Callback(slot, callback) if slot.is_done() => {
-                self.add_due_callbacks(slot, vec![callback]);
+                self.callbacks.add(&slot, vec![callback]);
             }
             Message::Callback(slot, callback) => self.entry(&slot).callbacks.push(callback),
             Message::Unpinned(attempt) => {
@@ -377,13 +339,6 @@ impl Ledger {
         }
     }
 
-    fn add_due_callbacks(&mut self, slot: Arc<Slot>, callbacks: Vec<Callback>) {
-        if !callbacks.is_empty() {
-            self.due_callback_count += callbacks.len();
-            self.due_callbacks.push_back((slot, callbacks.into_iter()));
-        }
-    }
-
     // The end of an attempt.
 
     /// Ends the attempt if it has failed or nothing holds it up any more.
@@ -412,7 +367,7 @@ impl Ledger {
         let (slot, callbacks) = (entry.slot.clone(), std::mem::take(&mut entry.callbacks));
         entry.priorities = Priorities::default();
         self.kept.remove(&slot.id());
-        self.add_due_callbacks(slot.clone(), callbacks);
+        self.callbacks.add(&slot, callbacks);
         let failure = slot.failure();
         if failure.is_some() {
             self.stop(&attempt);
