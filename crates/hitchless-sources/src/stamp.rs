@@ -11,9 +11,6 @@ use std::time::SystemTime;
 pub(crate) struct Stamp {
     size: u64,
     modified: Option<SystemTime>,
-    /// The time of the inode's last change, which no copying program can set back.
-    #[cfg(unix)]
-    changed: (i64, i64),
     #[cfg(unix)]
     inode: u64,
 }
@@ -23,8 +20,6 @@ impl Stamp {
         Self {
             size: metadata.len(),
             modified: metadata.modified().ok(),
-            #[cfg(unix)]
-            changed: (metadata.ctime(), metadata.ctime_nsec()),
             #[cfg(unix)]
             inode: metadata.ino(),
         }

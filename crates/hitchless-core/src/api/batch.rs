@@ -54,6 +54,8 @@ struct Shared {
     earlier: Option<Counts>,
     /// The members that it was made with or given since, whether or not they have edges yet.
     members: AtomicUsize,
+    /// How many of its edges have lost the priority that their members were requested with.
+    overridden: AtomicUsize,
     shown: AtomicFraction,
 }
 
@@ -148,9 +150,15 @@ impl Batch {
     ) -> (Self, Option<Arc<Attempt>>) {
         let asker = loads.graph.asker(priority);
         let (claim, attempt) = loads.graph.unshared(Key::unshared(""), Role::Batch, asker);
-        let members = AtomicUsize::new(members);
-        let shown = AtomicFraction::default();
-        (Self(Arc::new(Shared { claim, loads: loads.clone(), earlier, members, shown })), attempt)
+        let shared = Shared {
+            claim,
+            loads: loads.clone(),
+            earlier,
+            members: AtomicUsize::new(members),
+            overridden: AtomicUsize::new(0),
+            shown: AtomicFraction::default(),
+        };
+        (Self(Arc::new(shared)), attempt)
     }
 
     pub(super) fn start(loads: &Arc<Loads>, mut members: impl Members, priority: Priority) -> Self {
@@ -286,7 +294,11 @@ impl Batch {
     pub fn set_priority(&self, priority: Priority) {
         self.0.claim.set_priority(priority);
         if let Some(attempt) = self.slot().loading() {
-            attempt.tell(Message::Overridden(attempt.id()));
+            let edges = attempt.dependencies().edges().len();
+            let done = self.0.overridden.fetch_max(edges, SeqCst);
+            if done < edges {
+                attempt.tell(Message::Overridden(attempt.id(), done));
+            }
         }
     }
 

@@ -148,7 +148,7 @@ impl Streamer {
         pump.ledger().hand_over_events(&mut self.events);
         let is_busy = !executor.is_idle() || hub.loads.pending() > 0;
         if has_spare_worker && is_busy && self.history.end_pump(executor.pace()) {
-            executor.standby().wake();
+            executor.spare().thread().wake();
         }
 
         let stats = &mut self.stats;
@@ -267,7 +267,7 @@ impl UploadPump {
         let mut frame = Frame::begin(&self.hub.loads.timer, budget);
         let mut uploads = self.hub.uploads.lock();
         let queue = uploads.as_mut()?;
-        while queue.step(&mut frame) == Offer::Stepped {}
+        while matches!(queue.step(&mut frame), Offer::Stepped | Offer::SteppedAside) {}
         frame.end();
         frame.overrun
     }

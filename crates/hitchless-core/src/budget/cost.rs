@@ -37,7 +37,11 @@ impl Default for Cost {
 impl Cost {
     /// For steps that are usually, but not always, independent of the bytes.
     pub(crate) fn mostly_fixed() -> Self {
-        Self { ns_per_byte: Estimate(0.0), ..Self::default() }
+        Self::starting_at(0.0)
+    }
+
+    pub(crate) fn starting_at(ns_per_byte: f64) -> Self {
+        Self { ns_per_byte: Estimate(ns_per_byte), ..Self::default() }
     }
 
     pub(crate) fn predict(&self, bytes: u64) -> Duration {

@@ -27,6 +27,8 @@ pub struct Overrun {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Offer {
     Stepped,
+    /// It has made a step beside its main work, which may still be waiting for room.
+    SteppedAside,
     NothingToDo,
     NoRoom,
 }
@@ -190,6 +192,7 @@ impl Lanes {
                 loop {
                     match offer(lane, frame) {
                         Offer::Stepped => served |= 1 << lane,
+                        Offer::SteppedAside => {}
                         Offer::NothingToDo => break,
                         Offer::NoRoom => break refused |= 1 << lane,
                     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::backend::{Backend, Object, Shape, guarded};
 use super::resource::{Port, Resource, Upload};
+use super::shape::TextureDesc;
 use super::uploader::WholeTexture;
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -26,11 +27,12 @@ const SMALLEST_SLICE: u64 = 16 << 10;
 /// Anything smaller is quicker to drop than to hand to the sweeper.
 const WORTH_SWEEPING: usize = 64 << 10;
 
-/// When at least this many textures of at most this size are next in line, they are written together.
+/// When at least this many textures of at most this [staged size](staged_size) are next in line,
+/// they are written together.
 const SMALLEST_BATCH: usize = 16;
-const LARGEST_IN_A_BATCH: usize = 32 << 10;
+const LARGEST_IN_A_BATCH: u64 = 64 << 10;
 /// In a batch, a texture is taken to cost as much as this many bytes, on top of its own.
-const BYTES_FOR_A_TEXTURE: u64 = 32 << 10;
+const BYTES_FOR_A_TEXTURE: u64 = 24 << 10;
 const MOST_IN_A_BATCH: usize = 60;
 /// The index of the line of textures.
 const TEXTURES: usize = 0;
@@ -50,6 +52,8 @@ pub(crate) struct UploadQueue {
     destroyed: Bin<Object>,
     /// Whether destroying goes first in the next step, so that it and uploading take turns.
     destroy_next: bool,
+    /// Whether the last step of an upload has found no room.
+    was_refused: bool,
 }
 
 struct Line {
@@ -69,6 +73,12 @@ struct PendingUploads {
     written: usize,
 }
 
+/// Graphics APIs copy from rows that are padded to 256 bytes.
+fn staged_size(desc: &TextureDesc) -> u64 {
+    let rows = |level| desc.rows(level) * u64::from(desc.level_layers(level));
+    (0..desc.levels).map(|level| rows(level) * desc.row_bytes(level).next_multiple_of(256)).sum()
+}
+
 impl PendingUploads {
     /// The first upload, if it is all of a small texture that exists and has not been written to.
     fn small_texture(&mut self) -> Option<WholeTexture<'_, Object>> {
@@ -77,7 +87,7 @@ impl PendingUploads {
         let data = &upload.data.0[..];
         if self.written > 0
             || upload.offset > 0
-            || data.len() > LARGEST_IN_A_BATCH
+            || staged_size(&desc) > LARGEST_IN_A_BATCH
             || !upload.is_last()
         {
             return None;
@@ -130,10 +140,11 @@ impl UploadQueue {
             lines: [Line::new(), Line::new()],
             last_line: 0,
             sorting: Cost::default(),
-            batching: Some(Cost::default()),
+            batching: Some(Cost::starting_at(2.0)),
             destroying: Cost::default(),
             destroyed: Bin::default(),
             destroy_next: false,
+            was_refused: false,
         }
     }
 
@@ -149,16 +160,20 @@ impl UploadQueue {
     }
 
     pub(crate) fn step(&mut self, frame: &mut Frame<'_>) -> Offer {
+        // A step that is predicted to pass the budget can only be the first of a frame.
+        if frame.is_empty() && self.was_refused && self.offer_upload(frame) == Offer::Stepped {
+            return Offer::Stepped;
+        }
         if !self.port.arrivals.is_empty() || !self.graph.upload_changes.is_empty() {
             let Some(permit) = frame.admit(&self.sorting, 0) else { return Offer::NoRoom };
             self.sort_mail();
             frame.learn(permit, &mut self.sorting, Step::Settle, "");
-            return Offer::Stepped;
+            return Offer::SteppedAside;
         }
-        let mut order = [Self::upload_step, Self::destroy_step];
+        let mut order = [Self::offer_upload, Self::destroy_step];
         order.rotate_left(usize::from(self.destroy_next));
         let first = order[0](self, frame);
-        if first == Offer::Stepped {
+        if matches!(first, Offer::Stepped | Offer::SteppedAside) {
             self.destroy_next ^= true;
             return first;
         }
@@ -166,6 +181,12 @@ impl UploadQueue {
             Offer::NothingToDo => first,
             second => second,
         }
+    }
+
+    fn offer_upload(&mut self, frame: &mut Frame<'_>) -> Offer {
+        let offer = self.upload_step(frame);
+        self.was_refused = offer == Offer::NoRoom;
+        offer
     }
 
     fn sort_mail(&mut self) {
@@ -218,7 +239,7 @@ impl UploadQueue {
             self.destroy(object, &shape);
         }
         frame.learn(permit, &mut self.destroying, Step::Destroy, "");
-        Offer::Stepped
+        Offer::SteppedAside
     }
 
     fn destroy(&mut self, mut object: Object, shape: &Shape) {
@@ -304,13 +325,14 @@ impl UploadQueue {
             waiting.values_mut().map_while(PendingUploads::small_texture).take(MOST_IN_A_BATCH)
         {
             let len = whole.data.len() as u64;
+            let own_weight = staged_size(&whole.desc) + BYTES_FOR_A_TEXTURE;
             if bytes + len > frame.bytes_left()
-                || (batch.len() >= SMALLEST_BATCH && weight + 2 * (len + BYTES_FOR_A_TEXTURE) > aim)
+                || (batch.len() >= SMALLEST_BATCH && weight + 2 * own_weight > aim)
             {
                 break;
             }
             bytes += len;
-            weight += len + BYTES_FOR_A_TEXTURE;
+            weight += own_weight;
             batch.push(whole);
         }
         let count = batch.len();

@@ -42,8 +42,9 @@ pub(crate) enum Message {
     Unblocked(u64, Result<()>),
     /// The attempt with this id was ended by another thread, which a job or a batch can be.
     Ended(u64),
-    /// The batch with this id has been given a priority, in place of those of its members.
-    Overridden(u64),
+    /// The batch with this id has been given a priority, in place of those of its members from this
+    /// edge on.
+    Overridden(u64, usize),
     /// Keep this claim until its asset has ended.
     Keep(Claim),
     Callback(Arc<Slot>, Callback),

@@ -19,6 +19,8 @@ pub(super) struct Entry {
     pub(super) callbacks: Vec<Callback>,
     /// The files that it is listed as a reader of.
     pub(super) files: Vec<FileId>,
+    /// The id of the attempt that was last started for it, whether or not that was published.
+    pub(super) last_attempt: u64,
     pub(super) keeping: Keeping,
     /// Counts the changes of its priority and of `keeping`. A task that passes one on to its
     /// dependencies stops when there has been another.
@@ -28,6 +30,7 @@ pub(super) struct Entry {
 impl Entry {
     pub(super) fn new(slot: Arc<Slot>) -> Self {
         Self {
+            last_attempt: slot.id(),
             slot,
             priorities: Priorities::default(),
             callbacks: Vec::new(),

@@ -23,6 +23,10 @@ impl EventLog {
         self.is_blocked = is_blocked;
     }
 
+    pub(super) fn is_blocked(&self) -> bool {
+        self.is_blocked
+    }
+
     pub(super) fn is_full(&self) -> bool {
         self.is_blocked && self.events.len() >= MOST_WHILE_BLOCKED
     }

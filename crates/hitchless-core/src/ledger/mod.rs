@@ -41,6 +41,8 @@ use crate::work::sweeper::{Bin, Sweeper};
 const UNITS_IN_A_STEP: usize = 8;
 /// An asset watches at most this many files for each failed dependency that it has needed.
 const MOST_FILES_INHERITED: usize = 32;
+/// A program that only blocks is never told of reloads, so it keeps no more of old versions than this.
+const MOST_UNTOLD_BYTES: u64 = 64 << 20;
 
 pub(crate) struct Ledger {
     graph: Arc<Graph>,
@@ -62,6 +64,7 @@ pub(crate) struct Ledger {
     /// Versions that reloads have replaced, until the game has had the events; and after that.
     replaced: VecDeque<Arc<Content>>,
     replaced_and_told: usize,
+    untold_bytes: u64,
     /// The ids of the attempts whose versions are replaced and pinned, and so keep their edges.
     pinned: BTreeSet<u64>,
     events: EventLog,
@@ -88,6 +91,7 @@ impl Ledger {
             has_counted_reloads: false,
             replaced: VecDeque::new(),
             replaced_and_told: 0,
+            untold_bytes: 0,
             pinned: BTreeSet::new(),
             events: EventLog::default(),
             callbacks: DueCallbacks::default(),
@@ -109,7 +113,12 @@ impl Ledger {
     /// Moves what has happened since the last call into `events`, which is empty.
     pub(crate) fn hand_over_events(&mut self, events: &mut Vec<Event>) {
         self.events.hand_over(events);
+        self.count_replaced_as_told();
+    }
+
+    fn count_replaced_as_told(&mut self) {
         self.replaced_and_told = self.replaced.len();
+        self.untold_bytes = 0;
     }
 
     pub(crate) fn due_callbacks(&mut self) -> &mut DueCallbacks {
@@ -205,7 +214,7 @@ impl Ledger {
             Message::Linked(attempt, edge) => self.link(attempt, edge),
             Message::Needed { slot, attempt, dependency, seen, got_value } => {
                 if !got_value {
-                    self.watch_files_of_failed(slot, &dependency, seen);
+                    self.watch_files_of_failed(slot, attempt, &dependency, seen);
                 }
                 self.note_needed(attempt, &dependency, seen, got_value);
                 self.discard(dependency);
@@ -224,7 +233,7 @@ impl Ledger {
                     self.follow_first_end(attempt);
                 }
             }
-            Message::Overridden(batch) => self.tasks.push_back(Task::Override((batch, 0))),
+            Message::Overridden(batch, from) => self.tasks.push_back(Task::Override((batch, from))),
             Message::Keep(claim) if !claim.slot().is_done() => {
                 self.kept.insert(claim.slot().id(), claim);
             }
@@ -317,14 +326,19 @@ impl Ledger {
         }
     }
 
-    /// The loader of `slot` has seen `dependency` fail in the attempt `seen`. If it fails too it keeps
+    /// An attempt of `slot` has seen `dependency` fail in the attempt `seen`. If it fails too it keeps
     /// no edge, so it watches the files that could mend the dependency.
-    fn watch_files_of_failed(&mut self, slot: u64, dependency: &Slot, seen: u64) {
+    fn watch_files_of_failed(&mut self, slot: u64, attempt: u64, dependency: &Slot, seen: u64) {
         let Some(failed) = self.entries.get(&dependency.id()) else { return };
         let files: Vec<_> = failed.files.iter().rev().take(MOST_FILES_INHERITED).copied().collect();
-        let is_outdated = self.reloads.is_outdated(dependency.id())
-            || dependency.content().attempt_id() != seen
-            || files.iter().any(|&file| self.graph.last_save_of(file) > seen);
+        let is_outdated = if self.reloads.is_reloading(dependency.id()) {
+            // A reload follows that of its dependency by itself.
+            attempt == slot
+        } else {
+            self.reloads.is_stale(dependency.id())
+                || dependency.content().attempt_id() != seen
+                || files.iter().any(|&file| self.graph.last_save_of(file) > failed.last_attempt)
+        };
         files.into_iter().for_each(|file| self.list_reader(slot, file));
         if is_outdated && let Some(entry) = self.entries.get(&slot) {
             self.reloads.outdate(&entry.slot, Cause::Saved);
@@ -424,6 +438,10 @@ impl Ledger {
             attempt.fail(failure);
         }
         attempt.note_ended(edge.1, dependency);
+        if dependency.state() == State::Failed && attempt.failure().is_some() {
+            let seen = dependency.content().attempt_id();
+            self.watch_files_of_failed(attempt.identity().id, attempt.id(), dependency, seen);
+        }
         attempt.unblock();
         self.review(attempt);
     }
@@ -576,6 +594,8 @@ impl Ledger {
         match self.reloads.step(books, may_start) {
             None => {}
             Some(Order::Start(attempt)) => {
+                let entry = self.entries.entry(attempt.identity().id);
+                entry.and_modify(|entry| entry.last_attempt = attempt.id());
                 self.running.insert(attempt.id(), attempt.clone());
                 launch(attempt);
             }
@@ -588,9 +608,11 @@ impl Ledger {
                 self.trash.add(attempt, 0);
             }
             Some(Order::Release(content)) => {
+                self.untold_bytes += content.footprint();
                 self.replaced.push_back(content);
-                if self.events.is_full() {
-                    self.replaced_and_told = self.replaced.len();
+                let is_too_much = self.events.is_blocked() && self.untold_bytes > MOST_UNTOLD_BYTES;
+                if is_too_much || self.events.is_full() {
+                    self.count_replaced_as_told();
                 }
             }
         }

@@ -146,10 +146,14 @@ impl Reloads {
         !self.open.is_empty() || self.has_work()
     }
 
-    /// Whether a slot is going to get a new attempt, or has one.
-    pub(super) fn is_outdated(&self, slot: u64) -> bool {
-        let is_unfinished = |reload: &Reload| !matches!(reload.phase, Phase::Ended(_));
-        self.stale.contains_key(&slot) || self.open.get(&slot).is_some_and(is_unfinished)
+    /// Whether a slot has a new attempt, or is due to get one.
+    pub(super) fn is_reloading(&self, slot: u64) -> bool {
+        self.open.get(&slot).is_some_and(|reload| !matches!(reload.phase, Phase::Ended(_)))
+    }
+
+    /// Whether a slot was outdated during its first load, which has not ended.
+    pub(super) fn is_stale(&self, slot: u64) -> bool {
+        self.stale.contains_key(&slot)
     }
 
     pub(super) fn has_work(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Finds threads for the queued jobs.
 //!
 //! Workers have the game's priority, and one core is left to the engine thread. When as many
-//! workers are asked for as there are cores, the last is the [standby thread](super::standby), which
+//! workers are asked for as there are cores, the last is the [spare](super::spare), which
 //! works only while the engine thread leaves its core idle.
 
 use std::sync::{Arc, Weak};
@@ -12,7 +12,9 @@ use crossbeam_queue::SegQueue;
 use super::job::{Job, Pausing};
 use super::pace::Pace;
 use super::queue::JobQueue;
-use super::standby::Standby;
+use super::side_thread::SideThread;
+use super::spare::{self, Spare};
+use super::standby;
 use super::threads::{self, Duty};
 use crate::base::sync::{AtomicBool, AtomicUsize, Relaxed, SeqCst, thread};
 use crate::base::trace::Timer;
@@ -44,7 +46,8 @@ pub(crate) struct Executor {
     this: Weak<Self>,
     queue: JobQueue,
     threads: Threads,
-    standby: Standby,
+    standby: SideThread,
+    spare: Spare,
     pace: Pace,
     timer: Timer,
     cores: usize,
@@ -53,7 +56,7 @@ pub(crate) struct Executor {
     sleepers: SegQueue<Arc<Sleeper>>,
     /// The number of workers that the game has asked for.
     wanted: AtomicUsize,
-    /// Workers and lent turns, from when they are asked for. The standby thread is not counted.
+    /// Workers and lent turns, from when they are asked for. The spare is not counted.
     alive: AtomicUsize,
     /// Whether one of those has yet to look at the queue. They are started one after another, so
     /// that the engine thread never pays for more than one.
@@ -62,7 +65,7 @@ pub(crate) struct Executor {
     /// Jobs that are queued or running, and those of them that are running.
     active: AtomicUsize,
     running: AtomicUsize,
-    /// Set whenever a worker passes a checkpoint or takes a job. The standby thread clears it.
+    /// Set whenever a worker passes a checkpoint or takes a job. The spare clears it.
     workers_move: AtomicBool,
     /// Threads that a shutdown waits for, and whoever waits.
     present: AtomicUsize,
@@ -83,7 +86,8 @@ impl Executor {
             this: this.clone(),
             queue: JobQueue::new(if has_threads { UPKEEP_ROOM } else { 1 }),
             threads,
-            standby: Standby::new(has_threads),
+            standby: SideThread::new(has_threads),
+            spare: Spare::new(has_threads),
             pace: Pace::default(),
             timer,
             cores,
@@ -110,8 +114,12 @@ impl Executor {
         &self.pace
     }
 
-    pub(crate) fn standby(&self) -> &Standby {
+    pub(crate) fn standby(&self) -> &SideThread {
         &self.standby
+    }
+
+    pub(crate) fn spare(&self) -> &Spare {
+        &self.spare
     }
 
     pub(crate) fn workers(&self) -> usize {
@@ -130,11 +138,10 @@ impl Executor {
         self.is_closed.load(SeqCst)
     }
 
-    /// Whether the standby thread is one of the workers.
     pub(crate) fn has_spare_worker(&self) -> bool {
         matches!(self.threads, Threads::Own)
             && self.workers() >= self.cores.max(2)
-            && self.standby.is_available()
+            && self.spare.thread().is_available()
     }
 
     fn full_time_workers(&self) -> usize {
@@ -185,7 +192,7 @@ impl Executor {
             self.abandon_queued();
         } else if !is_upkeep {
             self.staff();
-        } else if !self.standby.wake() {
+        } else if !self.standby.wake() && !self.rouse_one() {
             self.blocked.wake_all();
         }
     }
@@ -219,8 +226,8 @@ impl Executor {
     fn start_worker(&self) {
         if self.alive.load(SeqCst) >= self.full_time_workers() {
             // While a worker is starting, that one will come here.
-            if self.has_spare_worker() && !self.is_starting.load(SeqCst) && self.start_standby() {
-                self.standby.wake_if_idle();
+            if self.has_spare_worker() && !self.is_starting.load(SeqCst) && self.start_spare() {
+                self.spare.wake_if_idle();
             }
             return;
         }
@@ -244,7 +251,11 @@ impl Executor {
 
     /// Starts the standby thread unless it runs already. False if there can be none.
     pub(crate) fn start_standby(&self) -> bool {
-        self.standby.start_with(|| self.spawn("hitchless-standby".into(), Standby::work))
+        self.standby.start_with(|| self.spawn("hitchless-standby".into(), standby::work))
+    }
+
+    fn start_spare(&self) -> bool {
+        self.spare.thread().start_with(|| self.spawn("hitchless-spare".into(), spare::work))
     }
 
     fn spawn(&self, name: String, life: fn(&Self)) -> bool {
@@ -372,6 +383,7 @@ impl Executor {
         self.is_closed.store(true, SeqCst);
         self.rouse_all();
         self.standby.wake();
+        self.spare.thread().wake();
         self.abandon_queued();
     }
 

@@ -14,15 +14,15 @@ use crate::base::sync::{AtomicU64, Mutex, SeqCst};
 /// pass the limit by one request and a large request never starves.
 ///
 /// Only what will come back by itself counts. What the asking job holds does not, nor what parked
-/// jobs hold: they may be waiting for this one. What downloads hold counts against other downloads
-/// alone, so that a slow server holds up no decoder.
+/// jobs hold: they may be waiting for this one. What downloads hold counts only against other
+/// downloads that are no more urgent, so that a slow server holds up no decoder and no urgent file.
 pub(crate) struct Gate {
     limit: AtomicU64,
     used: AtomicU64,
     /// The part of `used` that parked jobs and downloads hold.
     parked: AtomicU64,
-    /// The part of `parked` that is held by downloads that are not waiting here.
-    downloading: AtomicU64,
+    /// The part of `parked` that is held by downloads that are not waiting here, by [`urgency`].
+    downloading: [AtomicU64; 3],
     lines: [Line; 2],
 }
 
@@ -48,13 +48,18 @@ struct Waiting {
     tickets: u64,
 }
 
+/// 0 below normal priority, 1 at it, and 2 above it.
+fn urgency(rank: Rank) -> usize {
+    (rank.priority.0.signum() + 1) as usize
+}
+
 impl Gate {
     pub(crate) fn new(limit: u64) -> Arc<Self> {
         Arc::new(Self {
             limit: AtomicU64::new(limit),
             used: AtomicU64::new(0),
             parked: AtomicU64::new(0),
-            downloading: AtomicU64::new(0),
+            downloading: Default::default(),
             lines: Default::default(),
         })
     }
@@ -73,7 +78,12 @@ impl Gate {
         let limit = self.limit.load(SeqCst);
         // Priorities above normal have room of their own, so they need not wait for a drain.
         let headroom = if rank.priority.0 > 0 { limit.div_ceil(2) } else { 0 };
-        let downloads = if asking == Asking::Download { self.downloading.load(SeqCst) } else { 0 };
+        let downloads: u64 = match asking {
+            Asking::Download => {
+                self.downloading[urgency(rank)..].iter().map(|it| it.load(SeqCst)).sum()
+            }
+            Asking::Job => 0,
+        };
         let of_others = self.used().saturating_sub(self.parked.load(SeqCst).saturating_add(own));
         of_others.saturating_add(downloads) < limit.saturating_add(headroom).max(1)
     }
@@ -113,12 +123,12 @@ impl Gate {
         download: &Download,
     ) {
         // Or downloads that come in pieces would wait for each other.
-        let held = download.counted.swap(0, SeqCst);
-        self.downloading.fetch_sub(held, SeqCst);
+        let held = download.uncount();
         self.wait(Asking::Download, job, own, || {
             download.amount.fetch_add(amount, SeqCst);
-            download.counted.fetch_add(held + amount, SeqCst);
-            self.downloading.fetch_add(held + amount, SeqCst);
+            let urgency = urgency(job.rank());
+            download.counted[urgency].fetch_add(held + amount, SeqCst);
+            self.downloading[urgency].fetch_add(held + amount, SeqCst);
             self.parked.fetch_add(amount, SeqCst);
             self.used.fetch_add(amount, SeqCst);
         })
@@ -237,12 +247,23 @@ pub(crate) struct Download {
     gate: Arc<Gate>,
     amount: AtomicU64,
     /// The part of that which is in the gate's `downloading`: all, or none while it waits for more.
-    counted: AtomicU64,
+    counted: [AtomicU64; 3],
 }
 
 impl Download {
     pub(crate) fn new(gate: &Arc<Gate>) -> Self {
-        Self { gate: gate.clone(), amount: AtomicU64::new(0), counted: AtomicU64::new(0) }
+        Self { gate: gate.clone(), amount: AtomicU64::new(0), counted: Default::default() }
+    }
+
+    /// Takes it out of the gate's `downloading`, and returns how much that was.
+    fn uncount(&self) -> u64 {
+        let mut all = 0;
+        for (own, of_gate) in self.counted.iter().zip(&self.gate.downloading) {
+            let amount = own.swap(0, SeqCst);
+            of_gate.fetch_sub(amount, SeqCst);
+            all += amount;
+        }
+        all
     }
 
     /// Turns what it holds into an ordinary reservation.
@@ -250,7 +271,7 @@ impl Download {
         let amount = self.amount.swap(0, SeqCst);
         if amount > 0 {
             self.gate.parked.fetch_sub(amount, SeqCst);
-            self.gate.downloading.fetch_sub(self.counted.swap(0, SeqCst), SeqCst);
+            self.uncount();
             self.gate.wake_first();
         }
         Reservation { gate: self.gate.clone(), amount }

@@ -9,6 +9,7 @@ pub(crate) mod job;
 pub(crate) mod pace;
 pub(crate) mod promise;
 pub(crate) mod queue;
+pub(crate) mod side_thread;
 pub(crate) mod spare;
 pub(crate) mod standby;
 pub(crate) mod sweeper;

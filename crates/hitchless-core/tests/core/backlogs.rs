@@ -83,3 +83,23 @@ fn a_program_that_pumps_once_and_then_only_blocks_gathers_a_bounded_list_of_even
     let events = sim.streamer.events().len();
     assert!((60_000..66_000).contains(&events), "{events}");
 }
+
+#[test]
+fn a_program_that_only_blocks_lets_old_versions_go() {
+    let files = [("a.s", "texture 1024 1024"), ("slow.s", "texture 2048 1024")];
+    let (sim, _) = sim_with(0, Streamer::builder().workers(0).cache_limit(0), &files);
+    let _a = sim.assets().load::<Script>("a.s");
+    for round in 0..60 {
+        sim.assets().reload("a.s");
+        sim.assets()
+            .request::<Script>("slow.s")
+            .settings(round)
+            .priority(Priority::LOW)
+            .load()
+            .wait()
+            .unwrap();
+    }
+    let created = sim.uploader.calls().into_iter().filter(|call| call.step == Step::Create);
+    assert!(created.filter(|call| call.label == "a.s").count() > 50);
+    assert!(sim.streamer.stats().gpu_bytes < 100 * MIB, "{:?}", sim.streamer.stats());
+}

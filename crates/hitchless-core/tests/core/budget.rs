@@ -178,3 +178,18 @@ fn time_that_the_engine_pays_later_counts_against_the_pump() {
     assert_eq!((stats.last_charged, stats.last_pump), (3 * MS, Duration::ZERO));
     assert_eq!((sim.assets().dispatcher().queued(), stats.overruns), (7, 0));
 }
+
+#[test]
+fn an_upload_goes_on_after_a_stall_although_its_priority_changes_in_every_frame() {
+    let mut sim = sim(&[("a.s", "texture 2048 2048")]);
+    let a = sim.assets().load::<Script>("a.s");
+    sim.frames(1);
+    sim.uploader.set_costs(500 * MS, MS / 2);
+    sim.frames(1);
+    sim.uploader.set_costs(MS / 100, MS / 2);
+    for frame in 0..100 {
+        a.set_priority(Priority(frame % 2));
+        sim.frames(1);
+    }
+    assert!(a.is_ready());
+}

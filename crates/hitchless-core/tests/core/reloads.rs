@@ -121,3 +121,16 @@ fn a_file_that_is_saved_many_times_at_once_is_read_and_told_of_once() {
     assert_eq!(events_until_idle(&mut sim, EventKind::Reloaded), ["a.s"]);
     assert_eq!((value(&handle), sim.source.reads("a.s")), (50, 2));
 }
+
+#[test]
+fn a_cycle_is_mended_by_saving_any_file_on_it() {
+    for (path, text) in [("a.s", ""), ("b.s", ""), ("c.s", "")] {
+        let mut sim = sim(&[("a.s", "depend b.s"), ("b.s", "depend c.s"), ("c.s", "depend a.s")]);
+        let a = sim.assets().load::<Script>("a.s");
+        sim.run_until_idle();
+        assert_eq!(a.error().unwrap().kind(), ErrorKind::Cycle);
+        save(&sim, path, text);
+        sim.run_until_idle();
+        assert!(a.is_ready(), "{path}");
+    }
+}

@@ -106,3 +106,18 @@ fn the_first_progress_of_models_that_wait_for_one_picture_is_bounded() {
         work_of(|| assert!(batch.progress() < 1.0))
     });
 }
+
+#[test]
+fn setting_a_batch_s_priority_again_walks_no_member() {
+    assert_does_not_grow(|count| {
+        let (mut sim, paths) = town(count);
+        sim.source.hold("picture.s");
+        let batch = sim.assets().preload(&paths);
+        batch.set_priority(Priority::LOW);
+        sim.frames(200);
+        work_of(|| {
+            batch.set_priority(Priority::LOW);
+            sim.frames(3);
+        })
+    });
+}

@@ -23,7 +23,12 @@ const LOADS_AT_ONCE: usize = 8;
 /// What `Scenes` is to do for a zone.
 pub(super) enum Order {
     Load(ZoneLoad),
-    SetPriority(Group, Priority),
+    /// Unless the game has given the load another priority than `from`.
+    SetPriority {
+        group: Group,
+        from: Priority,
+        to: Priority,
+    },
     Unload(Group),
 }
 
@@ -207,7 +212,7 @@ impl Zones {
         let priority = zone.priority(&self.ways);
         self.room = self.room.saturating_sub(1);
         let before = std::mem::replace(&mut self.entered.get_mut(&id)?.priority, priority);
-        (priority != before).then_some(Order::SetPriority(group, priority))
+        (priority != before).then_some(Order::SetPriority { group, from: before, to: priority })
     }
 
     fn search_along(&mut self, way: usize) {

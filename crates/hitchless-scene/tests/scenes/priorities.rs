@@ -93,3 +93,17 @@ fn the_priority_of_a_zone_follows_its_distance_up_and_down() {
         assert_eq!(first_decoded(&mut game), first);
     }
 }
+
+#[test]
+fn a_zone_keeps_a_priority_that_the_game_has_given_it() {
+    let mut game = waiting_for_models();
+    let zone = game.scenes.add_zone(StreamingZone::new("a.scene.json", [[0.0; 3]; 2], 100.0));
+    game.scenes.load_additive_async("b.scene.json");
+    game.scenes.set_viewers(&[Viewer::new([10.0, 0.0, 0.0])]);
+    game.frames(5);
+    let group = game.scenes.zone_load(zone).unwrap().group();
+    game.scenes.raise_priority(group, Priority::URGENT);
+    game.scenes.set_viewers(&[Viewer::new([90.0, 0.0, 0.0])]);
+    game.frames(5);
+    assert_eq!(first_decoded(&mut game), "a");
+}

@@ -106,11 +106,12 @@ fn music_plays_while_a_thread_waits_for_a_batch_that_takes_every_worker() {
         }
     }
 
-    for has_checkpoints in [true, false] {
-        let has_begun = Arc::new(Barrier::new(2));
+    let cores = std::thread::available_parallelism().unwrap().get();
+    for (has_checkpoints, workers) in [(true, 1), (false, 1), (false, cores)] {
+        let has_begun = Arc::new(Barrier::new(workers + 1));
         let may_end = Arc::new(AtomicBool::new(false));
         let busy = Busy { has_begun: has_begun.clone(), may_end: may_end.clone(), has_checkpoints };
-        let streamer = builder().source(with_a_ramp()).loader(busy).workers(1).build();
+        let streamer = builder().source(with_a_ramp()).loader(busy).workers(workers).build();
         let mut stream = start(&streamer, "a.wav");
         let audio = std::thread::spawn(move || {
             has_begun.wait();
@@ -118,7 +119,11 @@ fn music_plays_while_a_thread_waits_for_a_batch_that_takes_every_worker() {
             may_end.store(true, SeqCst);
             heard
         });
-        streamer.assets().preload(["a.busy"]).wait().unwrap();
+        streamer
+            .assets()
+            .preload((0..workers).map(|number| format!("{number}.busy")))
+            .wait()
+            .unwrap();
         assert_eq!(audio.join().unwrap(), LONG as usize, "with checkpoints: {has_checkpoints}");
     }
 }
@@ -282,6 +287,20 @@ fn music_whose_file_is_replaced_by_one_of_equal_size_ends_before_it_plays_any_of
         let error = stream.control().error().unwrap();
         assert_eq!(error.to_string(), "a.wav: the file has changed while it was in use");
     }
+}
+
+#[test]
+#[cfg(unix)]
+fn music_plays_on_when_its_file_gets_another_link() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.wav");
+    fs::write(&path, ramp(LONG)).unwrap();
+    let mut streamer = from_folder(folder.path()).build();
+    let mut stream = start(&streamer, "a.wav");
+    let mut heard = play(&mut streamer, &mut stream, 100);
+    fs::hard_link(&path, path.with_extension("backup")).unwrap();
+    heard.extend(play(&mut streamer, &mut stream, LONG as usize));
+    assert_eq!((heard.len(), stream.control().error()), (LONG as usize, None));
 }
 
 /// Dates a file back, so that a later write shows however coarse the file system's clock is.

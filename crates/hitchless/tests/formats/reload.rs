@@ -112,6 +112,21 @@ fn a_file_that_was_missing_or_was_saved_while_it_loaded_ends_up_current() {
 }
 
 #[test]
+fn a_part_whose_picture_is_saved_broken_and_then_whole_follows_both_saves() {
+    let mut sim = Sim::new(1, builder());
+    sim.source.insert("a.gltf", Gltf::textured("a.png").text());
+    let _model = sim.assets().load::<Model>("a.gltf");
+    let part = sim.assets().request::<Texture>("a.gltf").part("0").load();
+    sim.run_until_idle();
+    for (picture, state) in [(grey(2)[..50].to_vec(), State::Failed), (grey(2), State::Ready)] {
+        sim.source.insert("a.png", picture);
+        sim.assets().reload("a.png");
+        assert!(sim.run_until_idle() < 20);
+        assert_eq!(part.state(), state);
+    }
+}
+
+#[test]
 fn a_scene_follows_its_prefabs_unless_they_would_make_a_cycle() {
     let mut sim = Sim::new(1, builder());
     sim.source.insert("a.scene.json", r#"{"entities": [{"prefab": "a.prefab.json"}]}"#);
