@@ -115,7 +115,8 @@ pub(crate) struct Host {
 fn json(value: &Value) -> serde_json::Value {
     match value {
         Value::Bool(flag) => (*flag).into(),
-        Value::Number(whole) if *whole == (*whole as i64) as f64 => (*whole as i64).into(),
+        _ if let Some(whole) = value.as_i64() => whole.into(),
+        Value::LargeUnsigned(whole) => (*whole).into(),
         Value::Number(number) => (*number).into(),
         Value::String(text) => text.as_str().into(),
         Value::Array(items) => items.iter().map(json).collect(),

@@ -43,7 +43,7 @@ struct Game {
         {"old.scene.json", R"({"entities": [{"name": "old"}]})"},
         {"screen.scene.json", R"({"entities": [{"name": "screen"}]})"},
         {"new.scene.json", R"({"environment": {"fog": {"color": [1, 1, 1], "density": 0.5}}, "entities":
-            [{"name": "new", "model": "a.gltf", "components": {"Health": {"most": 3}}}]})"}};
+            [{"name": "new", "model": "a.gltf", "components": {"Health": {"id": 18446744073709551615, "most": 3, "seed": -9007199254740993}}}]})"}};
     std::mutex reading;
     std::vector<std::string> reads;
     std::vector<hl_read> slow_reads;

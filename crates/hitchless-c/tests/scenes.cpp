@@ -16,7 +16,7 @@ TEST_CASE("a scene waits at the gate, and an added one is unloaded") {
     game.frames();
     CHECK(
         (load.info().progress == 1 && game.fog == 0.5F && game->scene_state().current == "new.scene.json"s));
-    CHECK(game.components == R"({"Health":{"most":3}})");
+    CHECK(game.components == R"({"Health":{"id":18446744073709551615,"most":3,"seed":-9007199254740993}})");
     CHECK(game.names() == Names{"new", "screen"});
     game->unload(added.info().group);
     game.frames();

@@ -51,7 +51,7 @@ impl Loader for ShaderLoader {
             return Err(Error::new(ErrorKind::TooLarge, "the shader is past the limit of 4 MiB"));
         }
         ctx.indivisible(Duration::from_nanos(NANOS_PER_BYTE * bytes.len() as u64)).await;
-        let source = crate::text::decode(&bytes);
+        let source = crate::text::decode_file(ctx, &bytes)?;
         if source.trim().is_empty() {
             return Err(Error::malformed("the file is empty"));
         }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hitchless_core::Error;
+use hitchless_core::{Error, LoadContext, Result};
 
 /// Gives `error` the line and column of the byte `offset` in `text`.
 pub fn locate(error: Error, text: &str, offset: usize) -> Error {
@@ -11,22 +11,22 @@ pub fn locate(error: Error, text: &str, offset: usize) -> Error {
     error.at(before.matches('\n').count() as u32 + 1, column as u32 + 1)
 }
 
-/// Decodes UTF-8 or UTF-16, with or without a byte-order mark. Text without a mark is taken to
-/// begin with an ASCII character, as JSON does. What is invalid becomes U+FFFD.
+/// Decodes UTF-8, or what a byte-order mark says. What is invalid becomes U+FFFD.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units = bytes.as_chunks().0.iter().copied().map(unit);
-        char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=127, 0, _, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=127, 0, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => {
-            let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-            // The strict check is many times faster than the forgiving one.
-            str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
-        }
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Decodes the text of a loader's file: UTF-8, or what its byte-order mark says. What is invalid
+/// becomes U+FFFD, with a warning. UTF-16 without a mark is an error.
+pub fn decode_file<'a>(ctx: &LoadContext, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
+    let (text, encoding, had_errors) = encoding_rs::UTF_8.decode(bytes);
+    if text.chars().take(2).any(|character| character == '\0') {
+        let cause = "this is not UTF-8 text, and has no byte-order mark; save it as UTF-8";
+        return Err(Error::malformed(cause));
     }
+    if had_errors {
+        let name = encoding.name();
+        ctx.warn(format_args!("what is not valid {name} is replaced by U+FFFD; save it as UTF-8"));
+    }
+    Ok(text)
 }

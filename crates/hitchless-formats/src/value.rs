@@ -12,8 +12,12 @@ pub enum Value {
     Null,
     /// True or false.
     Bool(bool),
-    /// A number.
+    /// A number, unless it is one of the next two.
     Number(f64),
+    /// A whole number past ±2^53, which a float cannot keep, as ids and hashes are.
+    LargeInteger(i64),
+    /// A whole number past [`i64::MAX`].
+    LargeUnsigned(u64),
     /// Text.
     String(String),
     /// A list.
@@ -28,7 +32,11 @@ impl Value {
         match json {
             Json::Null => Self::Null,
             Json::Bool(value) => Self::Bool(*value),
-            Json::Number(number) => number.as_f64().map_or(Self::Null, Self::Number),
+            Json::Number(number) => match (number.as_i64(), number.as_u64()) {
+                (Some(signed), _) => signed.into(),
+                (_, Some(unsigned)) => unsigned.into(),
+                _ => number.as_f64().map_or(Self::Null, Self::Number),
+            },
             Json::String(text) => Self::String(text.clone()),
             Json::Array(items) => Self::Array(items.iter().map(Self::from_json).collect()),
             Json::Object(members) => {
@@ -42,9 +50,33 @@ impl Value {
         if let Self::Bool(value) = self { Some(*value) } else { None }
     }
 
-    /// The number, if it is one.
+    /// The number, if it is one. A large whole number is rounded.
     pub fn as_f64(&self) -> Option<f64> {
-        if let Self::Number(number) = self { Some(*number) } else { None }
+        match *self {
+            Self::Number(number) => Some(number),
+            Self::LargeInteger(whole) => Some(whole as f64),
+            Self::LargeUnsigned(whole) => Some(whole as f64),
+            _ => None,
+        }
+    }
+
+    /// The exact number, if it is whole and fits.
+    pub fn as_i64(&self) -> Option<i64> {
+        self.whole()?.try_into().ok()
+    }
+
+    /// The exact number, if it is whole and fits.
+    pub fn as_u64(&self) -> Option<u64> {
+        self.whole()?.try_into().ok()
+    }
+
+    fn whole(&self) -> Option<i128> {
+        match *self {
+            Self::Number(number) => (number.fract() == 0.0).then_some(number as i128),
+            Self::LargeInteger(whole) => Some(whole.into()),
+            Self::LargeUnsigned(whole) => Some(whole.into()),
+            _ => None,
+        }
     }
 
     /// The text, if it is some.
@@ -55,6 +87,19 @@ impl Value {
     /// The items, if it is a list.
     pub fn as_array(&self) -> Option<&[Self]> {
         if let Self::Array(items) = self { Some(items) } else { None }
+    }
+}
+
+impl From<i64> for Value {
+    fn from(whole: i64) -> Self {
+        let fits_a_float = whole.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS;
+        if fits_a_float { Self::Number(whole as f64) } else { Self::LargeInteger(whole) }
+    }
+}
+
+impl From<u64> for Value {
+    fn from(whole: u64) -> Self {
+        i64::try_from(whole).map_or(Self::LargeUnsigned(whole), Self::from)
     }
 }
 

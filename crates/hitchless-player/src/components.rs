@@ -4,13 +4,27 @@ use std::sync::Arc;
 
 use glam::Vec3;
 use hitchless::kira_0_12::KiraSound;
-use hitchless::{Asset, Assets, Error, Handle, Music, Result, Texture, Value};
+use hitchless::{Asset, Assets, Error, Handle, LoadContext, Loader, Music, Result, Texture, Value};
 
 /// The text of a Lua file.
 pub(crate) struct Script(pub(crate) Arc<str>);
 
 impl Asset for Script {
     type Settings = ();
+}
+
+pub(crate) struct ScriptLoader;
+
+impl Loader for ScriptLoader {
+    type Asset = Script;
+
+    fn extensions(&self) -> &[&str] {
+        &["lua"]
+    }
+
+    async fn load(&self, ctx: &LoadContext, (): &()) -> Result<Script> {
+        Ok(Script(hitchless::decode_text_file(ctx, &ctx.read().await?)?.into()))
+    }
 }
 
 #[derive(Clone, Copy)]

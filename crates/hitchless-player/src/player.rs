@@ -11,7 +11,7 @@ use hitchless::wgpu_29::attach;
 use hitchless::{Assets, Budget, Builder, Error, EventKind, Handle, Streamer, Warning};
 
 use crate::audio::Audio;
-use crate::components::Script;
+use crate::components::ScriptLoader;
 use crate::gpu::Gpu;
 use crate::input::{Input, Inputs};
 use crate::overlay::{FrameTime, Overlay};
@@ -21,9 +21,7 @@ use crate::ui::Ui;
 
 /// Adds the loaders of what only the player's components name: scripts, and sounds for kira.
 pub fn add_loaders(builder: Builder) -> Builder {
-    builder
-        .loader(KiraLoader::new())
-        .loader_fn(&["lua"], |bytes| Ok(Script(hitchless::decode_text(bytes).into())))
+    builder.loader(KiraLoader::new()).loader(ScriptLoader)
 }
 
 /// How a [`Player`] starts.

@@ -170,9 +170,9 @@ fn to_lua(lua: &Lua, value: &Value) -> LuaResult<LuaValue> {
     match value {
         Value::Bool(flag) => flag.into_lua(lua),
         // Lua would print 3.0.
-        Value::Number(number) if *number == f64::from(*number as i32) => {
-            (*number as i32).into_lua(lua)
-        }
+        _ if let Some(whole) = value.as_i64() => whole.into_lua(lua),
+        // The same bits, as Lua reads a hexadecimal number.
+        Value::LargeUnsigned(whole) => whole.cast_signed().into_lua(lua),
         Value::Number(number) => number.into_lua(lua),
         Value::String(text) => text.as_str().into_lua(lua),
         Value::Array(items) => {

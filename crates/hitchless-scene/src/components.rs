@@ -32,6 +32,8 @@ enum Token {
     Null,
     Bool(bool),
     Number(f64),
+    LargeInteger(i64),
+    LargeUnsigned(u64),
     /// A range of the store's text.
     Text(u32, u32),
     /// This many values follow.
@@ -115,6 +117,8 @@ impl ComponentStore {
             Token::Null => Value::Null,
             Token::Bool(value) => Value::Bool(value),
             Token::Number(number) => Value::Number(number),
+            Token::LargeInteger(whole) => Value::LargeInteger(whole),
+            Token::LargeUnsigned(whole) => Value::LargeUnsigned(whole),
             Token::Text(start, end) => {
                 Value::String(self.text[start as usize..end as usize].into())
             }
@@ -170,6 +174,8 @@ impl Packer<'_> {
             Value::Null => self.token(Token::Null),
             Value::Bool(value) => self.token(Token::Bool(*value)),
             Value::Number(number) => self.token(Token::Number(*number)),
+            Value::LargeInteger(whole) => self.token(Token::LargeInteger(*whole)),
+            Value::LargeUnsigned(whole) => self.token(Token::LargeUnsigned(*whole)),
             Value::String(text) => self.text(text),
             Value::Array(items) => {
                 self.token(Token::Array(items.len().try_into().ok()?))?;

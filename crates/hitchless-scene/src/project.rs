@@ -90,7 +90,7 @@ impl Loader for ProjectLoader {
         if bytes.len() > LARGEST {
             return Err(Error::new(ErrorKind::TooLarge, "the file is past the limit of 1 MiB"));
         }
-        parse(&hitchless_formats::text::decode(&bytes), &|warning| ctx.warn(warning))
+        parse(&hitchless_formats::text::decode_file(ctx, &bytes)?, &|warning| ctx.warn(warning))
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use hitchless_core::{
-    AssetPath, Bytes, ChangeListener, Error, ErrorKind, OpenFile, ReadContext, Result, Source,
-    Watch,
+    AssetPath, Bytes, BytesMut, ChangeListener, Error, ErrorKind, OpenFile, ReadContext, Result,
+    Source, Watch,
 };
 use unicode_normalization::UnicodeNormalization;
 
@@ -15,6 +15,8 @@ use crate::stamp::Stamp;
 
 /// Bytes between checkpoints.
 const STRETCH: usize = 256 << 10;
+/// A read gives up on a file that it has seen with this many sizes.
+const MOST_SIZES: usize = 4;
 
 /// The files below a folder. Symbolic links in it are followed.
 #[derive(Clone, Debug)]
@@ -56,8 +58,7 @@ impl Source for FolderSource {
             let what = if metadata.is_dir() { "a folder" } else { "a device or a pipe" };
             return Err(Error::new(ErrorKind::Io, format_args!("this is {what}, not a file")));
         }
-        let mut bytes = ctx.buffer(metadata.len()).await?;
-        let mut file = File::open(&path)?;
+        let (mut file, mut bytes) = open_with_buffer(&path, metadata.len(), ctx).await?;
         for (index, stretch) in bytes.chunks_mut(STRETCH).enumerate() {
             if index > 0 {
                 ctx.checkpoint().await;
@@ -95,6 +96,24 @@ impl Source for FolderSource {
     fn watch(&self, _: ChangeListener) -> Result<Watch> {
         Err(Error::new(ErrorKind::Unsupported, "watching a folder needs the feature `watch`"))
     }
+}
+
+/// Opens a file, with a buffer of the size that it has by then. The wait for the buffer can be long,
+/// and holds no file descriptor.
+async fn open_with_buffer(
+    path: &Path,
+    mut size: u64,
+    ctx: &ReadContext<'_>,
+) -> Result<(File, BytesMut)> {
+    for _ in 0..MOST_SIZES {
+        let buffer = ctx.buffer(size).await?;
+        let file = File::open(path)?;
+        size = file.metadata()?.len();
+        if size == buffer.len() as u64 {
+            return Ok((file, buffer));
+        }
+    }
+    Err(Error::new(ErrorKind::Io, "the file's size keeps changing; is it still being written?"))
 }
 
 /// Whether a file system that ignores letter case spells `wanted`, which is at `path`, in another.

@@ -31,7 +31,7 @@ pub use hitchless_core::*;
 pub use hitchless_formats::TextureLoader;
 #[cfg(feature = "kira-0_12")]
 pub use hitchless_formats::kira_0_12;
-pub use hitchless_formats::text::decode as decode_text;
+pub use hitchless_formats::text::{decode as decode_text, decode_file as decode_text_file};
 #[cfg(feature = "gltf")]
 pub use hitchless_formats::{GltfLoader, Model, ModelSettings, PartLoader, Value, model};
 #[cfg(feature = "sound")]

@@ -130,7 +130,7 @@ fn project(entities: Value, files: &[(&str, &str)]) -> tempfile::TempDir {
 fn steps_reach_what_they_name_and_a_scene_s_warnings_are_told() {
     let decoy = json!({"text": "Play again", "offset": [0, -200], "scene": "gone"});
     let button = json!({"text": "Play", "scene": "b.scene.json", "key": "Enter"});
-    let script = json!({"components": {"Text": {}, "Script": {"$asset": "b.lua", "lives": 3}}});
+    let script = json!({"components": {"Text": {}, "Script": {"$asset": "b.lua", "lives": 9_007_199_254_740_993_u64}}});
     let next = json!({"entities": [script, {"modle": ""}]}).to_string();
     let files = [("b.scene.json", &*next), ("b.lua", "entity.text = properties.lives .. '!'")];
     let buttons = [decoy, button].map(|keys| json!({"components": {"Button": keys}}));
@@ -141,7 +141,10 @@ fn steps_reach_what_they_name_and_a_scene_s_warnings_are_told() {
         else {
             return;
         };
-        assert_eq!((&report["ok"], &report["marks"][0]["texts"]), (&json!(true), &json!(["3!"])));
+        assert_eq!(
+            (&report["ok"], &report["marks"][0]["texts"]),
+            (&json!(true), &json!(["9007199254740993!"]))
+        );
         assert!(report["warnings"][0]["message"].as_str().unwrap().contains("modle"));
     }
 }

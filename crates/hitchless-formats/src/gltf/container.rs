@@ -38,7 +38,7 @@ pub(super) async fn open(ctx: &LoadContext) -> Result<(Root, u64, Option<Bytes>)
     let (json, binary) = if is_glb { split_glb(&file)? } else { (file, None) };
     let len = json.len() as u64;
     ctx.indivisible(Duration::from_nanos(NANOS_PER_JSON_BYTE * len)).await;
-    let root = parse(text::decode(&json).trim_end_matches('\0'))?;
+    let root = parse(text::decode_file(ctx, &json)?.trim_end_matches('\0'))?;
     check_version(&root.asset)?;
     let known = |name: &&String| {
         UNDERSTOOD.iter().chain(PICTURE_EXTENSIONS).any(|known| known == name)

@@ -19,9 +19,9 @@ const VERSION: f64 = 1.0;
 const DEEPEST_VALUE: u32 = 256;
 
 /// The text of the loader's file.
-pub(super) async fn decode<'a>(ctx: &LoadContext, bytes: &'a Bytes) -> Cow<'a, str> {
+pub(super) async fn decode<'a>(ctx: &LoadContext, bytes: &'a Bytes) -> Result<Cow<'a, str>> {
     ctx.indivisible(Duration::from_nanos(bytes.len() as u64 / 8)).await;
-    hitchless_formats::text::decode(bytes)
+    hitchless_formats::text::decode_file(ctx, bytes)
 }
 
 pub(super) struct Reader<'a> {
@@ -292,6 +292,8 @@ impl<'a> Reader<'a> {
             _ => self.word("a value", |word| match word {
                 "null" => Some(Value::Null),
                 "true" | "false" => Some(Value::Bool(word == "true")),
+                _ if let Ok(whole) = word.parse::<i64>() => Some(whole.into()),
+                _ if let Ok(whole) = word.parse::<u64>() => Some(whole.into()),
                 _ => word.parse().ok().filter(|number: &f64| number.is_finite()).map(Value::Number),
             })?,
         })

@@ -41,7 +41,7 @@ impl Loader for MaterialLoader {
 
     async fn load(&self, ctx: &LoadContext, settings: &ModelSettings) -> Result<Material> {
         let bytes = ctx.read().await?;
-        let text = decode(ctx, &bytes).await;
+        let text = decode(ctx, &bytes).await?;
         let json = &mut Reader::new(ctx, &text);
         let slot = |json: &mut Reader<'_>, space, placeholder| {
             let texture = ctx.depend(&json.path()?, settings.textures.with_color_space(space));

@@ -38,7 +38,7 @@ impl Loader for FileLoader {
         }
         let bytes = ctx.read().await?;
         ctx.reserve(bytes.len() as u64).await?;
-        let text = decode(ctx, &bytes).await;
+        let text = decode(ctx, &bytes).await?;
         let (json, mut data) = (&mut Reader::new(ctx, &text), SceneData::new());
         json.open(b'{')?;
         while let Some(key) = json.key(&["entities", "version", "environment", "preload"])? {

@@ -24,7 +24,10 @@ pub(super) struct Client(HttpOptions);
 impl From<JsValue> for Setback {
     fn from(error: JsValue) -> Self {
         let message = error.dyn_ref::<js_sys::Error>().map(|error| String::from(error.message()));
-        Self::passing(format_args!("the request failed: {}", message.unwrap_or_default()))
+        // It may quote the URL, whose query may be a secret.
+        let message = message.unwrap_or_default();
+        let before_query = message.split('?').next().unwrap_or_default();
+        Self::passing(format_args!("the request failed: {before_query}"))
     }
 }
 
@@ -106,9 +109,8 @@ impl Client {
         init.set_signal(Some(&request.0.signal()));
         let window = web_sys::window()
             .ok_or_else(|| Error::new(ErrorKind::Io, "there is no page to fetch from"))?;
-        let url = format!("{}{}", order.url, order.query);
         let response: Response =
-            self.settle(order, window.fetch_with_str_and_init(&url, &init)).await?;
+            self.settle(order, window.fetch_with_str_and_init(&order.url, &init)).await?;
         let header = |name| response.headers().get(name).ok().flatten();
         if !matches!(response.status(), 200 | 203) {
             let seconds = |text: String| {

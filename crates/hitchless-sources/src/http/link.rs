@@ -38,9 +38,8 @@ struct State {
 
 /// The download's end.
 pub(super) struct Order {
+    /// With the query, which may be a secret and so goes into no error.
     pub(super) url: String,
-    /// It may be a secret, and may change.
-    pub(super) query: String,
     limit: u64,
     link: Arc<Link>,
     result: Promise<Vec<u8>>,
@@ -60,11 +59,11 @@ enum News {
 }
 
 impl Order {
-    pub(super) fn new(url: String, query: String, limit: u64, turn: Turn) -> (Self, Delivery) {
+    pub(super) fn new(url: String, limit: u64, turn: Turn) -> (Self, Delivery) {
         let link = Arc::new(Link { state: Mutex::default(), _turn: turn });
         let (result, outcome) =
             promise(|| Error::new(ErrorKind::Panicked, "the download panicked"));
-        (Self { url, query, limit, link: link.clone(), result }, Delivery { link, result: outcome })
+        (Self { url, limit, link: link.clone(), result }, Delivery { link, result: outcome })
     }
 
     fn tell_read(&self, change: impl FnOnce(&mut State)) {

@@ -62,8 +62,9 @@ impl HttpSource {
 impl Source for HttpSource {
     async fn read(&self, path: &AssetPath, ctx: &ReadContext<'_>) -> Result<Bytes> {
         let turn = ctx.take_turn(&self.turns).await;
-        let url = format!("{}{}", self.base, utf8_percent_encode(path.as_str(), ESCAPED));
-        let (order, delivery) = Order::new(url, self.query.clone(), ctx.limits().file_bytes, turn);
+        let url =
+            format!("{}{}{}", self.base, utf8_percent_encode(path.as_str(), ESCAPED), self.query);
+        let (order, delivery) = Order::new(url, ctx.limits().file_bytes, turn);
         self.client.clone().start(order, ctx).await?;
         delivery.wait(ctx).await
     }

@@ -1,10 +1,11 @@
 //! The options of an HTTP source.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 /// How an [`HttpSource`](crate::HttpSource) behaves.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 #[cfg_attr(target_family = "wasm", allow(dead_code))]
 pub struct HttpOptions {
@@ -28,6 +29,21 @@ impl Default for HttpOptions {
             headers: Vec::new(),
             root_certificate: None,
         }
+    }
+}
+
+/// It leaves out the values of headers, which are often secrets.
+impl fmt::Debug for HttpOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.headers.iter().map(|(name, _)| name).collect();
+        f.debug_struct("HttpOptions")
+            .field("concurrency", &self.concurrency)
+            .field("timeout", &self.timeout)
+            .field("retries", &self.retries)
+            .field("first_delay", &self.first_delay)
+            .field("cache", &self.cache)
+            .field("headers", &names)
+            .finish_non_exhaustive()
     }
 }
 
@@ -55,13 +71,14 @@ impl HttpOptions {
         Self { cache: Some((folder.into(), limit)), ..self }
     }
 
-    /// Sends a header with every request, such as `Authorization`.
+    /// Sends a header with every request, such as `Authorization`. On the desktop, a redirect to
+    /// another server does not take it along.
     pub fn with_header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.to_owned(), value.to_owned()));
         self
     }
 
-    /// Trusts only this certificate, in PEM. Default: Mozilla's roots. A browser uses its own.
+    /// Trusts only the certificates in this PEM. Default: Mozilla's roots. A browser uses its own.
     pub fn with_root_certificate(self, pem: &[u8]) -> Self {
         Self { root_certificate: Some(pem.to_vec()), ..self }
     }

@@ -130,6 +130,73 @@ fn an_impostor_is_called_what_it_is() {
 }
 
 #[test]
+fn a_file_that_is_replaced_while_its_load_waits_for_memory_is_read_whole() {
+    for new in ["speed = 2500", "go"] {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name| folder.path().join(name);
+        std::fs::write(at("first.png"), red_png()).unwrap();
+        std::fs::write(at("a.txt"), "speed = 25").unwrap();
+        let builder = from_folder(folder.path()).workers(1).in_flight_limit(1);
+        let streamer = builder.loader_fn(&["txt"], |bytes| Ok(bytes.to_vec())).build();
+        // Until a pump uploads the picture, it fills the allowance.
+        let first = streamer.assets().load::<Texture>("first.png");
+        let text = streamer.assets().load::<Vec<u8>>("a.txt");
+        while first.partial().is_none()
+            || text.state() != State::Reading
+            || streamer.stats().busy_workers > 0
+        {
+            std::thread::yield_now();
+        }
+        std::fs::write(at("a.tmp"), new).unwrap();
+        std::fs::rename(at("a.tmp"), at("a.txt")).unwrap();
+        assert_eq!(*text.wait().unwrap(), new.as_bytes());
+    }
+}
+
+#[test]
+fn text_that_is_not_utf_8_gets_a_warning_or_is_refused_by_name() {
+    let gltf = Gltf::triangle().set("/nodes/0/name", "gr\u{fc}n").text();
+    let files = [
+        ("a.gltf", &gltf[..]),
+        ("a.scene.json", "{\"entities\": [{\"name\": \"gr\u{fc}n\"}]}"),
+        ("a.material.json", "{\"name\": \"gr\u{fc}n\"}"),
+        ("a.wgsl", "// gr\u{fc}n\nfn f() {}"),
+    ];
+    for (path, text) in files {
+        let load = |bytes: Vec<u8>| {
+            let streamer = in_memory(&[(path, &bytes)]);
+            let handle = streamer.assets().load_any(path);
+            handle.wait().map(|_| handle.warnings())
+        };
+        assert_eq!(load(text.into()), Ok(vec![]));
+        let warnings = load(text.chars().map(|latin_1| latin_1 as u8).collect()).unwrap();
+        assert!(warnings.len() == 1 && warnings[0].path == path, "{warnings:?}");
+        assert!(warnings[0].message.contains("save it as UTF-8"), "{warnings:?}");
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            let error = load(text.encode_utf16().flat_map(unit).collect()).unwrap_err();
+            assert!(error.path() == path && error.cause().contains("save it as UTF-8"), "{error}");
+        }
+    }
+}
+
+#[test]
+fn whole_numbers_keep_all_64_bits() {
+    let numbers = serde_json::json!([3, (1_u64 << 53) + 1, i64::MIN + 1, u64::MAX - 1, 0.5]);
+    let material = serde_json::json!({"extras": numbers}).to_string();
+    let streamer = in_memory(&[("a.material.json", material.as_bytes())]);
+    let material = streamer.assets().load::<model::Material>("a.material.json").wait().unwrap();
+    let model = Gltf::triangle().set("/extras", numbers.clone()).load().unwrap();
+    for extras in [&material.extras, &model.extras] {
+        let (read, written) = (extras.as_array().unwrap(), numbers.as_array().unwrap());
+        assert_eq!((read.len(), &read[0]), (written.len(), &Value::Number(3.0)));
+        for (read, written) in read.iter().zip(written) {
+            assert_eq!((read.as_i64(), read.as_u64()), (written.as_i64(), written.as_u64()));
+            assert_eq!(read.as_f64(), written.as_f64());
+        }
+    }
+}
+
+#[test]
 fn json_loads_however_an_editor_saved_it() {
     let gltf = Gltf::triangle().set("/nodes/0/name", "gr\u{fc}n \u{1f332}");
     let (clean, text) = (gltf.load().unwrap(), gltf.text().replace('\n', "\r\n"));
@@ -139,14 +206,7 @@ fn json_loads_however_an_editor_saved_it() {
     };
     let (little, big) = (u16::to_le_bytes, u16::to_be_bytes);
     let whole_floats = text.replace("\"count\": 3", "\"count\": 3.0").into_bytes();
-    for file in [
-        utf16(&marked, little),
-        utf16(&marked, big),
-        utf16(&text, little),
-        utf16(&text, big),
-        marked.into_bytes(),
-        whole_floats,
-    ] {
+    for file in [utf16(&marked, little), utf16(&marked, big), marked.into_bytes(), whole_floats] {
         let settings =
             ModelSettings::default().with_meshes(MeshSettings::default().with_keep_data(true));
         let model = in_memory(&[("a.gltf", &file)])

@@ -137,6 +137,101 @@ fn a_broken_download_resumes_only_if_the_rest_is_of_the_same_file() {
 }
 
 #[test]
+fn a_server_that_ignores_if_range_never_gives_half_of_each_version() {
+    let dated = |day: u8| format!("last-modified: Mon, 0{day} Jun 2026 10:00:00 GMT");
+    let cases = [
+        (dated(1), dated(1), "abcdef"),
+        (dated(1), dated(2), "afresh"),
+        (dated(1), "x: y".into(), "afresh"),
+        ("etag: \"1\"".into(), "x: y".into(), "afresh"),
+    ];
+    for (first, second, expected) in cases {
+        let server = Server::new(move |number, _, to| match number {
+            0 => send(to, &format!("200 OK\n{first}\ncontent-length: 6"), b"abc"),
+            1 => send_whole(to, &format!("206 Part\n{second}\ncontent-range: bytes 3-5/6"), b"def"),
+            _ => send_whole(to, "200 OK", b"afresh"),
+        });
+        assert_eq!(get(&server, hasty(), "a.txt").unwrap(), expected);
+    }
+}
+
+#[test]
+fn the_cache_tells_queries_apart() {
+    let server = Server::new(|_, head, to| match head {
+        _ if head.contains("if-none-match") => send(to, "304 Same", b""),
+        _ => {
+            send_whole(to, "200 OK\netag: \"1\"", if head.contains("=de") { b"de" } else { b"en" })
+        }
+    });
+    let folder = tempfile::tempdir().unwrap();
+    for language in ["en", "de", "en", "de"] {
+        let url = format!("{}?lang={language}", server.url);
+        let streamer = client(&url, hasty().with_cache(folder.path(), 1000)).build();
+        assert_eq!(*streamer.assets().load::<String>("a.txt").wait().unwrap(), language);
+    }
+    assert!(server.requests()[3].contains("if-none-match"));
+}
+
+#[test]
+fn two_users_of_one_cache_keep_near_its_limit() {
+    let server = Server::new(|_, _, to| send_whole(to, "200 OK\netag: \"1\"", &[b'a'; 100]));
+    let folder = tempfile::tempdir().unwrap();
+    let users =
+        [0; 2].map(|_| client(&server.url, hasty().with_cache(folder.path(), 4000)).build());
+    for number in 0..80 {
+        users[number % 2].assets().load_any(&format!("{number}.txt")).wait().unwrap();
+        let files = std::fs::read_dir(folder.path()).unwrap();
+        let used: u64 = files.map(|file| file.unwrap().metadata().unwrap().len()).sum();
+        assert!(used <= 4400, "{used}");
+    }
+}
+
+#[test]
+fn the_game_s_headers_follow_a_redirect_on_its_own_server_only() {
+    let other = Server::new(|_, _, to| send_whole(to, "200 OK", b"there"));
+    let away = format!("307 Go\nlocation: {}/c.txt?sig=a|b", other.url);
+    let own = Server::new(move |number, _, to| {
+        send_whole(to, if number == 0 { "302 Go\nlocation: ../v2/b.txt" } else { &away }, b"");
+    });
+    let options = hasty().with_header("Authorization", "secret").with_header("X-Api-Key", "secret");
+    assert!(!format!("{options:?}").contains("secret"));
+    assert_eq!(get(&own, options, "a.txt").unwrap(), "there");
+    let (second, third) = (&own.requests()[1], &other.requests()[0]);
+    assert!(
+        second.starts_with("get /v2/b.txt ") && second.matches("secret").count() == 2,
+        "{second}"
+    );
+    assert!(
+        third.starts_with("get /assets/c.txt?sig=a|b ") && !third.contains("secret"),
+        "{third}"
+    );
+}
+
+#[test]
+fn a_redirect_that_leads_nowhere_is_an_error_without_the_query() {
+    for location in ["a.txt?sig=secret", "ftp://127.0.0.1/a?sig=secret", "http://[?sig=secret"] {
+        let server = Server::new(move |_, _, to| {
+            send_whole(to, &format!("302 Go\nlocation: {location}"), b"");
+        });
+        let error = get(&server, hasty(), "a.txt").unwrap_err().to_string();
+        assert!(error.contains("redirect") && !error.contains("secret"), "{error}");
+    }
+}
+
+#[test]
+fn an_encoding_that_names_no_compression_is_passed_over() {
+    let with = |encoding: &'static str, body: Vec<u8>| {
+        let head = format!("200 OK\ncontent-encoding: {encoding}");
+        get(&Server::new(move |_, _, to| send_whole(to, &head, &body)), hasty(), "a.txt")
+    };
+    for encoding in ["", "aws-chunked", "UTF-8"] {
+        assert_eq!(with(encoding, "hi".into()).unwrap(), "hi");
+    }
+    assert_eq!(with("gzip, aws-chunked", gzip(b"hi")).unwrap(), "hi");
+    assert!(with("br", "hi".into()).unwrap_err().cause().contains("encoding br"));
+}
+
+#[test]
 fn downloads_run_side_by_side_with_no_worker() {
     let all_here = Barrier::new(12);
     let server = Server::new(move |_, _, to| {
@@ -240,10 +335,9 @@ fn https_works_with_a_trusted_certificate_only() {
     let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let tls = tls.with_single_cert(vec![own.cert.der().clone()], key).unwrap();
     let server = Server::with_tls(Some(tls.into()), |_, _, to| send_whole(to, "200 OK", b"secret"));
-    assert_eq!(
-        get(&server, hasty().with_root_certificate(own.cert.pem().as_bytes()), "a.txt").unwrap(),
-        "secret"
-    );
+    let other = rcgen::generate_simple_self_signed(["other".into()]).unwrap();
+    let trusting = hasty().with_root_certificate((other.cert.pem() + &own.cert.pem()).as_bytes());
+    assert_eq!(get(&server, trusting, "a.txt").unwrap(), "secret");
     assert!(get(&server, hasty(), "a.txt").unwrap_err().cause().contains("certificate"));
 }
 
@@ -328,7 +422,6 @@ fn downloads_keep_to_the_in_flight_limit_however_their_size_becomes_known() {
         most_in_flight(&small, hasty(), 150),
     ];
     assert!(with_length.requests()[60..].iter().all(|request| request.contains("if-none-match")));
-    eprintln!("PEAKS {peaks:?}");
     assert!(peaks.iter().all(|&peak| peak <= 12), "{peaks:?}");
 }
 
@@ -425,4 +518,23 @@ fn one_connection_serves_one_file_after_another() {
         streamer.assets().load_any(&format!("{n}.txt")).wait().unwrap();
     }
     assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_large_stalled_download_holds_up_no_more_urgent_one() {
+    let server = Server::new(|_, head, to| {
+        if head.contains("large") {
+            send(to, "200 OK\ncontent-length: 9000000", b"abc");
+            drop(to.read(&mut [0]));
+        } else {
+            send_whole(to, "200 OK", &vec![b'a'; 1 << 20]);
+        }
+    });
+    let patient = hasty().with_timeout(Duration::from_secs(3600));
+    let mut streamer = client(&server.url, patient).in_flight_limit(2 << 20).build();
+    let large = streamer.assets().preload_at(["large.txt"], Priority::LOW);
+    pump_until(&mut streamer, |it| it.stats().in_flight_bytes >= 9_000_000);
+    let wanted = streamer.assets().load_any("wanted.txt");
+    pump_until(&mut streamer, |_| wanted.is_done());
+    assert!(wanted.is_ready() && !large.is_done());
 }

@@ -100,9 +100,8 @@ fn json(value: &Value) -> Json {
     match (value, value["$asset"].as_str()) {
         (_, Some(path)) => path.into(),
         (Value::Bool(truth), _) => (*truth).into(),
-        (Value::Number(n), _) if n.fract() == 0.0 && n.abs() < i64::MAX as f64 => {
-            (*n as i64).into()
-        }
+        _ if let Some(whole) = value.as_i64() => whole.into(),
+        (Value::LargeUnsigned(whole), _) => (*whole).into(),
         (Value::Number(n), _) => (*n).into(),
         (Value::String(text), _) => text.as_str().into(),
         (Value::Array(items), _) => items.iter().map(json).collect(),

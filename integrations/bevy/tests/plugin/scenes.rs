@@ -215,6 +215,24 @@ fn game_with(components: serde_json::Value) -> Game {
 }
 
 #[test]
+fn a_component_keeps_all_64_bits_of_a_whole_number() {
+    #[derive(Component, Reflect, Debug, PartialEq)]
+    #[reflect(Component)]
+    struct Identity {
+        hash: u64,
+        seed: i64,
+    }
+
+    let identity = Identity { hash: u64::MAX - 1, seed: i64::MIN + 1 };
+    let mut game = game_with(json!({"Identity": {"hash": identity.hash, "seed": identity.seed}}));
+    game.app.register_type::<Identity>();
+    game.spawn(StreamedScene::new("a.scene.json"));
+    game.until(|game| game.count::<Identity>() == 1);
+    let nest = game.find("nest").unwrap();
+    assert_eq!(game.world().get::<Identity>(nest), Some(&identity));
+}
+
+#[test]
 fn components_are_built_by_reflection_and_are_there_only_while_the_scene_is_shown() {
     let spawner = json!({
         "every": 2, "offset": [1, 2.5, 3], "what": {"$asset": "crate.prefab.json"}, "mood": "Angry", "icon": "icon.png",

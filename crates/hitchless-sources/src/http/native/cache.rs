@@ -18,8 +18,8 @@ const EXTENSION: &str = "hitchless-cache";
 pub(super) struct DiskCache {
     folder: PathBuf,
     limit: u64,
-    /// At least the bytes in the folder, once they have been counted.
-    used: Mutex<Option<u64>>,
+    /// The bytes that may be written before the folder is listed again.
+    room: Mutex<u64>,
 }
 
 /// An entry that is open, with its content next to be read.
@@ -44,7 +44,7 @@ impl Entry {
 
 impl DiskCache {
     pub(super) fn new(folder: PathBuf, limit: u64) -> Self {
-        Self { folder, limit, used: Mutex::new(None) }
+        Self { folder, limit, room: Mutex::new(0) }
     }
 
     fn path(&self, url: &str) -> PathBuf {
@@ -54,7 +54,14 @@ impl DiskCache {
     }
 
     fn open(&self, url: &str) -> Option<(String, BufReader<File>)> {
-        let file = File::options().read(true).write(true).open(self.path(url)).ok()?;
+        // Windows sets the time of use only on a file that is open for writing.
+        let path = self.path(url);
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .open(&path)
+            .or_else(|_| File::open(&path))
+            .ok()?;
         let (mut file, mut line) = (BufReader::new(file), String::new());
         file.by_ref().take(1024).read_line(&mut line).ok()?;
         let etag = line
@@ -81,10 +88,10 @@ impl DiskCache {
         let size = (etag.len() + 5 + content.len()) as u64;
         let draft = self.folder.join(format!("draft-{:x}.{EXTENSION}", fastrand::u64(..)));
         // Held throughout, so that the count stays true.
-        let mut used = hitchless_core::__private::lock(&self.used);
+        let mut room = hitchless_core::__private::lock(&self.room);
         let mut write = || -> io::Result<()> {
             fs::create_dir_all(&self.folder)?;
-            self.make_room(&mut used, size)?;
+            self.make_room(&mut room, size)?;
             let mut file = File::create_new(&draft)?;
             file.write_all(
                 &[etag.as_bytes(), b"\n", &crc32fast::hash(content).to_le_bytes()].concat(),
@@ -99,8 +106,8 @@ impl DiskCache {
         }
     }
 
-    fn make_room(&self, used: &mut Option<u64>, size: u64) -> io::Result<()> {
-        if used.is_none_or(|used| used + size > self.limit) {
+    fn make_room(&self, room: &mut u64, size: u64) -> io::Result<()> {
+        if size > *room {
             let ours = fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path());
             let ours = ours.filter(|path| path.extension().is_some_and(|found| found == EXTENSION));
             let mut files: Vec<_> = ours
@@ -118,9 +125,10 @@ impl DiskCache {
                     total -= len;
                 }
             }
-            *used = Some(total);
+            // No more than a tenth is taken unseen, since another game may be writing here too.
+            *room = self.limit.saturating_sub(total).min(self.limit / 10);
         }
-        *used = used.map(|used| used + size);
+        *room = room.saturating_sub(size);
         Ok(())
     }
 }

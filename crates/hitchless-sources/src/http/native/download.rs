@@ -10,7 +10,7 @@ use pollster::block_on;
 use ureq::http::Response;
 use ureq::{Agent, Body};
 
-use super::Client;
+use super::{Client, redirects};
 use crate::http::link::Order;
 use crate::http::policy::{SILENCE, Setback};
 
@@ -40,6 +40,11 @@ impl From<ureq::Error> for Setback {
             }
             // Invalid data is how a refused certificate comes.
             Io(error) => (error.kind() != InvalidData, format!("the connection failed: {error}")),
+            // These quote the URL, whose query may be a secret.
+            ureq::Error::RequireHttpsOnly(_) => {
+                (false, "the server redirects from HTTPS to plain HTTP".to_owned())
+            }
+            ureq::Error::BadUri(_) => (false, "the server redirects to a bad URL".to_owned()),
             other => {
                 let passing =
                     matches!(other, BodyStalled | ConnectionFailed | HostNotFound | Protocol(_));
@@ -74,6 +79,25 @@ pub(super) struct Download<'a> {
 
 fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
+}
+
+/// What promises the same bytes: a strong tag, or else a date.
+fn validator(response: &Response<Body>) -> Option<&str> {
+    let tag_or_date = header(response, "etag").or(header(response, "last-modified"));
+    tag_or_date.filter(|tag| !tag.starts_with("W/"))
+}
+
+/// Hosts let an uploader put any text in this header, so only known compressions count.
+fn is_gzip(response: &Response<Body>) -> Result<bool> {
+    let listed = header(response, "content-encoding").unwrap_or_default().to_ascii_lowercase();
+    let mut names = listed.split(',').map(str::trim);
+    match names.clone().find(|name| ["br", "compress", "deflate", "zstd"].contains(name)) {
+        Some(name) => {
+            let cause = format!("the server sends the encoding {name}, and only gzip is read");
+            Err(Error::new(ErrorKind::Unsupported, cause))
+        }
+        None => Ok(names.any(|name| matches!(name, "gzip" | "x-gzip"))),
+    }
 }
 
 impl<'a> Download<'a> {
@@ -113,20 +137,15 @@ impl<'a> Download<'a> {
     }
 
     fn attempt(&mut self) -> Result<Vec<u8>, Setback> {
-        let mut request = self.agent.get(format!("{}{}", self.order.url, self.order.query));
-        for (name, value) in &self.client.headers {
-            request = request.header(name, value);
-        }
-        request = request.header("accept-encoding", "gzip");
+        let mut own = vec![("accept-encoding", "gzip".to_owned())];
         let resuming = self.version.validator.as_ref().filter(|_| !self.body.is_empty());
         if let Some(validator) = resuming {
-            request = request
-                .header("range", format!("bytes={}-", self.body.len()))
-                .header("if-range", validator);
+            own.push(("range", format!("bytes={}-", self.body.len())));
+            own.push(("if-range", validator.clone()));
         } else if let Some(etag) = &self.cached {
-            request = request.header("if-none-match", etag);
+            own.push(("if-none-match", etag.clone()));
         }
-        let response = request.call()?;
+        let response = redirects::get(self.agent, &self.order.url, &self.client.headers, &own)?;
         match response.status().as_u16() {
             200 | 203 => self.begin(&response)?,
             206 if resuming.is_some() && self.continues(&response) => {}
@@ -161,21 +180,8 @@ impl<'a> Download<'a> {
 
     fn begin(&mut self, response: &Response<Body>) -> Result<()> {
         let (etag, size) = (header(response, "etag"), response.body().content_length());
-        let is_gzip =
-            match header(response, "content-encoding").map(str::to_ascii_lowercase).as_deref() {
-                None | Some("identity") => false,
-                Some("gzip" | "x-gzip") => true,
-                Some(other) => {
-                    return Err(Error::new(
-                        ErrorKind::Unsupported,
-                        format_args!("the server sends the encoding {other}"),
-                    ));
-                }
-            };
-        // Only a strong tag promises the same bytes.
-        let validator = etag
-            .or(header(response, "last-modified"))
-            .filter(|tag| !tag.starts_with("W/") && size.is_some());
+        let is_gzip = is_gzip(response)?;
+        let validator = validator(response).filter(|_| size.is_some());
         // A body that only the end of the connection ends may have been cut off unseen.
         let is_delimited =
             size.is_some() || is_gzip || header(response, "transfer-encoding").is_some();
@@ -192,13 +198,13 @@ impl<'a> Download<'a> {
         block_on(self.order.expect(&mut self.body, size.unwrap_or(0), 0))
     }
 
+    /// Some servers ignore `If-Range`, so the answer must itself say that it is of the same version.
     fn continues(&self, response: &Response<Body>) -> bool {
         let (from, size) = (self.body.len(), self.version.size.unwrap_or(0));
         let range = header(response, "content-range")
             .and_then(|range| range.strip_prefix(&format!("bytes {from}-")));
         range.is_some_and(|rest| rest.ends_with(&format!("/{size}")))
-            && header(response, "etag")
-                .is_none_or(|etag| Some(etag) == self.version.etag.as_deref())
+            && validator(response) == self.version.validator.as_deref()
     }
 
     fn receive(&mut self, body: Body) -> Result<(), Setback> {

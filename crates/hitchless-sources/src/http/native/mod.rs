@@ -2,13 +2,14 @@
 
 mod cache;
 mod download;
+mod redirects;
 
 use std::sync::{Arc, Mutex};
 
 use hitchless_core::__private::lock;
 use hitchless_core::{Error, ErrorKind, ReadContext, Result};
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
 
 use super::link::Order;
 use super::options::HttpOptions;
@@ -23,6 +24,17 @@ pub(super) struct Client {
     headers: HeaderMap,
     cache: Option<DiskCache>,
     options: HttpOptions,
+}
+
+/// Every certificate of a bundle. `None` if it is damaged or has none.
+fn certificates(pem: &[u8]) -> Option<Vec<Certificate<'static>>> {
+    let mut all = Vec::new();
+    for item in parse_pem(pem) {
+        if let PemItem::Certificate(certificate) = item.ok()? {
+            all.push(certificate);
+        }
+    }
+    (!all.is_empty()).then_some(all)
 }
 
 impl Client {
@@ -40,12 +52,14 @@ impl Client {
                 header.ok_or_else(|| refuse(&format!("the header {name:?} is not valid")))?;
             headers.append(name, value);
         }
-        let roots =
-            match &options.root_certificate {
-                Some(pem) => RootCerts::new_with_certs(&[Certificate::from_pem(pem)
-                    .map_err(|_| refuse("the certificate is not in PEM"))?]),
-                None => RootCerts::WebPki,
-            };
+        let roots = match &options.root_certificate {
+            Some(pem) => {
+                let all =
+                    certificates(pem).ok_or_else(|| refuse("the certificate is not in PEM"))?;
+                RootCerts::new_with_certs(&all)
+            }
+            None => RootCerts::WebPki,
+        };
         #[allow(
             deprecated,
             reason = "the other provider is a long C build, and a game can install it"
@@ -63,6 +77,7 @@ impl Client {
             )
             .https_only(uri.scheme_str() == Some("https"))
             .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
+            .max_redirects(0)
             .http_status_as_error(false)
             .user_agent(concat!("hitchless/", env!("CARGO_PKG_VERSION")))
             .timeout_resolve(timeout)
