@@ -48,6 +48,9 @@ impl fmt::Debug for Texture {
 pub struct TextureSettings {
     /// Default: sRGB. In a model, the use in its material decides.
     pub color_space: ColorSpace,
+    /// Whether alpha says how much of a texel shows. The mips of an sRGB picture then weigh colour by
+    /// it. Default: yes. In a model, the use in its material decides.
+    pub alpha_is_coverage: bool,
     /// Whether it has mips: those in the file, or else a full chain that is made. Default: yes.
     pub mips: bool,
     /// A picture with a longer side is halved until it fits. Default: the device's limit.
@@ -62,6 +65,7 @@ impl Default for TextureSettings {
     fn default() -> Self {
         Self {
             color_space: ColorSpace::Srgb,
+            alpha_is_coverage: true,
             mips: true,
             max_size: None,
             keep_data: false,
@@ -75,6 +79,12 @@ impl TextureSettings {
     #[must_use]
     pub fn with_color_space(self, color_space: ColorSpace) -> Self {
         Self { color_space, ..self }
+    }
+
+    /// Sets whether alpha says how much of a texel shows, rather than being data or unused.
+    #[must_use]
+    pub fn with_alpha_as_coverage(self, alpha_is_coverage: bool) -> Self {
+        Self { alpha_is_coverage, ..self }
     }
 
     /// Turns the mip chain on or off.

@@ -91,8 +91,11 @@ impl<'a> Picture<'a> {
             bands = Some(Bands { resource, buffer: ctx.buffer(0).await?, rows: 0..0 });
         }
         let len = chain.byte_len() - bands.as_ref().map_or(0, |_| full.byte_len());
-        let (bytes, mips, keep_data) =
-            (ctx.buffer(len).await?, MipChain::new(&chain), settings.keep_data);
+        let (bytes, mips, keep_data) = (
+            ctx.buffer(len).await?,
+            MipChain::new(&chain, settings.alpha_is_coverage),
+            settings.keep_data,
+        );
         Ok(Self {
             ctx,
             keep_data,

@@ -7,21 +7,30 @@ use hitchless_core::{Dependency, Error, LoadContext, Result, Texture, TextureSet
 
 use super::container::PICTURE_EXTENSIONS;
 use super::document::{Document, Target, resolve};
+use super::glossiness;
 use super::schema::{self, Int, TextureUse, at, from_json};
 use crate::model::{AlphaMode, Filter, Image, Material, Sampler, TextureSlot, UvTransform, Wrap};
 use crate::{ModelSettings, Value};
 
 /// How a slot reads its picture, and what stands in for it.
-type Role = (ColorSpace, [u8; 4]);
-const COLOR: Role = (Srgb, [255; 4]);
-const GLOW: Role = (Srgb, [0, 0, 0, 255]);
-const FACTOR: Role = (Linear, [255; 4]);
-const NORMAL: Role = (Linear, [128, 128, 255, 255]);
+#[derive(Clone, Copy)]
+struct Role {
+    space: ColorSpace,
+    /// It matters only in sRGB. Elsewhere it has the default, so that the texture can be shared.
+    alpha_is_coverage: bool,
+    placeholder: [u8; 4],
+}
 
-fn extension_role(key: &str) -> Role {
+const COLOR: Role = Role { space: Srgb, alpha_is_coverage: false, placeholder: [255; 4] };
+const GLOW: Role = Role { placeholder: [0, 0, 0, 255], ..COLOR };
+const FACTOR: Role = Role { space: Linear, alpha_is_coverage: true, placeholder: [255; 4] };
+const NORMAL: Role = Role { placeholder: [128, 128, 255, 255], ..FACTOR };
+
+fn extension_role(key: &str, base_color: Role) -> Role {
     match key {
-        "diffuseTexture" | "specularGlossinessTexture" => COLOR,
-        "anisotropyTexture" => (Linear, [255, 128, 255, 255]),
+        "diffuseTexture" => base_color,
+        "specularGlossinessTexture" => COLOR,
+        "anisotropyTexture" => Role { placeholder: [255, 128, 255, 255], ..FACTOR },
         _ if key.ends_with("ColorTexture") => COLOR,
         _ if key.ends_with("NormalTexture") => NORMAL,
         _ => FACTOR,
@@ -33,7 +42,7 @@ struct Reader<'a> {
     document: &'a Document,
     settings: TextureSettings,
     images: Vec<Image>,
-    started: HashMap<(Int, ColorSpace), Dependency<Texture>>,
+    started: HashMap<(Int, TextureSettings), Dependency<Texture>>,
 }
 
 pub(super) async fn read(
@@ -88,8 +97,10 @@ impl Reader<'_> {
             extras: Value::from_json(&raw.extras),
             ..Material::default()
         };
+        let base_color =
+            Role { alpha_is_coverage: material.alpha_mode != AlphaMode::Opaque, ..COLOR };
         for (slot, raw, role) in [
-            (&mut material.base_color_texture, &pbr.base_color_texture, COLOR),
+            (&mut material.base_color_texture, &pbr.base_color_texture, base_color),
             (&mut material.normal_texture, &raw.normal_texture, NORMAL),
             (&mut material.metallic_roughness_texture, &pbr.metallic_roughness_texture, FACTOR),
             (&mut material.occlusion_texture, &raw.occlusion_texture, FACTOR),
@@ -102,12 +113,19 @@ impl Reader<'_> {
         for (extension, members) in raw.extensions.as_object().into_iter().flatten() {
             for (key, json) in members.as_object().into_iter().flatten() {
                 if key.ends_with("Texture") && json.get("index").is_some() {
-                    let slot = self.slot(&from_json(json, key)?, extension_role(key)).await?;
+                    let slot =
+                        self.slot(&from_json(json, key)?, extension_role(key, base_color)).await?;
                     material
                         .extension_textures
                         .extend(slot.map(|s| (format!("{extension}.{key}"), s)));
                 }
             }
+        }
+        // A file that has both has made its own conversion.
+        if pbr.is_empty()
+            && let Some(json) = raw.extensions.get(glossiness::EXTENSION)
+        {
+            glossiness::convert(self.ctx, &from_json(json, glossiness::EXTENSION)?, &mut material);
         }
         Ok(material)
     }
@@ -115,7 +133,7 @@ impl Reader<'_> {
     async fn slot(
         &mut self,
         raw: &TextureUse,
-        (space, placeholder): Role,
+        Role { space, alpha_is_coverage, placeholder }: Role,
     ) -> Result<Option<TextureSlot>> {
         let root = &self.document.root;
         let index = raw.index.ok_or_else(|| Error::malformed("a texture has no index"))?;
@@ -140,12 +158,18 @@ impl Reader<'_> {
         let (offset, rotation) = (transform.offset, transform.rotation);
         let transform =
             UvTransform { offset, rotation, scale: transform.scale.unwrap_or([1.0; 2]) };
-        let texture = self.texture(image, space).await?;
+        let settings =
+            self.settings.with_color_space(space).with_alpha_as_coverage(alpha_is_coverage);
+        let texture = self.texture(image, settings).await?;
         Ok(Some(TextureSlot { texture, sampler, tex_coord, transform, placeholder }))
     }
 
-    async fn texture(&mut self, index: Int, space: ColorSpace) -> Result<Dependency<Texture>> {
-        if let Some(started) = self.started.get(&(index, space)) {
+    async fn texture(
+        &mut self,
+        index: Int,
+        settings: TextureSettings,
+    ) -> Result<Dependency<Texture>> {
+        if let Some(started) = self.started.get(&(index, settings)) {
             return Ok(started.clone());
         }
         let (ctx, located) = (self.ctx, at("images", index.0));
@@ -159,13 +183,12 @@ impl Reader<'_> {
                 return Err(located(Error::malformed("it has no uri and no bufferView")));
             }
         };
-        let settings = self.settings.with_color_space(space);
         let texture: Dependency<Texture> = match target {
             Target::Data(bytes) => ctx.embed(&format!("images/{}", index.0), bytes, settings),
             Target::File(path) => ctx.depend(&path, settings),
         };
         self.images[index.0].texture.get_or_insert_with(|| texture.clone());
-        self.started.insert((index, space), texture.clone());
+        self.started.insert((index, settings), texture.clone());
         Ok(texture)
     }
 }

@@ -6,6 +6,7 @@ mod container;
 mod document;
 #[cfg(feature = "draco")]
 mod draco;
+mod glossiness;
 mod instances;
 mod material;
 mod mesh;

@@ -149,6 +149,12 @@ objects! {
         roughness_factor: Option<f32>,
         metallic_roughness_texture: Option<TextureUse>,
     }
+    SpecularGlossiness {
+        diffuse_factor: Option<[f32; 4]>,
+        specular_factor: Option<[f32; 3]>,
+        glossiness_factor: Option<f32>,
+        specular_glossiness_texture: Option<TextureUse>,
+    }
     TextureUse {
         index: Option<Int>,
         tex_coord: Int,
@@ -285,6 +291,16 @@ objects! {
     Spot {
         inner_cone_angle: f32,
         outer_cone_angle: Option<f32>,
+    }
+}
+
+impl Pbr {
+    pub(super) fn is_empty(&self) -> bool {
+        self.base_color_factor.is_none()
+            && self.base_color_texture.is_none()
+            && self.metallic_factor.is_none()
+            && self.roughness_factor.is_none()
+            && self.metallic_roughness_texture.is_none()
     }
 }
 

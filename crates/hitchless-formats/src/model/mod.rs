@@ -103,7 +103,9 @@ impl ModelSettings {
     /// Sets how its pictures become textures.
     #[must_use]
     pub fn with_textures(self, textures: TextureSettings) -> Self {
-        Self { textures: textures.with_color_space(Default::default()), ..self }
+        // Each material decides these two, so they must not tell one model from another.
+        let textures = textures.with_color_space(Default::default()).with_alpha_as_coverage(true);
+        Self { textures, ..self }
     }
 
     /// Has `name` called on a worker for each material, to [depend](LoadContext::depend) on what

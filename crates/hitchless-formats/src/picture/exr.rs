@@ -1,4 +1,5 @@
-//! OpenEXR, block by block, as half floats: the first layer with colour, at its largest size.
+//! OpenEXR, block by block, as half floats: the first layer with colour, at its largest size, in its
+//! display window, and with straight alpha.
 
 use std::io::Cursor;
 use std::time::Duration;
@@ -46,7 +47,11 @@ pub(super) async fn load(
         |header: &Header| !header.deep && destinations(header).iter().any(|to| to.contains(&0));
     let layer = reader.headers().iter().position(has_colour);
     let layer = layer.ok_or_else(|| Error::new(ErrorKind::Unsupported, "the EXR has no colour"))?;
-    let size = reader.headers()[layer].layer_size;
+    let header = &reader.headers()[layer];
+    let (size, stored) = (header.shared_attributes.display_window.size, header.layer_size);
+    // What lies outside the window is decoded too, so it is held to the limits.
+    let stored = TextureDesc::new(stored.0 as u32, stored.1 as u32, TextureFormat::Rgba16Float);
+    ctx.halvings_to_fit(&stored, &settings.with_max_size(1))?;
     let desc = TextureDesc::new(size.0 as u32, size.1 as u32, TextureFormat::Rgba16Float);
     ctx.halvings_to_fit(&desc, settings)?;
     let chunks =
@@ -61,8 +66,13 @@ impl Surfaces for Blocks<'_> {
         let header = self.0.headers()[self.1].clone();
         let (destinations, width) = (destinations(&header), surface.width as usize);
         let texels: &mut [[[u8; 2]; 4]] = surface.bytes.as_chunks_mut().0.as_chunks_mut().0;
+        let has_alpha = destinations.contains(&(3..4));
+        let window = header.shared_attributes.display_window.position;
+        let stored = header.own_attributes.layer_position;
+        let (left, top) =
+            (i64::from(stored.0) - i64::from(window.0), i64::from(stored.1) - i64::from(window.1));
         for stretch in texels.chunks_mut(32 << 10) {
-            stretch.fill([0.0, 0.0, 0.0, 1.0].map(to_half));
+            stretch.fill([0.0, 0.0, 0.0, f32::from(!has_alpha)].map(to_half));
             ctx.checkpoint().await;
         }
         let samples = header.max_block_pixel_size().area() * destinations.len();
@@ -73,22 +83,46 @@ impl Surfaces for Blocks<'_> {
                 .and_then(|c| UncompressedBlock::decompress_chunk(c, self.0.meta_data(), false));
             for line in block.map_err(explain)?.lines(&header.channels) {
                 let (at, channel) = (line.location.position, line.location.channel);
-                let out = texels.iter_mut().skip(at.1 * width + at.0);
+                let (x, y) = (left + at.0 as i64, top + at.1 as i64);
+                let Some(row) =
+                    usize::try_from(y).ok().and_then(|y| texels.chunks_mut(width).nth(y))
+                else {
+                    continue;
+                };
+                let out = row.iter_mut().skip(x.max(0) as usize);
+                let cut = (-x).max(0) as usize;
                 let put = |(out, value): (&mut [[u8; 2]; 4], f32)| {
                     out[destinations[channel].clone()].fill(to_half(value));
                 };
                 match header.channels.list[channel].sample_type {
                     SampleType::F16 => out
-                        .zip(line.read_samples::<half::f16>().flatten().map(f32::from))
+                        .zip(line.read_samples::<half::f16>().flatten().skip(cut).map(f32::from))
                         .for_each(put),
-                    SampleType::F32 => out.zip(line.read_samples::<f32>().flatten()).for_each(put),
+                    SampleType::F32 => {
+                        out.zip(line.read_samples::<f32>().flatten().skip(cut)).for_each(put)
+                    }
                     SampleType::U32 => out
-                        .zip(line.read_samples::<u32>().flatten().map(|v| v as f32))
+                        .zip(line.read_samples::<u32>().flatten().skip(cut).map(|v| v as f32))
                         .for_each(put),
                 }
             }
         }
+        if has_alpha {
+            for stretch in texels.chunks_mut(8 << 10) {
+                stretch.iter_mut().for_each(straighten);
+                ctx.checkpoint().await;
+            }
+        }
         Ok(())
+    }
+}
+
+/// An EXR's colour is multiplied by its alpha. Light with no alpha, such as a flame's, is kept.
+fn straighten(texel: &mut [[u8; 2]; 4]) {
+    let value = |bytes: [u8; 2]| half::f16::from_le_bytes(bytes).to_f32();
+    let alpha = value(texel[3]);
+    if alpha > 0.0 && alpha < 1.0 {
+        texel[..3].iter_mut().for_each(|part| *part = to_half(value(*part) / alpha));
     }
 }
 

@@ -26,17 +26,20 @@ fn taps(index: usize, len: usize) -> impl Iterator<Item = (usize, f32)> {
     (2 * index..).zip(weights).take(count)
 }
 
-/// Adds a row of texels to `sums`. sRGB is added as light, weighted by alpha.
-fn add_row(format: TextureFormat, row: &[u8], weight: f32, sums: &mut [f32]) {
+/// Adds a row of texels to `sums`. sRGB is added as light, and weighted by alpha if `is_weighted`.
+fn add_row(format: TextureFormat, is_weighted: bool, row: &[u8], weight: f32, sums: &mut [f32]) {
     match format {
         TextureFormat::Rgba8Srgb => {
             let light = &*LIGHT;
             for (sum, &[r, g, b, a]) in
                 sums.as_chunks_mut::<4>().0.iter_mut().zip(row.as_chunks().0)
             {
-                let cover = weight * (f32::from(a) / 255.0).max(LEAST_WEIGHT);
-                let [r, g, b] = [r, g, b].map(|code| light[usize::from(code)]);
-                sum.iter_mut().zip([r, g, b, 1.0]).for_each(|(sum, value)| *sum += cover * value);
+                let alpha = (f32::from(a) / 255.0).max(LEAST_WEIGHT);
+                let cover = if is_weighted { alpha } else { 1.0 };
+                let [r, g, b] = [r, g, b].map(|code| cover * light[usize::from(code)]);
+                sum.iter_mut()
+                    .zip([r, g, b, alpha])
+                    .for_each(|(sum, value)| *sum += weight * value);
             }
         }
         TextureFormat::R16Float | TextureFormat::Rgba16Float => {
@@ -47,10 +50,11 @@ fn add_row(format: TextureFormat, row: &[u8], weight: f32, sums: &mut [f32]) {
     }
 }
 
-fn store(format: TextureFormat, texel: [f32; 4], out: &mut [u8]) {
+fn store(format: TextureFormat, is_weighted: bool, texel: [f32; 4], out: &mut [u8]) {
     match format {
         TextureFormat::Rgba8Srgb => {
-            let code = |light: f32| match light / texel[3] {
+            let cover = if is_weighted { texel[3] } else { 1.0 };
+            let code = |light: f32| match light / cover {
                 dark if dark <= 0.003_130_8 => dark * 12.92,
                 other => 1.055 * other.powf(1.0 / 2.4) - 0.055,
             };
@@ -65,7 +69,13 @@ fn store(format: TextureFormat, texel: [f32; 4], out: &mut [u8]) {
 }
 
 /// Fills `below` with level 1 of a texture whose level 0 is `above`.
-pub(super) async fn shrink(ctx: &LoadContext, desc: &TextureDesc, above: &[u8], below: &mut [u8]) {
+pub(super) async fn shrink(
+    ctx: &LoadContext,
+    desc: &TextureDesc,
+    alpha_is_coverage: bool,
+    above: &[u8],
+    below: &mut [u8],
+) {
     let (format, texel_bytes) = (desc.format, desc.format.block_bytes() as usize);
     let is_half = matches!(format, TextureFormat::R16Float | TextureFormat::Rgba16Float);
     let channels = if is_half { texel_bytes / 2 } else { texel_bytes };
@@ -82,7 +92,13 @@ pub(super) async fn shrink(ctx: &LoadContext, desc: &TextureDesc, above: &[u8], 
         for (layer, of_layer) in layers {
             for (y, of_row) in taps(y, height) {
                 let row = &above[(layer * height + y) * width * texel_bytes..];
-                add_row(format, &row[..width * texel_bytes], of_layer * of_row, &mut sums);
+                add_row(
+                    format,
+                    alpha_is_coverage,
+                    &row[..width * texel_bytes],
+                    of_layer * of_row,
+                    &mut sums,
+                );
             }
         }
         for (x, out) in out.chunks_mut(texel_bytes).enumerate() {
@@ -91,7 +107,7 @@ pub(super) async fn shrink(ctx: &LoadContext, desc: &TextureDesc, above: &[u8], 
                 let sums = &sums[x * channels..][..channels];
                 texel.iter_mut().zip(sums).for_each(|(value, sum)| *value += weight * sum);
             }
-            store(format, texel, out);
+            store(format, alpha_is_coverage, texel, out);
         }
         ctx.checkpoint().await;
     }

@@ -70,7 +70,8 @@ pub(super) async fn assemble(
         let own = &mut below[..range.len()];
         if level >= in_file {
             let source = &above[chain.level_range(level - 1)];
-            shrink(ctx, &chain.from_level(level - 1), source, own).await;
+            shrink(ctx, &chain.from_level(level - 1), settings.alpha_is_coverage, source, own)
+                .await;
             continue;
         }
         let layer_bytes = range.len() / chain.level_layers(level) as usize;

@@ -141,15 +141,16 @@ impl Surfaces {
         let strength =
             material.extensions["KHR_materials_emissive_strength"]["emissiveStrength"].as_f64();
         let [r, g, b] = material.emissive.map(|part| part * strength.unwrap_or(1.0) as f32);
-        let is_glossy =
-            material.extensions["KHR_materials_pbrSpecularGlossiness"] != hitchless::Value::Null;
-        let (metallic, roughness) =
-            if is_glossy { (0.0, 0.5) } else { (material.metallic, material.roughness) };
         let cutoff = if let AlphaMode::Mask(cutoff) = material.alpha_mode { cutoff } else { 0.0 };
         let mut numbers = vec![
             material.base_color,
             [r, g, b, f32::from(material.unlit)],
-            [metallic, roughness, material.normal_scale, material.occlusion_strength],
+            [
+                material.metallic,
+                material.roughness,
+                material.normal_scale,
+                material.occlusion_strength,
+            ],
             [
                 cutoff,
                 f32::from(material.alpha_mode != AlphaMode::Blend),

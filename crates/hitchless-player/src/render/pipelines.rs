@@ -48,10 +48,8 @@ pub(super) fn layout(
 
 /// In the order of the shader's.
 pub(super) fn slots(material: &Material) -> [Option<&TextureSlot>; 5] {
-    let diffuse =
-        material.extension_textures.get("KHR_materials_pbrSpecularGlossiness.diffuseTexture");
     [
-        material.base_color_texture.as_ref().or(diffuse),
+        material.base_color_texture.as_ref(),
         material.metallic_roughness_texture.as_ref(),
         material.normal_texture.as_ref(),
         material.occlusion_texture.as_ref(),

@@ -43,10 +43,13 @@ impl Loader for MaterialLoader {
         let bytes = ctx.read().await?;
         let text = decode(ctx, &bytes).await?;
         let json = &mut Reader::new(ctx, &text);
-        let slot = |json: &mut Reader<'_>, space, placeholder| {
-            let texture = ctx.depend(&json.path()?, settings.textures.with_color_space(space));
-            Ok::<_, hitchless_core::Error>(Some(TextureSlot::new(texture, placeholder)))
+        let slot = |path: &str, textures, placeholder| {
+            TextureSlot::new(ctx.depend(path, textures), placeholder)
         };
+        let data = settings.textures.with_color_space(Linear);
+        let color = settings.textures.with_color_space(Srgb).with_alpha_as_coverage(false);
+        // It is loaded once the alpha mode is known.
+        let mut base_color_path = None;
         let (mut m, mut cutoff, mut uv_scale) = (Material::default(), 0.5, [1.0; 2]);
         // Unlike in glTF, a material that does not say is no metal.
         m.metallic = 0.0;
@@ -56,18 +59,24 @@ impl Loader for MaterialLoader {
                 "name" => m.name = json.string()?.into_owned(),
                 "version" => json.version()?,
                 "base_color" => m.base_color = json.numbers()?,
-                "base_color_texture" => m.base_color_texture = slot(json, Srgb, [255; 4])?,
+                "base_color_texture" => base_color_path = Some(json.path()?),
                 "metallic" => m.metallic = json.number()?,
                 "roughness" => m.roughness = json.number()?,
                 "metallic_roughness_texture" => {
-                    m.metallic_roughness_texture = slot(json, Linear, [255; 4])?
+                    m.metallic_roughness_texture = Some(slot(&json.path()?, data, [255; 4]))
                 }
-                "normal_texture" => m.normal_texture = slot(json, Linear, [128, 128, 255, 255])?,
+                "normal_texture" => {
+                    m.normal_texture = Some(slot(&json.path()?, data, [128, 128, 255, 255]))
+                }
                 "normal_scale" => m.normal_scale = json.number()?,
-                "occlusion_texture" => m.occlusion_texture = slot(json, Linear, [255; 4])?,
+                "occlusion_texture" => {
+                    m.occlusion_texture = Some(slot(&json.path()?, data, [255; 4]))
+                }
                 "occlusion_strength" => m.occlusion_strength = json.number()?,
                 "emissive" => m.emissive = json.numbers()?,
-                "emissive_texture" => m.emissive_texture = slot(json, Srgb, [0, 0, 0, 255])?,
+                "emissive_texture" => {
+                    m.emissive_texture = Some(slot(&json.path()?, color, [0, 0, 0, 255]))
+                }
                 "alpha_cutoff" => cutoff = json.number()?,
                 "double_sided" => m.double_sided = json.boolean()?,
                 "unlit" => m.unlit = json.boolean()?,
@@ -92,6 +101,8 @@ impl Loader for MaterialLoader {
         if let AlphaMode::Mask(below) = &mut m.alpha_mode {
             *below = cutoff;
         }
+        let base_color = color.with_alpha_as_coverage(m.alpha_mode != AlphaMode::Opaque);
+        m.base_color_texture = base_color_path.map(|path| slot(&path, base_color, [255; 4]));
         let slots = [
             &mut m.base_color_texture,
             &mut m.metallic_roughness_texture,

@@ -2,6 +2,7 @@
 #![cfg(all(feature = "formats", feature = "hecs-0_11", feature = "zip", feature = "wgpu-29"))]
 
 mod allocations;
+mod alpha;
 mod archives;
 mod bad_models;
 mod compressed_models;

@@ -109,7 +109,8 @@ fn a_material_keeps_its_values_and_each_picture_takes_the_colour_space_of_its_us
     assert_eq!(m.textures().map(is_srgb).collect::<Vec<_>>(), [true, false, false, true, false]);
     assert_eq!(
         m.textures().map(|slot| slot.texture.id()).collect::<std::collections::HashSet<_>>().len(),
-        2
+        3,
+        "as colour with and without coverage, and as data"
     );
 }
 
@@ -293,4 +294,35 @@ fn a_model_s_texture_settings_reach_its_pictures() {
     let model =
         streamer.assets().request::<Model>("a.glb").settings(settings).load().wait().unwrap();
     assert_eq!(model.images[0].texture.as_ref().unwrap().get().unwrap().desc().levels, 1);
+}
+
+#[test]
+fn a_specular_glossiness_material_becomes_metallic_roughness() {
+    let load = |glossy: serde_json::Value| {
+        let material =
+            serde_json::json!({"extensions": {"KHR_materials_pbrSpecularGlossiness": glossy}});
+        let gltf = Gltf::textured("a.png").set("/materials/0", material).text();
+        let picture = crate::fixtures::red_png();
+        let streamer =
+            crate::fixtures::in_memory(&[("a.gltf", gltf.as_bytes()), ("a.png", &picture)]);
+        let model = streamer.assets().load::<Model>("a.gltf");
+        (model.wait().unwrap().materials[0].clone(), model.warnings())
+    };
+    // Each is a known material as a specular-glossiness exporter would write it.
+    for (color, metallic) in [([0.8, 0.1, 0.1], 0.0), ([1.0, 0.77, 0.34], 1.0), ([0.6; 3], 0.5_f32)]
+    {
+        let specular = color.map(|part: f32| 0.04 * (1.0 - metallic) + part * metallic);
+        let unreflected = (1.0 - specular.into_iter().fold(0.0, f32::max)).max(1e-6);
+        let [r, g, b] = color.map(|part| part * (1.0 - metallic) * 0.96 / unreflected);
+        let (material, warnings) = load(serde_json::json!({
+            "diffuseFactor": [r, g, b, 0.5], "specularFactor": specular, "glossinessFactor": 0.75,
+            "diffuseTexture": {"index": 0},
+        }));
+        let found = [&material.base_color[..], &[material.metallic, material.roughness]].concat();
+        let expected = [&color[..], &[0.5, metallic, 0.25]].concat();
+        assert!(found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 0.01), "{found:?}");
+        assert!(material.base_color_texture.is_some() && warnings.is_empty());
+    }
+    let (material, warnings) = load(serde_json::json!({"specularGlossinessTexture": {"index": 0}}));
+    assert!(material.metallic == 0.0 && warnings[0].message.contains("not converted"));
 }

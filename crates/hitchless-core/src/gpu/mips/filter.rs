@@ -1,5 +1,6 @@
 //! The box filter in portable code.
 
+use super::Mean;
 use super::srgb::TABLES;
 
 type Pixel = [u8; 4];
@@ -42,13 +43,12 @@ pub(super) fn halve_linear(top: &[Pixel], bottom: &[Pixel], out: &mut [Pixel], r
     }
 }
 
-/// Averages light, weighted by alpha so that hidden colour does not bleed into what shows.
-pub(super) fn halve_srgb(top: &[Pixel], bottom: &[Pixel], out: &mut [Pixel]) {
+pub(super) fn halve_srgb(mean: Mean, top: &[Pixel], bottom: &[Pixel], out: &mut [Pixel]) {
     let tables = &*TABLES;
     for (quad, out) in quads(top, bottom).zip(out) {
         let alphas = quad.map(|pixel| u32::from(pixel[3]));
         let coverage: u32 = alphas.iter().sum();
-        let even = alphas == [alphas[0]; 4];
+        let even = mean == Mean::OfLight || alphas == [alphas[0]; 4];
         let channel = |c: usize| {
             let lights = quad.map(|pixel| tables.light(pixel[c]));
             tables.byte(if even {
@@ -63,17 +63,19 @@ pub(super) fn halve_srgb(top: &[Pixel], bottom: &[Pixel], out: &mut [Pixel]) {
 }
 
 /// The same filter for a level with an odd side.
-pub(super) fn shrink_odd(srgb: bool, rows: [&[Pixel]; 3], down: &Taps, out: &mut [Pixel]) {
+pub(super) fn shrink_odd(mean: Mean, rows: [&[Pixel]; 3], down: &Taps, out: &mut [Pixel]) {
     // Keeps the colour of a wholly hidden area, which filtering on the GPU can bring into view.
     const LEAST_ALPHA: f32 = 1e-6;
     let tables = &*TABLES;
     let width = rows[0].len();
+    let (srgb, is_weighted) = (mean != Mean::OfBytes, mean == Mean::OfVisibleLight);
+    let weight_of = |alpha: f32| if is_weighted { alpha } else { 1.0 };
     let value = |[r, g, b, a]: Pixel| {
         if !srgb {
             return [r, g, b, a].map(f32::from);
         }
         let alpha = f32::from(a) + LEAST_ALPHA;
-        let [r, g, b] = [r, g, b].map(|byte| tables.light(byte) as f32 * alpha);
+        let [r, g, b] = [r, g, b].map(|byte| tables.light(byte) as f32 * weight_of(alpha));
         [r, g, b, alpha]
     };
     let add = |sum: [f32; 4], value: [f32; 4], weight: f32| -> [f32; 4] {
@@ -91,7 +93,7 @@ pub(super) fn shrink_odd(srgb: bool, rows: [&[Pixel]; 3], down: &Taps, out: &mut
         left = right;
         *out = sum.map(|channel| (channel + 0.5) as u8);
         if srgb {
-            (0..3).for_each(|c| out[c] = tables.byte((sum[c] / sum[3] + 0.5) as u32));
+            (0..3).for_each(|c| out[c] = tables.byte((sum[c] / weight_of(sum[3]) + 0.5) as u32));
         }
     }
 }

@@ -13,7 +13,16 @@ use super::shape::TextureDesc;
 /// Tracks which rows of an RGBA8 chain are made. The caller writes level 0, top row first.
 pub(crate) struct MipChain {
     levels: Vec<Level>,
-    srgb: bool,
+    mean: Mean,
+}
+
+/// How texels are averaged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mean {
+    OfBytes,
+    OfLight,
+    /// Weighted by alpha, so that hidden colour does not bleed into what shows.
+    OfVisibleLight,
 }
 
 struct Level {
@@ -25,14 +34,18 @@ struct Level {
 }
 
 impl MipChain {
-    pub(crate) fn new(desc: &TextureDesc) -> Self {
+    pub(crate) fn new(desc: &TextureDesc, alpha_is_coverage: bool) -> Self {
         let level = |level| {
             let (width, height) = desc.level_size(level);
             let offset = desc.level_range(level).start.saturating_sub(desc.level_range(0).end);
             Level { offset, width: width as usize, height: height as usize, rows_made: 0 }
         };
-        let srgb = desc.format == TextureFormat::Rgba8Srgb;
-        Self { levels: (0..desc.levels).map(level).collect(), srgb }
+        let mean = match desc.format {
+            TextureFormat::Rgba8Srgb if alpha_is_coverage => Mean::OfVisibleLight,
+            TextureFormat::Rgba8Srgb => Mean::OfLight,
+            _ => Mean::OfBytes,
+        };
+        Self { levels: (0..desc.levels).map(level).collect(), mean }
     }
 
     /// The first row of level 0 that a mip still to be made depends on.
@@ -61,10 +74,10 @@ impl MipChain {
                 let out = &mut target[y * level.width..][..level.width];
                 if taps.count == 2 && above.width.is_multiple_of(2) {
                     // Halves round up and down on alternate levels, so that no drift builds up.
-                    halve(self.srgb, row(2 * y), row(2 * y + 1), out, 2 - index as u32 % 2);
+                    halve(self.mean, row(2 * y), row(2 * y + 1), out, 2 - index as u32 % 2);
                 } else {
                     let rows = [0, 1, 2].map(|tap| row(2 * y + tap.min(taps.count - 1)));
-                    filter::shrink_odd(self.srgb, rows, &taps, out);
+                    filter::shrink_odd(self.mean, rows, &taps, out);
                 }
                 level.rows_made += 1;
             }
@@ -72,16 +85,16 @@ impl MipChain {
     }
 }
 
-fn halve(srgb: bool, top: &[[u8; 4]], bottom: &[[u8; 4]], out: &mut [[u8; 4]], round: u32) {
+fn halve(mean: Mean, top: &[[u8; 4]], bottom: &[[u8; 4]], out: &mut [[u8; 4]], round: u32) {
     #[cfg(target_arch = "x86_64")]
-    let done = x86::halve(srgb, top, bottom, out, round);
+    let done = x86::halve(mean, top, bottom, out, round);
     #[cfg(not(target_arch = "x86_64"))]
     let done = 0;
     let (top, bottom, out) = (&top[2 * done..], &bottom[2 * done..], &mut out[done..]);
-    if srgb {
-        filter::halve_srgb(top, bottom, out);
-    } else {
+    if mean == Mean::OfBytes {
         filter::halve_linear(top, bottom, out, round);
+    } else {
+        filter::halve_srgb(mean, top, bottom, out);
     }
 }
 

@@ -6,13 +6,13 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::filter;
 use super::srgb::{LIGHT_SHIFT, TABLES, Tables};
+use super::{Mean, filter};
 
 type Pixel = [u8; 4];
 
 pub(super) fn halve(
-    srgb: bool,
+    kind: Mean,
     top: &[Pixel],
     bottom: &[Pixel],
     out: &mut [Pixel],
@@ -22,7 +22,7 @@ pub(super) fn halve(
         return 0;
     }
     // SAFETY: the processor has AVX2.
-    unsafe { halve_avx2(srgb, top, bottom, out, round) }
+    unsafe { halve_avx2(kind, top, bottom, out, round) }
 }
 
 pub(super) fn widen_rgb(rgb: &[u8], rgba: &mut [u8]) -> usize {
@@ -47,17 +47,20 @@ fn widen_avx2(rgb: &[u8], rgba: &mut [u8]) -> usize {
 }
 
 #[target_feature(enable = "avx2")]
-fn halve_avx2(srgb: bool, top: &[Pixel], bottom: &[Pixel], out: &mut [Pixel], round: u32) -> usize {
+fn halve_avx2(kind: Mean, top: &[Pixel], bottom: &[Pixel], out: &mut [Pixel], round: u32) -> usize {
     let tables = &*TABLES;
     let blocks = out.as_chunks_mut::<8>().0;
     let rows = top.as_chunks::<16>().0.iter().zip(bottom.as_chunks::<16>().0);
     for ((top, bottom), out) in rows.zip(blocks.iter_mut()) {
         let ([a, b], [c, d]) = (left_and_right(top), left_and_right(bottom));
-        let mean =
-            if srgb { mean_srgb(tables, [a, b, c, d]) } else { Some(mean([a, b, c, d], round)) };
+        let mean = if kind != Mean::OfBytes {
+            mean_srgb(tables, [a, b, c, d])
+        } else {
+            Some(mean([a, b, c, d], round))
+        };
         match mean {
             Some(mean) => *out = cast(_mm256_permute4x64_epi64::<0b11_01_10_00>(mean)),
-            None => filter::halve_srgb(top, bottom, out),
+            None => filter::halve_srgb(kind, top, bottom, out),
         }
     }
     blocks.len() * 8
