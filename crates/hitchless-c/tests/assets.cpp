@@ -60,7 +60,9 @@ TEST_CASE("failures name the file and the cause") {
     CHECK(doctest::String(model.info().problems) == doctest::Contains("a.tga"));
     auto strict = make<hl_asset_options>();
     strict.strict = true;
-    CHECK(game->load("a.gltf", strict).info().status == HL_ERROR_NOT_FOUND);
+    const Asset tried_again = game->load("a.gltf", strict);
+    game.until([&] { return tried_again.is_done(); });
+    CHECK(tried_again.info().status == HL_ERROR_NOT_FOUND);
     game.is_gpu_full = true;
     game.files["b.gltf"] = game.files["a.gltf"];
     CHECK_THROWS_WITH(game->load("b.gltf").wait(), doctest::Contains("no room"));

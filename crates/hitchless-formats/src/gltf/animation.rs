@@ -8,6 +8,7 @@ use hitchless_core::{Error, LoadContext, Result};
 use super::document::Document;
 use super::scene::node_indices;
 use super::schema::{self, Int, at};
+use crate::Value;
 use crate::model::{Animation, Channel, Interpolation, Model, Property, Skin, Transform};
 
 /// Reads both into `model`, and counts the memory that they take.
@@ -39,7 +40,13 @@ async fn skin(ctx: &LoadContext, document: &Document, raw: &schema::Skin) -> Res
         return Err(Error::malformed("it has fewer inverse bind matrices than joints"));
     }
     let skeleton = raw.skeleton.map(|index| index.within(&root.nodes, "nodes")).transpose()?;
-    Ok(Skin { name: raw.name.clone().unwrap_or_default(), joints, inverse_bind_matrices, skeleton })
+    Ok(Skin {
+        name: raw.name.clone().unwrap_or_default(),
+        joints,
+        inverse_bind_matrices,
+        skeleton,
+        extras: Value::from_json(&raw.extras),
+    })
 }
 
 struct Reader<'a> {
@@ -64,8 +71,22 @@ impl Reader<'_> {
         for (index, channel) in raw.channels.iter().enumerate() {
             channels.extend(self.channel(raw, channel).await.map_err(at("channels", index))?);
         }
+        if channels.len() < raw.channels.len() {
+            self.ctx.warn(format_args!(
+                "{} of the {} channels of the animation \"{}\" are left out: only a node's position, \
+                 rotation, scale and morph weights are read",
+                raw.channels.len() - channels.len(),
+                raw.channels.len(),
+                raw.name.as_deref().unwrap_or_default(),
+            ));
+        }
         let duration = channels.iter().filter_map(|c| c.times.last().copied()).fold(0.0, f32::max);
-        Ok(Animation { name: raw.name.clone().unwrap_or_default(), channels, duration })
+        Ok(Animation {
+            name: raw.name.clone().unwrap_or_default(),
+            channels,
+            duration,
+            extras: Value::from_json(&raw.extras),
+        })
     }
 
     /// `None` for a channel that moves something other than a node, which only extensions do.

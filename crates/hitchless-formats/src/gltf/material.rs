@@ -152,9 +152,16 @@ impl Reader<'_> {
         let sampler =
             sampler(texture.sampler.map_or(Ok(&default), |i| i.of(&root.samplers, "samplers"))?);
         let transform = &raw.extensions.transform;
-        let set = transform.tex_coord.unwrap_or(raw.tex_coord).0;
-        let tex_coord =
-            u8::try_from(set).map_err(|_| Error::malformed(format_args!("texCoord is {set}")))?;
+        let set = transform.tex_coord.map_or(raw.tex_coord, |set| set.0 as f64);
+        if set == -1.0 {
+            self.ctx.warn(format_args!(
+                "a use of textures[{}] has the texCoord -1, which is taken as 0",
+                index.0
+            ));
+        } else if set != f64::from(set as u8) {
+            return Err(Error::malformed(format_args!("texCoord is {set}")));
+        }
+        let tex_coord = set as u8;
         let (offset, rotation) = (transform.offset, transform.rotation);
         let transform =
             UvTransform { offset, rotation, scale: transform.scale.unwrap_or([1.0; 2]) };

@@ -7,6 +7,7 @@ use hitchless_core::{Attribute, Error, LoadContext, MeshData, MeshSettings, Resu
 
 use super::accessor::Elements;
 use super::document::Document;
+use super::joints;
 use super::schema::{self, Int, at, from_json};
 use crate::Value;
 use crate::geometry::Geometry;
@@ -26,17 +27,23 @@ pub(super) struct Unpacked {
     pub(super) indices: Vec<u32>,
 }
 
-/// What a primitive's materials need of its geometry.
+/// What a primitive's materials and skins need of its geometry.
 #[derive(Clone, Copy)]
 struct Needs {
     lit: bool,
     /// The texture coordinates of a texture in tangent space.
     tangent_set: Option<u8>,
+    /// The number of joints in the smallest skin that deforms it.
+    joints: Option<usize>,
 }
 
 impl Needs {
     fn and(self, other: Self) -> Self {
-        Self { lit: self.lit || other.lit, tangent_set: self.tangent_set.or(other.tangent_set) }
+        Self {
+            lit: self.lit || other.lit,
+            tangent_set: self.tangent_set.or(other.tangent_set),
+            ..self
+        }
     }
 
     fn of(material: Option<&Material>) -> Self {
@@ -50,7 +57,7 @@ impl Needs {
                 .or(other.map(|(_, slot)| slot))
                 .map(|slot| slot.tex_coord)
         });
-        Self { lit: material.is_none_or(|material| !material.unlit), tangent_set }
+        Self { lit: material.is_none_or(|material| !material.unlit), tangent_set, joints: None }
     }
 }
 
@@ -62,6 +69,7 @@ pub(super) async fn read(
 ) -> Result<Vec<MeshGroup>> {
     let root = &document.root;
     let mut plans = Vec::new();
+    let joints = joints::fewest_by_mesh(root);
     for (mesh, raw) in root.meshes.iter().enumerate() {
         for (index, primitive) in raw.primitives.iter().enumerate() {
             let material = primitive.material.map(|i| i.of(materials, "materials")).transpose();
@@ -69,6 +77,7 @@ pub(super) async fn read(
             for (_, material) in variants(root, primitive).map_err(at("meshes", mesh))? {
                 needs = needs.and(Needs::of(materials.get(material)));
             }
+            needs.joints = joints.get(&mesh).copied();
             let vertices = document.vertex_count(primitive);
             let mut child = None;
             if vertices >= LARGE {
@@ -192,8 +201,12 @@ impl Document {
             let width = attribute.components();
             let short = matches!(attribute, Attribute::Color(_))
                 || (is_target && attribute == Attribute::Tangent);
-            let widths = width - usize::from(short)..=width;
-            let values = self
+            let stored_width = match (&attribute, self.accessor(accessor)) {
+                (Attribute::TexCoord(_), Some(stored)) if stored.r#type == "VEC3" => 3,
+                _ => width,
+            };
+            let widths = stored_width - usize::from(short)..=stored_width;
+            let mut values = self
                 .floats_from(
                     ctx,
                     (accessor, unpacked.get(name)),
@@ -201,6 +214,9 @@ impl Document {
                     if is_target { 0.0 } else { 1.0 },
                 )
                 .await?;
+            if stored_width > width {
+                drop_third_values(ctx, name, &mut values).await;
+            }
             if values.len() != vertices * width {
                 let count = values.len() / width;
                 return Err(Error::malformed(format_args!(
@@ -210,6 +226,22 @@ impl Document {
             attributes.push((attribute, values));
         }
         Ok(attributes)
+    }
+}
+
+/// Makes pairs of texture coordinates that are stored in threes, as assimp writes them.
+async fn drop_third_values(ctx: &LoadContext, name: &str, values: &mut Vec<f32>) {
+    let (vertices, mut is_used) = (values.len() / 3, false);
+    for vertex in 0..vertices {
+        is_used |= values[3 * vertex + 2] != 0.0;
+        values.copy_within(3 * vertex..3 * vertex + 2, 2 * vertex);
+        if vertex % LARGE == LARGE - 1 {
+            ctx.checkpoint().await;
+        }
+    }
+    values.truncate(2 * vertices);
+    if is_used {
+        ctx.warn(format_args!("{name} has three values, of which the third is left out"));
     }
 }
 
@@ -241,6 +273,9 @@ async fn read_primitive(
     mesh.attributes =
         document.attributes(ctx, &raw.attributes, &attributes, vertices, false).await?;
     drop(attributes);
+    if let Some(joints) = needs.joints {
+        joints::check(ctx, &mut mesh, joints).await?;
+    }
     if is_unpacked {
         mesh.indices = Some(indices);
     } else if let Some(indices) = raw.indices {
@@ -284,6 +319,7 @@ async fn read_primitive(
         stored_vertices: vertices as u32,
         stored_indices,
         extensions: Value::from_json(&raw.extensions),
+        extras: Value::from_json(&raw.extras),
     }))
 }
 

@@ -8,6 +8,7 @@ mod document;
 mod draco;
 mod glossiness;
 mod instances;
+mod joints;
 mod material;
 mod mesh;
 #[cfg(feature = "meshopt")]

@@ -34,7 +34,7 @@ pub(super) async fn read(ctx: &LoadContext, root: &Root, model: &mut Model) -> R
     let lights = lights.unwrap_or_default();
     model.lights = each(ctx, &lights, "lights", light).await?;
     model.cameras = each(ctx, &root.cameras, "cameras", camera).await?;
-    model.nodes = each(ctx, &root.nodes, "nodes", |raw| node(root, &lights, raw)).await?;
+    model.nodes = each(ctx, &root.nodes, "nodes", |raw| node(ctx, root, &lights, raw)).await?;
     link_parents(&mut model.nodes)?;
     model.default_scene =
         root.scene.map(|index| index.within(&root.scenes, "scenes")).transpose()?;
@@ -46,19 +46,40 @@ pub(super) async fn read(ctx: &LoadContext, root: &Root, model: &mut Model) -> R
     Ok(())
 }
 
-fn node(root: &Root, lights: &[schema::Light], raw: &schema::Node) -> Result<Node> {
+/// The numbers of a node's transform, with 0 for null.
+fn numbers<const N: usize>(
+    ctx: &LoadContext,
+    node: &schema::Node,
+    raw: [Option<f32>; N],
+) -> [f32; N] {
+    if raw.contains(&None) {
+        let name = node.name.as_deref().unwrap_or_default();
+        ctx.warn(format_args!(
+            "the transform of the node \"{name}\" has a null, which is taken as 0"
+        ));
+    }
+    raw.map(Option::unwrap_or_default)
+}
+
+fn node(
+    ctx: &LoadContext,
+    root: &Root,
+    lights: &[schema::Light],
+    raw: &schema::Node,
+) -> Result<Node> {
     let light: Option<Int> = from_json(&raw.extensions[LIGHTS]["light"], LIGHTS)?;
     let identity = Transform::default();
     let in_parts = Transform {
-        position: raw.translation,
-        rotation: raw.rotation.unwrap_or(identity.rotation),
-        scale: raw.scale.unwrap_or(identity.scale),
+        position: raw.translation.map_or(identity.position, |it| numbers(ctx, raw, it)),
+        rotation: raw.rotation.map_or(identity.rotation, |it| numbers(ctx, raw, it)),
+        scale: raw.scale.map_or(identity.scale, |it| numbers(ctx, raw, it)),
     };
+    let matrix = raw.matrix.as_deref().map(|&it| numbers(ctx, raw, it));
     Ok(Node {
         name: raw.name.clone().unwrap_or_default(),
         parent: None,
         children: node_indices(root, &raw.children)?,
-        transform: raw.matrix.as_deref().map_or(in_parts, Transform::from_matrix),
+        transform: matrix.as_ref().map_or(in_parts, Transform::from_matrix),
         mesh: raw.mesh.map(|index| index.within(&root.meshes, "meshes")).transpose()?,
         skin: raw.skin.map(|index| index.within(&root.skins, "skins")).transpose()?,
         camera: raw.camera.map(|index| index.within(&root.cameras, "cameras")).transpose()?,
@@ -113,6 +134,7 @@ fn camera(raw: &schema::Camera) -> Result<Camera> {
         projection,
         near: lens.znear,
         far: lens.zfar,
+        extras: Value::from_json(&raw.extras),
     })
 }
 
@@ -133,5 +155,6 @@ fn light(raw: &schema::Light) -> Result<Light> {
         color,
         intensity,
         range: raw.range,
+        extras: Value::from_json(&raw.extras),
     })
 }

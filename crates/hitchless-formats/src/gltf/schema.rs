@@ -104,10 +104,11 @@ objects! {
     Node {
         name: Option<String>,
         children: Vec<Int>,
-        matrix: Option<Box<[f32; 16]>>,
-        translation: [f32; 3],
-        rotation: Option<[f32; 4]>,
-        scale: Option<[f32; 3]>,
+        // JavaScript writes NaN as null.
+        matrix: Option<Box<[Option<f32>; 16]>>,
+        translation: Option<[Option<f32>; 3]>,
+        rotation: Option<[Option<f32>; 4]>,
+        scale: Option<[Option<f32>; 3]>,
         mesh: Option<Int>,
         skin: Option<Int>,
         camera: Option<Int>,
@@ -127,6 +128,7 @@ objects! {
         material: Option<Int>,
         mode: Option<Int>,
         targets: Vec<BTreeMap<String, Int>>,
+        extras: Json,
         extensions: Json,
     }
     Material {
@@ -157,7 +159,8 @@ objects! {
     }
     TextureUse {
         index: Option<Int>,
-        tex_coord: Int,
+        // Blender writes -1 for a mesh that has none.
+        tex_coord: f64,
         scale: Option<f32>,
         strength: Option<f32>,
         extensions: TextureUseExtensions,
@@ -247,11 +250,13 @@ objects! {
         joints: Vec<Int>,
         inverse_bind_matrices: Option<Int>,
         skeleton: Option<Int>,
+        extras: Json,
     }
     Animation {
         name: Option<String>,
         channels: Vec<Channel>,
         samplers: Vec<Keys>,
+        extras: Json,
     }
     Channel {
         sampler: Int,
@@ -271,6 +276,7 @@ objects! {
         r#type: String,
         perspective: Option<Lens>,
         orthographic: Option<Lens>,
+        extras: Json,
     }
     Lens {
         aspect_ratio: Option<f32>,
@@ -287,6 +293,7 @@ objects! {
         intensity: Option<f32>,
         range: Option<f32>,
         spot: Spot,
+        extras: Json,
     }
     Spot {
         inner_cone_angle: f32,

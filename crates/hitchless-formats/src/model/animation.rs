@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::Value;
+
 /// The joints that deform a mesh.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -14,6 +16,8 @@ pub struct Skin {
     pub inverse_bind_matrices: Vec<[[f32; 4]; 4]>,
     /// The node at the root of the joints, if the file says.
     pub skeleton: Option<usize>,
+    /// The file's own data for the game.
+    pub extras: Value,
 }
 
 /// Channels that play together.
@@ -26,6 +30,8 @@ pub struct Animation {
     pub channels: Vec<Channel>,
     /// The time of its last key, in seconds.
     pub duration: f32,
+    /// The file's own data for the game.
+    pub extras: Value,
 }
 
 /// The keys of one property of one node.

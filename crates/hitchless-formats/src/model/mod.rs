@@ -166,6 +166,8 @@ pub struct Primitive {
     pub stored_indices: u32,
     /// Its extensions, by name.
     pub extensions: Value,
+    /// The file's own data for the game.
+    pub extras: Value,
 }
 
 /// What a morph target adds to each vertex of its mesh at weight 1.

@@ -110,6 +110,8 @@ pub struct Camera {
     pub near: f32,
     /// The distance to the far plane; `None` is infinite.
     pub far: Option<f32>,
+    /// The file's own data for the game.
+    pub extras: Value,
 }
 
 /// How a camera projects.
@@ -146,6 +148,8 @@ pub struct Light {
     pub intensity: f32,
     /// How far it reaches; `None` is without end.
     pub range: Option<f32>,
+    /// The file's own data for the game.
+    pub extras: Value,
 }
 
 /// How a light spreads.

@@ -7,6 +7,7 @@ mod archives;
 mod bad_models;
 mod compressed_models;
 mod corpus;
+mod exporters;
 mod files;
 mod fixtures;
 mod geometry;
