@@ -21,6 +21,7 @@ use crate::gpu::queue::UploadQueue;
 use crate::gpu::shape::TextureDesc;
 use crate::gpu::texture::Texture;
 use crate::graph::event::Event;
+use crate::work::engine_core::Pumping;
 use crate::work::pace::FrameHistory;
 use crate::work::threads::Duty;
 
@@ -125,6 +126,7 @@ impl Streamer {
     ) {
         let hub = &*self.assets.hub;
         let _duty = Duty::Pump.begin();
+        let _pumping = Pumping::begin();
         hub.loads.dispatcher.bind_to_current_thread();
         let mut posts = hub.loads.dispatcher.posts.drain(TypeId::of::<S>());
         let mut frame = Frame::begin(&hub.loads.timer, budget);

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::executor::Executor;
 use super::queue::Place;
+use super::spare::give_way;
 use crate::base::clock::nanos;
 use crate::base::error::{Error, Result};
 use crate::base::flat_drop::drop_flat;
@@ -209,8 +210,8 @@ impl Job {
         if pausing == Pausing::Always as u8 || self.is_cancelled() {
             return true;
         }
+        give_way();
         if pausing == Pausing::BeforeNextFrame as u8 {
-            super::spare::give_way();
             let has_room = self.executor.pace().has_room_for(self.longest_stretch());
             return !has_room || self.executor.wants_thread_from(self);
         }

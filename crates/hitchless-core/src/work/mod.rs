@@ -3,6 +3,7 @@
 //! Starting, waking, steering and cancelling a job take no lock, and neither does giving back a
 //! reservation. The locks here are taken only by threads that run jobs.
 
+pub(crate) mod engine_core;
 pub(crate) mod executor;
 pub(crate) mod gate;
 pub(crate) mod job;

@@ -9,9 +9,11 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::engine_core::is_taken_from_pump;
 use super::executor::Executor;
 use super::job::{Job, Pausing};
 use super::side_thread::SideThread;
+use super::threads::Duty;
 use crate::base::sync::{AtomicBool, SeqCst, thread};
 
 /// The longest that it works without yielding, given the chance.
@@ -103,11 +105,13 @@ fn take_fitting_job(executor: &Executor) -> Option<Arc<Job>> {
     })
 }
 
-/// Yields if this is the spare worker and its turn is over. Checkpoints call it, and so does long
-/// work that cannot pause.
+/// Yields if this is the spare worker and its turn is over, or any worker that has taken the core of
+/// a pump. Checkpoints call it, and so does long work that cannot pause.
 pub fn give_way() {
     if TURN_ENDS.get().is_some_and(|end| Instant::now() >= end) {
         std::thread::yield_now();
         TURN_ENDS.set(Some(Instant::now() + TURN));
+    } else if is_taken_from_pump() && Duty::current() == Duty::Worker {
+        std::thread::yield_now();
     }
 }
