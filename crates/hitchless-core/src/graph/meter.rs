@@ -59,7 +59,8 @@ impl Sub for Share {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        self + Self::from_array(other.to_array().map(|value| -value))
+        let (own, other) = (self.to_array(), other.to_array());
+        Self::from_array(std::array::from_fn(|index| own[index] - other[index]))
     }
 }
 

@@ -763,13 +763,13 @@ impl Scenes {
                 }
                 self.zones.note_load(&order, load);
             }
-            Some(Order::SetPriority { group, from, to }) => {
-                if self.loads.get(group).is_some_and(|active| active.priority() == from) {
-                    self.set_priority(group, to);
-                }
+            Some(Order::SetPriority { group, from, to })
+                if self.loads.get(group).is_some_and(|active| active.priority() == from) =>
+            {
+                self.set_priority(group, to);
             }
             Some(Order::Unload(group)) => _ = self.unload(group),
-            None => {}
+            Some(Order::SetPriority { .. }) | None => {}
         }
     }
 

@@ -48,7 +48,7 @@ pub(super) fn halve_srgb(mean: Mean, top: &[Pixel], bottom: &[Pixel], out: &mut 
     for (quad, out) in quads(top, bottom).zip(out) {
         let alphas = quad.map(|pixel| u32::from(pixel[3]));
         let coverage: u32 = alphas.iter().sum();
-        let even = mean == Mean::OfLight || alphas == [alphas[0]; 4];
+        let even = mean == Mean::Light || alphas == [alphas[0]; 4];
         let channel = |c: usize| {
             let lights = quad.map(|pixel| tables.light(pixel[c]));
             tables.byte(if even {
@@ -68,7 +68,7 @@ pub(super) fn shrink_odd(mean: Mean, rows: [&[Pixel]; 3], down: &Taps, out: &mut
     const LEAST_ALPHA: f32 = 1e-6;
     let tables = &*TABLES;
     let width = rows[0].len();
-    let (srgb, is_weighted) = (mean != Mean::OfBytes, mean == Mean::OfVisibleLight);
+    let (srgb, is_weighted) = (mean != Mean::Bytes, mean == Mean::VisibleLight);
     let weight_of = |alpha: f32| if is_weighted { alpha } else { 1.0 };
     let value = |[r, g, b, a]: Pixel| {
         if !srgb {

@@ -16,13 +16,13 @@ pub(crate) struct MipChain {
     mean: Mean,
 }
 
-/// How texels are averaged.
+/// What is averaged.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mean {
-    OfBytes,
-    OfLight,
+    Bytes,
+    Light,
     /// Weighted by alpha, so that hidden colour does not bleed into what shows.
-    OfVisibleLight,
+    VisibleLight,
 }
 
 struct Level {
@@ -41,9 +41,9 @@ impl MipChain {
             Level { offset, width: width as usize, height: height as usize, rows_made: 0 }
         };
         let mean = match desc.format {
-            TextureFormat::Rgba8Srgb if alpha_is_coverage => Mean::OfVisibleLight,
-            TextureFormat::Rgba8Srgb => Mean::OfLight,
-            _ => Mean::OfBytes,
+            TextureFormat::Rgba8Srgb if alpha_is_coverage => Mean::VisibleLight,
+            TextureFormat::Rgba8Srgb => Mean::Light,
+            _ => Mean::Bytes,
         };
         Self { levels: (0..desc.levels).map(level).collect(), mean }
     }
@@ -91,7 +91,7 @@ fn halve(mean: Mean, top: &[[u8; 4]], bottom: &[[u8; 4]], out: &mut [[u8; 4]], r
     #[cfg(not(target_arch = "x86_64"))]
     let done = 0;
     let (top, bottom, out) = (&top[2 * done..], &bottom[2 * done..], &mut out[done..]);
-    if mean == Mean::OfBytes {
+    if mean == Mean::Bytes {
         filter::halve_linear(top, bottom, out, round);
     } else {
         filter::halve_srgb(mean, top, bottom, out);

@@ -53,7 +53,7 @@ fn halve_avx2(kind: Mean, top: &[Pixel], bottom: &[Pixel], out: &mut [Pixel], ro
     let rows = top.as_chunks::<16>().0.iter().zip(bottom.as_chunks::<16>().0);
     for ((top, bottom), out) in rows.zip(blocks.iter_mut()) {
         let ([a, b], [c, d]) = (left_and_right(top), left_and_right(bottom));
-        let mean = if kind != Mean::OfBytes {
+        let mean = if kind != Mean::Bytes {
             mean_srgb(tables, [a, b, c, d])
         } else {
             Some(mean([a, b, c, d], round))
