@@ -57,6 +57,9 @@ struct Status {
     waiters: Waiters,
 }
 
+// Each field changes in one atomic step, so a panic leaves none half written.
+impl std::panic::RefUnwindSafe for Status {}
+
 const STAGES_UNDER_WAY: [Stage; 3] = [Stage::Reading, Stage::Loading, Stage::Ready];
 
 struct Ending {

@@ -1,5 +1,7 @@
 //! The audio thread's end of a stream.
 
+use std::sync::{Mutex, PoisonError};
+
 use hitchless_core::Assets;
 
 use super::control::MusicControl;
@@ -29,7 +31,8 @@ pub struct MusicStream {
     /// How many samples of the ring's front block have been read.
     offset: usize,
     /// This must be dropped last: once it is gone, the feeder takes itself for the last owner.
-    ring: ReadEnd,
+    /// The mutex is never locked. It only makes the stream `Sync`.
+    ring: Mutex<ReadEnd>,
 }
 
 impl MusicStream {
@@ -38,7 +41,7 @@ impl MusicStream {
         let (write_end, read_end) = ring();
         let feeder = Feeder::new(control.clone(), write_end);
         assets.spawn_upkeep(move |ctx| feeder.run(ctx));
-        Self { control, offset: 0, ring: read_end }
+        Self { control, offset: 0, ring: Mutex::new(read_end) }
     }
 
     /// What it plays.
@@ -57,10 +60,11 @@ impl MusicStream {
         let channels = self.music().channels;
         let epoch = self.control.epoch();
         let room = out.len() / channels * channels;
+        let ring = self.ring.get_mut().unwrap_or_else(PoisonError::into_inner);
         let mut written = 0;
         while written < room
             && !self.control.is_finished()
-            && let Some(block) = self.ring.front()
+            && let Some(block) = ring.front()
         {
             if block.epoch >= epoch {
                 let unread = &block.samples[self.offset..];
@@ -76,10 +80,10 @@ impl MusicStream {
                     break;
                 }
             }
-            self.ring.recycle_front();
+            ring.recycle_front();
             self.offset = 0;
         }
-        if self.ring.is_low() {
+        if ring.is_low() {
             self.control.ask_for_more();
         }
         written / channels
