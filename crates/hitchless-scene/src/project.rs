@@ -189,8 +189,8 @@ fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
         let Some(scene) = scene.as_deref().filter(|scene| !scene.contains('.')) else { continue };
         // The scene has to be one of these, so the closest is suggested however far off it is.
         let names = project.scenes.iter().map(|(name, _)| name);
-        if let Some(closest) = names.clone().min_by_key(|name| distance(name, scene))
-            && names.clone().all(|name| name != scene)
+        if names.clone().all(|name| name != scene)
+            && let Some(closest) = names.min_by_key(|name| distance(name, scene))
         {
             warn(format!("{key} \"{scene}\" is not in [scenes]; did you mean \"{closest}\"?"));
         }
