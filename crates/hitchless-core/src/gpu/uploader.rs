@@ -71,6 +71,7 @@ impl Capabilities {
 pub type TextureFactory<T> = Box<dyn Fn(&str, &TextureDesc) -> Result<T> + Send + Sync>;
 
 /// A texture with all its content. See [`Uploader::write_textures`].
+#[doc(hidden)]
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct WholeTexture<'a, T> {
@@ -122,6 +123,7 @@ pub trait Uploader: Send + 'static {
     /// Writes many small textures whole, if the API does that faster than level by level. They are
     /// from the [factory](Self::texture_factory), and each is sealed later as usual. Once this has
     /// returned false, these textures and all others go to [`write_texture`](Self::write_texture).
+    #[doc(hidden)]
     fn write_textures(&mut self, batch: &mut [WholeTexture<'_, Self::Texture>]) -> bool {
         false
     }
