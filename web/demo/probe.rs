@@ -40,10 +40,12 @@ impl Probe {
         root: String,
         webgl: bool,
         budget_ms: f64,
+        timeout_ms: u32,
     ) -> Result<Self, String> {
         console_error_panic_hook::set_once();
         let gpu = Canvas::new(canvas, webgl).await?.gpu().clone();
         let options = HttpOptions::default().with_retries(2, Duration::from_millis(10));
+        let options = options.with_timeout(Duration::from_millis(timeout_ms.into()));
         let source = HttpSource::with_options(&root, options).map_err(|error| error.to_string())?;
         let builder = hitchless::builder()
             .source(source)

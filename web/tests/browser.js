@@ -25,7 +25,7 @@ const blank = (_, response) => response.setHeader("Content-Type", "text/html").e
 
 /** Runs `body` with a page, the site's URL, and the list of what its console has complained of. */
 export async function withPage(browser, { isolated = false, mounts = {} }, body) {
-  const server = await serve({ ...mounts, "/blank": blank, "/corpus/": corpus, "/": site }, isolated);
+  const server = await serve({ "/blank": blank, ...mounts, "/corpus/": corpus, "/": site }, isolated);
   const page = await browser.newPage({ viewport: { width: 480, height: 270 } });
   const complaints = [];
   page.setDefaultTimeout(120_000);
@@ -43,12 +43,12 @@ export async function withPage(browser, { isolated = false, mounts = {} }, body)
 }
 
 /** Gives the page `probe`, and `load(paths)` for its report. */
-export async function openProbe(page, url, { root = "corpus", webgl = false, budget = 4 }) {
+export async function openProbe(page, url, { root = "corpus", webgl = false, budget = 4, timeout = 15_000 }) {
   await page.goto(`${url}blank`);
-  await page.evaluate(async ([root, webgl, budget]) => {
+  await page.evaluate(async ([root, webgl, budget, timeout]) => {
     const game = await (await import("/hitchless.js")).start({ plain: "plain/game.js", threads: "threads/game.js", workers: 2 });
     window.memory = (await game.default()).memory;
-    window.probe = await game.Probe.open(document.querySelector("canvas"), root, webgl, budget);
+    window.probe = await game.Probe.open(document.querySelector("canvas"), root, webgl, budget, timeout);
     window.load = async (paths, enough = 1) => JSON.parse(await window.probe.load(paths, enough));
-  }, [root, webgl, budget]);
+  }, [root, webgl, budget, timeout]);
 }

@@ -157,15 +157,39 @@ for (const [name, webgl, isolated] of [["webgpu", false, false], ["gl", true, fa
         assert(frames === (isolated ? 0 : 2) && means.every((mean) => mean < 1), `${frames} ${means}`);
       }));
 
-    test("loading goes on with no animation frames", () =>
-      withPage(browser, { isolated }, async (page, url) => {
-        await page.addInitScript(() => {
-          Object.defineProperty(document, "hidden", { value: true });
-          window.requestAnimationFrame = () => 0;
-        });
-        await openProbe(page, url, { root: "assets" });
-        assert.deepEqual((await load(page, ["scenes/vault.scene.json"])).errors, []);
-      }));
+    test("downloads that wait in the browser's queue are not taken for silent, and a silent one is", async () => {
+      const picture = PNG.sync.write(new PNG({ width: 2, height: 2 }));
+      const asked = [];
+      const trickle = async (path, response) => {
+        asked.push(path);
+        if (path === "/silent.png") return;
+        response.writeHead(200, { "Content-Type": "image/png" });
+        for (const byte of picture.subarray(0, 25)) {
+          response.write(Buffer.of(byte));
+          await new Promise((resolve) => setTimeout(resolve, 100));
+        }
+        response.end(picture.subarray(25));
+      };
+      await probing({ root: "slow", mounts: { "/slow/": trickle }, timeout: 1000 }, async (page) => {
+        assert.deepEqual((await load(page, Array.from({ length: 16 }, (_, n) => `${n}.png`))).errors, []);
+        assert.equal(asked.length, 16);
+        assert.deepEqual((await load(page, ["silent.png"])).errors, ["silent.png: the server did not answer in time (tries: 3)"]);
+      });
+    });
+
+    for (const policy of ["worker-src * blob:", "worker-src 'self'"]) {
+      const blank = (_, response) => response.setHeader("Content-Type", "text/html").setHeader("Content-Security-Policy", policy).end("<canvas></canvas>");
+      test(`loading goes on with no animation frames, under ${policy}`, { timeout: 120_000 }, () =>
+        withPage(browser, { isolated, mounts: { "/blank": blank } }, async (page, url, complaints) => {
+          await page.addInitScript(() => {
+            Object.defineProperty(document, "hidden", { value: true });
+            window.requestAnimationFrame = () => 0;
+          });
+          await openProbe(page, url, { root: "assets" });
+          assert.deepEqual((await load(page, ["scenes/vault.scene.json"])).errors, []);
+          assert.equal(complaints.some((text) => text.includes("blob:")), !policy.includes("blob:"));
+        }));
+    }
   });
 }
 

@@ -132,6 +132,13 @@ enum hl_texture_format
   HL_FORMAT_ETC2_RGB_A1,
   HL_FORMAT_ETC2_RGBA,
   HL_FORMAT_ASTC,
+  // These four come to an uploader that has `etc2`.
+  HL_FORMAT_EAC_R11,
+  HL_FORMAT_EAC_R11_SIGNED,
+  HL_FORMAT_EAC_RG11,
+  HL_FORMAT_EAC_RG11_SIGNED,
+  // Four 16-bit whole numbers, for an uploader that has `rgba16`.
+  HL_FORMAT_RGBA16,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -357,6 +364,10 @@ typedef struct hl_asset_options {
   bool no_mips;
   // A picture with a longer side is halved until it fits.
   uint32_t max_size;
+  // Whether a PNG or TIFF of 16 bits keeps them, as HL_FORMAT_RGBA16 or HL_FORMAT_RGBA16_FLOAT.
+  bool keep_16_bits;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[3];
 } hl_asset_options;
 
 // A counted reference to an asset. Releasing the last one cancels its load, or caches it.
@@ -454,8 +465,10 @@ typedef struct hl_node {
   uint32_t primitive_count;
   // Relative to its parent.
   struct hl_transform transform;
+  // Whether the file hides it or a node above it, so that its mesh is not to be drawn.
+  bool is_hidden;
   // Zero. It leaves no padding in which a later field could hide.
-  uint8_t reserved[4];
+  uint8_t reserved[3];
 } hl_node;
 
 // Geometry for one draw call. Its pointers last while you hold the asset, until a reload.
@@ -728,6 +741,10 @@ typedef struct hl_uploader {
                            const uint8_t *data,
                            size_t size);
   void (*destroy_buffer)(void *user, uint64_t buffer);
+  // Whether it takes HL_FORMAT_RGBA16. If not, a picture that keeps its 16 bits becomes half floats.
+  bool rgba16;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[7];
 } hl_uploader;
 
 // An entity to build. Its assets are the library's, and last until its group has ended.

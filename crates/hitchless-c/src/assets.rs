@@ -61,6 +61,10 @@ pub struct hl_asset_options {
     pub no_mips: bool,
     /// A picture with a longer side is halved until it fits.
     pub max_size: u32,
+    /// Whether a PNG or TIFF of 16 bits keeps them, as HL_FORMAT_RGBA16 or HL_FORMAT_RGBA16_FLOAT.
+    pub keep_16_bits: bool,
+    /// Zero. It leaves no padding in which a later field could hide.
+    pub reserved: [u8; 3],
 }
 
 impl Sized32 for hl_asset_options {}
@@ -125,7 +129,8 @@ pub(crate) fn start(
     options: &hl_asset_options,
     with: &impl Starter,
 ) -> Option<Outcome<AnyHandle>> {
-    let mut textures = shared.models.textures.with_mips(!options.no_mips);
+    let mut textures =
+        shared.models.textures.with_mips(!options.no_mips).with_keep_16_bits(options.keep_16_bits);
     textures.max_size = Some(options.max_size).filter(|&side| side > 0);
     let models = || -> ModelSettings { shared.models.clone().with_textures(textures) };
     let space = if options.linear { ColorSpace::Linear } else { ColorSpace::Srgb };

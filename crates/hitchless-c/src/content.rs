@@ -118,8 +118,10 @@ pub struct hl_node {
     pub primitive_count: u32,
     /// Relative to its parent.
     pub transform: hl_transform,
+    /// Whether the file hides it or a node above it, so that its mesh is not to be drawn.
+    pub is_hidden: bool,
     /// Zero. It leaves no padding in which a later field could hide.
-    pub reserved: [u8; 4],
+    pub reserved: [u8; 3],
 }
 
 impl Sized32 for hl_node {}
@@ -310,6 +312,7 @@ pub unsafe extern "C" fn hl_asset_get_node(
             let node = item(&model.nodes, index, "index")?;
             (out.name, out.transform) = (lend(&node.name), node.transform.into());
             (out.parent, out.mesh) = (or_minus_one(node.parent), or_minus_one(node.mesh));
+            out.is_hidden = !node.is_shown;
             out.primitive_count =
                 node.mesh.map_or(0, |mesh| model.meshes[mesh].primitives.len() as u32);
             Ok(())

@@ -184,10 +184,14 @@ impl hl_streamer {
 fn create(options: &hl_streamer_options) -> Outcome<hl_streamer> {
     let owner = Owner::new(table::new_id());
     let mut source = OverlaySource::new();
-    for root in options.roots.slice(options.root_count, "roots")? {
+    for (index, root) in options.roots.slice(options.root_count, "roots")?.iter().enumerate() {
         source = match root.text("roots")? {
             url if url.contains("://") => source.with(HttpSource::new(url)?),
-            file if std::path::Path::new(file).is_file() => source.with(ZipSource::new(file)?),
+            file if std::path::Path::new(file).is_file() => match ZipSource::new(file)? {
+                // Nothing lies below the first, so its top folder can hide no other root's files.
+                zip if index == 0 => source.with(zip.with_top_folder_as_root()),
+                zip => source.with(zip),
+            },
             folder => source.with(FolderSource::new(folder)),
         };
     }

@@ -37,6 +37,13 @@ pub enum hl_texture_format {
     HL_FORMAT_ETC2_RGB_A1,
     HL_FORMAT_ETC2_RGBA,
     HL_FORMAT_ASTC,
+    /// These four come to an uploader that has `etc2`.
+    HL_FORMAT_EAC_R11,
+    HL_FORMAT_EAC_R11_SIGNED,
+    HL_FORMAT_EAC_RG11,
+    HL_FORMAT_EAC_RG11_SIGNED,
+    /// Four 16-bit whole numbers, for an uploader that has `rgba16`.
+    HL_FORMAT_RGBA16,
 }
 
 /// What a texture's layers are.
@@ -167,6 +174,10 @@ pub struct hl_uploader {
         ) -> u32,
     >,
     pub destroy_buffer: Option<extern "C" fn(user: *mut c_void, buffer: u64)>,
+    /// Whether it takes HL_FORMAT_RGBA16. If not, a picture that keeps its 16 bits becomes half floats.
+    pub rgba16: bool,
+    /// Zero. It leaves no padding in which a later field could hide.
+    pub reserved: [u8; 7],
 }
 
 impl Sized32 for hl_uploader {}
@@ -179,6 +190,11 @@ impl hl_texture {
         let format = match desc.format {
             Rgba8Srgb => hl_texture_format::HL_FORMAT_RGBA8 as u32,
             Blocks(Astc(..), _) => hl_texture_format::HL_FORMAT_ASTC as u32,
+            Blocks(blocks @ (EacR11 | EacR11Signed | EacRg11 | EacRg11Signed), _) => {
+                hl_texture_format::HL_FORMAT_EAC_R11 as u32
+                    + code(&[EacR11, EacR11Signed, EacRg11, EacRg11Signed], &blocks)
+            }
+            TextureFormat::Rgba16 => hl_texture_format::HL_FORMAT_RGBA16 as u32,
             Blocks(blocks, _) => code(
                 &[
                     Bc1, Bc2, Bc3, Bc4, Bc4Signed, Bc5, Bc5Signed, Bc6h, Bc6hSigned, Bc7, Etc2Rgb,
@@ -299,6 +315,7 @@ impl Uploader for EngineUploader {
         capabilities.bc = self.callbacks.bc;
         capabilities.etc2 = self.callbacks.etc2;
         capabilities.astc = self.callbacks.astc;
+        capabilities.rgba16 = self.callbacks.rgba16;
         capabilities
     }
 

@@ -25,13 +25,15 @@ impl Root {
 
 /// A builder that reads from all of `roots`, of which a later one wins.
 pub(crate) fn builder(roots: &[Root]) -> Builder {
-    let add = |all: OverlaySource, root: &Root| match root {
+    let add = |all: OverlaySource, (index, root): (usize, &Root)| match root {
         Root::Folder(path) => all.with(FolderSource::new(path)),
+        // Nothing lies below the first, so its top folder can hide no other root's files.
+        Root::Zip(zip) if index == 0 => all.with(zip.clone().with_top_folder_as_root()),
         Root::Zip(zip) => all.with(zip.clone()),
         Root::Web(web) => all.with(web.clone()),
     };
     // The later of two loaders wins, so a sound that no type is asked for is a plain one.
     hitchless_player::add_loaders(hitchless::builder())
         .loader(SoundLoader::new())
-        .source(roots.iter().fold(OverlaySource::new(), add))
+        .source(roots.iter().enumerate().fold(OverlaySource::new(), add))
 }

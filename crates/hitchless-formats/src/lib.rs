@@ -1,6 +1,8 @@
 //! The file formats that Hitchless reads, one feature each. Games use them through the
 //! `hitchless` crate.
 
+#[cfg(all(any(feature = "fbx", feature = "obj"), not(target_family = "wasm")))]
+mod fbx;
 #[cfg(feature = "gltf")]
 mod geometry;
 #[cfg(feature = "gltf")]
@@ -32,8 +34,8 @@ pub use sound::{Music, MusicControl, MusicLoader, MusicStream, Sound, SoundLoade
 pub use terrain::{Terrain, TerrainLoader, TerrainSettings};
 #[cfg(feature = "gltf")]
 pub use {
-    gltf::{GltfLoader, PartLoader},
-    model::{Model, ModelSettings},
+    gltf::GltfLoader,
+    model::{Model, ModelLoader, ModelSettings, PartLoader},
     value::Value,
 };
 
@@ -41,4 +43,9 @@ pub use {
 fn cut_off(detail: impl std::fmt::Display) -> hitchless_core::Error {
     let cause = format!("the file is cut off: {detail}");
     hitchless_core::Error::new(hitchless_core::ErrorKind::CutOff, cause)
+}
+
+/// Whether `bytes` begin with `signature`, as far as they go. In that, `?` is any byte.
+fn has_signature(bytes: &[u8], signature: &[u8]) -> bool {
+    signature.iter().zip(bytes).all(|(wanted, byte)| wanted == byte || *wanted == b'?')
 }

@@ -56,6 +56,8 @@ pub(crate) struct Node {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rare {
     pub(crate) model_node: Option<usize>,
+    /// Whether that node is hidden.
+    pub(crate) is_hidden: bool,
     /// An index into [`SceneData::references`].
     pub(crate) terrain: Option<u32>,
     pub(crate) loader: Option<SceneLoaderSettings>,

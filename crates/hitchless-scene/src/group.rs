@@ -63,9 +63,12 @@ pub struct EntityView<'a> {
     pub world: [[f32; 4]; 4],
     /// What is drawn here.
     pub model: Option<&'a Dependency<Model>>,
-    /// If the scene or prefab is a glTF: the one node of `model` that this entity stands for. They
+    /// If the scene or prefab is a model: the one node of `model` that this entity stands for. They
     /// come one after another, in the order of [`Model::shown_nodes`].
     pub model_node: Option<usize>,
+    /// In place of those two, for a node that is hidden. With these, the nodes come in the order of
+    /// [`Model::placed_nodes`].
+    pub hidden_node: Option<(&'a Dependency<Model>, usize)>,
     /// The ground that is drawn here.
     pub terrain: Option<&'a Dependency<Terrain>>,
     /// In place of the model's own materials, and for the terrain.

@@ -1,6 +1,6 @@
 //! A frame loop that goes on in a hidden tab.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use wasm_bindgen::prelude::*;
@@ -18,6 +18,7 @@ pub fn each_frame(frame: impl FnMut(bool) -> bool + 'static) {
         window,
         frame: RefCell::new(Some(Box::new(frame))),
         ticker: OnceCell::new(),
+        timer: Cell::new(None),
     });
     let hidden = looped.clone();
     let tick = Closure::<dyn Fn()>::new(move || {
@@ -25,17 +26,22 @@ pub fn each_frame(frame: impl FnMut(bool) -> bool + 'static) {
             hidden.run(false);
         }
     });
-    let tick = tick.into_js_value().unchecked_into();
-    looped.ticker.get_or_init(|| match ticker() {
+    let tick: js_sys::Function = tick.into_js_value().unchecked_into();
+    let (refused, own_tick) = (looped.clone(), tick.clone());
+    let use_own_timer = move || {
+        let timer =
+            refused.window.set_interval_with_callback_and_timeout_and_arguments_0(&own_tick, 16);
+        refused.timer.set(timer.ok());
+    };
+    // Where a page's policy forbids the worker, some browsers throw and others send an error event.
+    match ticker() {
         Ok(worker) => {
             worker.set_onmessage(Some(&tick));
-            Ok(worker)
+            worker.set_onerror(Some(Closure::once_into_js(use_own_timer).unchecked_ref()));
+            looped.ticker.get_or_init(|| worker);
         }
-        Err(_) => Err(looped
-            .window
-            .set_interval_with_callback_and_timeout_and_arguments_0(&tick, 16)
-            .unwrap_or(0)),
-    });
+        Err(_) => use_own_timer(),
+    }
     looped.request_frame();
 }
 
@@ -52,18 +58,22 @@ type Frame = Box<dyn FnMut(bool) -> bool>;
 struct Loop {
     window: Window,
     frame: RefCell<Option<Frame>>,
-    /// A worker, or else the page's own timer.
-    ticker: OnceCell<Result<Worker, i32>>,
+    ticker: OnceCell<Worker>,
+    /// The page's own timer, if it may not have that worker.
+    timer: Cell<Option<i32>>,
 }
 
 impl Loop {
     fn run(&self, is_visible: bool) -> bool {
         let mut frame = self.frame.borrow_mut();
         *frame = frame.take().and_then(|mut frame| frame(is_visible).then_some(frame));
-        match self.ticker.get().filter(|_| frame.is_none()) {
-            Some(Ok(worker)) => worker.terminate(),
-            Some(Err(timer)) => self.window.clear_interval_with_handle(*timer),
-            None => {}
+        if frame.is_none() {
+            if let Some(worker) = self.ticker.get() {
+                worker.terminate();
+            }
+            if let Some(timer) = self.timer.take() {
+                self.window.clear_interval_with_handle(timer);
+            }
         }
         frame.is_some()
     }

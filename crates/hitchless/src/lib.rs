@@ -15,10 +15,11 @@
 //! | Feature | Default | Gives |
 //! |---|---|---|
 //! | `formats` | on | All of the next four rows |
-//! | `png`, `jpeg`, `webp`, `tga`, `bmp`, `hdr`, `exr`, `dds`, `ktx2`, `basis` | on | That kind of picture |
+//! | `png`, `jpeg`, `webp`, `tga`, `bmp`, `tiff`, `hdr`, `exr`, `dds`, `ktx2`, `basis` | on | That kind of picture |
 //! | `gltf`, `draco`, `meshopt` | on | Models, and that compression |
-//! | `wav`, `ogg`, `mp3`, `flac` | on | That kind of sound and music |
+//! | `wav`, `ogg`, `opus`, `mp3`, `flac` | on | That kind of sound and music |
 //! | `terrain`, `wgsl` | on | Heightmaps; shaders and, with wgpu, pipelines |
+//! | `fbx`, `obj` | off | Those kinds of model. They need a C compiler, and are not for the browser |
 //! | `zip` | on | Archives as a source |
 //! | `http`, `watch` | off | A web server as a source; hot reload from a folder |
 //! | `kira-0_12` | off | The module `kira_0_12`: sounds in kira's form |
@@ -33,7 +34,9 @@ pub use hitchless_formats::TextureLoader;
 pub use hitchless_formats::kira_0_12;
 pub use hitchless_formats::text::{decode as decode_text, decode_file as decode_text_file};
 #[cfg(feature = "gltf")]
-pub use hitchless_formats::{GltfLoader, Model, ModelSettings, PartLoader, Value, model};
+pub use hitchless_formats::{
+    GltfLoader, Model, ModelLoader, ModelSettings, PartLoader, Value, model,
+};
 #[cfg(feature = "sound")]
 pub use hitchless_formats::{Music, MusicControl, MusicLoader, MusicStream, Sound, SoundLoader};
 #[cfg(feature = "wgsl")]
@@ -59,7 +62,7 @@ pub fn builder() -> Builder {
     let builder = web::with_workers(builder);
     #[cfg(feature = "gltf")]
     let builder = builder
-        .loader(GltfLoader::new())
+        .loader(ModelLoader::new())
         .loader(PartLoader::<model::MeshGroup>::new())
         .loader(PartLoader::<model::Material>::new())
         .loader(PartLoader::<model::Animation>::new())

@@ -76,6 +76,7 @@ private:
 
         void add(const hitchless::Asset& model, uint32_t index, const glm::mat4& world) {
             const hl_node node = model.node(index);
+            if (node.is_hidden) return;
             for (uint32_t at = 0; at < node.primitive_count; at++) {
                 Draw it{world, model.primitive(node.mesh, at), glm::vec4(1), {}};
                 if (it.primitive.material >= 0) {

@@ -406,3 +406,30 @@ fn roots_overlay_and_one_can_be_an_archive() {
             && String::from_utf8_lossy(&output.stderr).contains("not a zip")
     );
 }
+
+#[test]
+fn every_sample_is_described_as_its_table_says() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../hitchless/tests/samples");
+    let table = std::fs::read_to_string(folder.join("expected.tsv")).unwrap();
+    for row in table.lines().skip(1) {
+        let [file, right, fields, word] = row.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("{row}")
+        };
+        let in_archive =
+            right.strip_prefix("inspect --root THIS ").and_then(|it| it.split(':').next());
+        let args = in_archive.map_or(vec![file], |path| vec!["--root", file, path]);
+        let output = run(&folder, &[&["inspect", "--json"], &args[..]].concat());
+        let [line] = &lines(&output)[..] else { panic!("{file}: {output:?}") };
+        let is_refusal =
+            line["error"].as_str().is_some_and(|error| word != "-" && error.contains(word));
+        for (key, value) in fields.split("; ").filter_map(|field| field.split_once('=')) {
+            assert!(is_refusal || line[key].to_string() == value, "{file}: {key} in {line}");
+        }
+        assert_eq!(
+            is_refusal,
+            ["exr-htj2k.exr", "gltf-joint-out-of-range.gltf"].contains(&file),
+            "{line}"
+        );
+    }
+    assert_eq!(table.lines().count(), std::fs::read_dir(folder).unwrap().count());
+}

@@ -29,6 +29,27 @@ fn room(pages: &Pages) -> usize {
     pages.capacity()
 }
 
+fn fresh_pages(size: usize) -> Option<Pages> {
+    #[cfg(any(unix, windows))]
+    return Pages::map_anon(size).ok();
+    #[cfg(not(any(unix, windows)))]
+    {
+        let mut empty = Vec::new();
+        empty.try_reserve_exact(size).ok().map(|()| empty)
+    }
+}
+
+pub(crate) fn exhausted(bytes: usize) -> Error {
+    Error::new(ErrorKind::TooLarge, format_args!("no memory for {bytes} bytes"))
+}
+
+/// Tries whether the system would give `bytes`, for a decoder that would abort the process if not.
+pub(crate) fn check_available(bytes: usize) -> Result<()> {
+    let is_available =
+        bytes < LARGEST_ROUNDED || std::hint::black_box(fresh_pages(bytes)).is_some();
+    if is_available { Ok(()) } else { Err(exhausted(bytes)) }
+}
+
 #[cfg(not(any(unix, windows)))]
 impl Storage {
     /// A fresh buffer is cleared a piece at a time. False once it is `len` long.
@@ -93,16 +114,7 @@ impl Pool {
         let surplus =
             on_worker.then(|| stock.shed(self.limit.load(Relaxed).saturating_sub(in_use)));
         drop((stock, surplus));
-        #[cfg(any(unix, windows))]
-        let fresh = Pages::map_anon(size).ok();
-        #[cfg(not(any(unix, windows)))]
-        let fresh = {
-            let mut empty = Vec::new();
-            empty.try_reserve_exact(size).ok().map(|()| empty)
-        };
-        let exhausted =
-            || Error::new(ErrorKind::TooLarge, format_args!("no memory for {len} bytes"));
-        fresh.map(Storage::Pages).ok_or_else(exhausted)
+        fresh_pages(size).map(Storage::Pages).ok_or_else(|| exhausted(len))
     }
 
     pub(crate) fn give(&self, buffer: Pages) {

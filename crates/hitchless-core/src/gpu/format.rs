@@ -32,6 +32,8 @@ pub enum TextureFormat {
     /// Compressed blocks. The colour space is linear unless the format
     /// [has sRGB](BlockFormat::has_srgb).
     Blocks(BlockFormat, ColorSpace),
+    /// Four linear 16-bit numbers, for a device that [has them](crate::Capabilities::rgba16).
+    Rgba16,
 }
 
 /// A block compression, by its usual name.
@@ -54,13 +56,17 @@ pub enum BlockFormat {
     Etc2Rgba,
     /// With the width and height of a block.
     Astc(u8, u8),
+    EacR11,
+    EacR11Signed,
+    EacRg11,
+    EacRg11Signed,
 }
 
 impl BlockFormat {
     /// Whether it can hold sRGB colour.
     pub fn has_srgb(self) -> bool {
-        use BlockFormat::{Bc4, Bc4Signed, Bc5, Bc5Signed, Bc6h, Bc6hSigned};
-        !matches!(self, Bc4 | Bc4Signed | Bc5 | Bc5Signed | Bc6h | Bc6hSigned)
+        use BlockFormat::{Astc, Bc1, Bc2, Bc3, Bc7, Etc2Rgb, Etc2RgbA1, Etc2Rgba};
+        matches!(self, Bc1 | Bc2 | Bc3 | Bc7 | Etc2Rgb | Etc2RgbA1 | Etc2Rgba | Astc(..))
     }
 }
 
@@ -83,12 +89,16 @@ impl TextureFormat {
 
     /// The bytes in a block.
     pub fn block_bytes(self) -> u32 {
-        use BlockFormat::{Bc1, Bc4, Bc4Signed, Etc2Rgb, Etc2RgbA1};
+        use BlockFormat::{Bc1, Bc4, Bc4Signed, EacR11, EacR11Signed, Etc2Rgb, Etc2RgbA1};
         match self {
             Self::R8 => 1,
             Self::Rg8 | Self::R16Float => 2,
             Self::Rgba8 | Self::Rgba8Srgb | Self::R32Float => 4,
-            Self::Rgba16Float | Self::Blocks(Bc1 | Bc4 | Bc4Signed | Etc2Rgb | Etc2RgbA1, _) => 8,
+            Self::Rgba16 | Self::Rgba16Float => 8,
+            Self::Blocks(
+                Bc1 | Bc4 | Bc4Signed | EacR11 | EacR11Signed | Etc2Rgb | Etc2RgbA1,
+                _,
+            ) => 8,
             Self::Blocks(..) => 16,
         }
     }

@@ -22,7 +22,7 @@ impl Uploader for MemoryUploader {
     type Buffer = ();
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { in_memory: true, ..Capabilities::default() }
+        Capabilities { in_memory: true, rgba16: true, ..Capabilities::default() }
     }
 
     fn create_texture(&mut self, _: &str, _: &TextureDesc) -> Result<()> {

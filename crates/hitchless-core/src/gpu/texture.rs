@@ -55,10 +55,15 @@ pub struct TextureSettings {
     pub mips: bool,
     /// A picture with a longer side is halved until it fits. Default: the device's limit.
     pub max_size: Option<u32>,
+    /// Whether a PNG or TIFF of 16 bits keeps them, in twice the memory. A linear one becomes
+    /// [`Rgba16`](crate::TextureFormat::Rgba16) if the device has that. Otherwise, and for sRGB, it
+    /// becomes half floats. Default: no.
+    pub keep_16_bits: bool,
     /// Whether [`Texture::data`] stays available after the upload. Default: no.
     pub keep_data: bool,
     /// What the texture can be used for besides sampling.
     pub usage: Usage,
+    is_in_main_memory: bool,
 }
 
 impl Default for TextureSettings {
@@ -68,8 +73,10 @@ impl Default for TextureSettings {
             alpha_is_coverage: true,
             mips: true,
             max_size: None,
+            keep_16_bits: false,
             keep_data: false,
             usage: Usage::NONE,
+            is_in_main_memory: false,
         }
     }
 }
@@ -99,6 +106,12 @@ impl TextureSettings {
         Self { max_size: Some(max_size), ..self }
     }
 
+    /// Sets whether a PNG or TIFF of 16 bits keeps them.
+    #[must_use]
+    pub fn with_keep_16_bits(self, keep_16_bits: bool) -> Self {
+        Self { keep_16_bits, ..self }
+    }
+
     /// Sets whether the CPU copy is kept.
     #[must_use]
     pub fn with_keep_data(self, keep_data: bool) -> Self {
@@ -109,5 +122,18 @@ impl TextureSettings {
     #[must_use]
     pub fn with_usage(self, usage: Usage) -> Self {
         Self { usage, ..self }
+    }
+
+    /// For a picture that another is made of: it is unpacked and kept, and is not uploaded.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn in_main_memory(self) -> Self {
+        Self { is_in_main_memory: true, keep_data: true, ..self }
+    }
+
+    /// See [`in_main_memory`](Self::in_main_memory).
+    #[doc(hidden)]
+    pub fn is_in_main_memory(&self) -> bool {
+        self.is_in_main_memory
     }
 }

@@ -16,10 +16,12 @@ pub struct Capabilities {
     pub max_volume_side: u32,
     /// Whether it samples BC1 to BC7.
     pub bc: bool,
-    /// Whether it samples ETC2.
+    /// Whether it samples ETC2 and EAC.
     pub etc2: bool,
     /// Whether it samples ASTC.
     pub astc: bool,
+    /// Whether it filters [`TextureFormat::Rgba16`].
+    pub rgba16: bool,
     /// The largest buffer, in bytes.
     pub max_buffer_bytes: u64,
     /// The data stays in main memory: nothing is written, and every object keeps its bytes.
@@ -36,6 +38,7 @@ impl Default for Capabilities {
             bc: false,
             etc2: false,
             astc: false,
+            rgba16: false,
             max_buffer_bytes: u64::MAX,
             in_memory: false,
         }
@@ -46,11 +49,15 @@ impl Capabilities {
     /// Whether the device can have this texture in its format. A block format is only for sampling,
     /// not for volumes, and needs whole blocks in level 0.
     pub fn takes_format_of(&self, desc: &TextureDesc) -> bool {
-        use BlockFormat::{Astc, Etc2Rgb, Etc2RgbA1, Etc2Rgba};
+        use BlockFormat::{
+            Astc, EacR11, EacR11Signed, EacRg11, EacRg11Signed, Etc2Rgb, Etc2RgbA1, Etc2Rgba,
+        };
         let has_family = match desc.format {
             TextureFormat::Blocks(Astc(..), _) => self.astc,
             TextureFormat::Blocks(Etc2Rgb | Etc2RgbA1 | Etc2Rgba, _) => self.etc2,
+            TextureFormat::Blocks(EacR11 | EacR11Signed | EacRg11 | EacRg11Signed, _) => self.etc2,
             TextureFormat::Blocks(..) => self.bc,
+            TextureFormat::Rgba16 => return self.rgba16,
             _ => return true,
         };
         let (wide, tall) = desc.format.block_size();

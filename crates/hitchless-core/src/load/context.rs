@@ -11,6 +11,7 @@ use super::asset::Asset;
 use super::dependency::Dependency;
 use super::file::OpenFile;
 use super::input::Input;
+use super::loader::Loader;
 use super::loads::{Loads, Origin, Running};
 use super::picture::{self, Picture};
 use super::registry::Wanted;
@@ -20,6 +21,7 @@ use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, Warning, WarningKind};
 use crate::base::limits::{Limits, within};
 use crate::base::path::AssetPath;
+use crate::base::pool;
 use crate::base::sync::Mutex;
 use crate::gpu::backend::Shape;
 use crate::gpu::buffer::Buffer;
@@ -193,12 +195,15 @@ impl LoadContext {
     /// one has ended; if it fails, that is a problem and this one goes on without it. The path is
     /// from the root; see [`AssetPath::sibling`].
     pub fn depend<T: Asset>(&self, path: &str, settings: T::Settings) -> Dependency<T> {
-        self.name_dependency(Wanted::of::<T>(path, Part::Whole, settings), None)
+        self.name_dependency(
+            Wanted::of::<T>(path, Part::Whole, settings),
+            Origin::Loader(self, None),
+        )
     }
 
     /// Like [`depend`](Self::depend), with the type that the file's extension stands for.
     pub fn depend_any(&self, path: &str) -> Dependency<dyn Any> {
-        self.name_dependency(Wanted::any(path), None)
+        self.name_dependency(Wanted::any(path), Origin::Loader(self, None))
     }
 
     /// Like [`depend`](Self::depend), for an asset whose bytes lie inside this file. `label`
@@ -209,20 +214,38 @@ impl LoadContext {
         bytes: Bytes,
         settings: T::Settings,
     ) -> Dependency<T> {
+        let wanted = Wanted::of::<T>(self.path().as_str(), self.inner_part(label), settings);
+        self.name_dependency(wanted, Origin::Loader(self, Some(bytes)))
+    }
+
+    /// Like [`embed`](Self::embed), for an asset that `loader` makes. If that reads only other files,
+    /// name one of them as `file`: assets with the same file and label are then shared.
+    #[doc(hidden)]
+    pub fn derive<L: Loader>(
+        &self,
+        file: Option<&str>,
+        label: &str,
+        settings: <L::Asset as Asset>::Settings,
+        loader: L,
+    ) -> Dependency<L::Asset> {
+        let (path, part) = match file {
+            Some(path) => (path, Part::Embedded(label.into(), 0)),
+            None => (self.path().as_str(), self.inner_part(label)),
+        };
+        let wanted = Wanted::of::<L::Asset>(path, part, settings);
+        self.name_dependency(wanted, Origin::Deriver(self, Arc::new(loader)))
+    }
+
+    fn inner_part(&self, label: &str) -> Part {
         let label = match &self.attempt.identity().key.part {
             Part::Embedded(outer, _) => format!("{outer}/{label}").into(),
             Part::Whole | Part::Named(_) => label.into(),
         };
-        let part = Part::Embedded(label, self.input.last_save());
-        self.name_dependency(Wanted::of::<T>(self.path().as_str(), part, settings), Some(bytes))
+        Part::Embedded(label, self.input.last_save())
     }
 
-    fn name_dependency<T: ?Sized>(
-        &self,
-        wanted: Wanted<'_>,
-        bytes: Option<Bytes>,
-    ) -> Dependency<T> {
-        let claim = self.loads().request(wanted, Origin::Loader(self, bytes));
+    fn name_dependency<T: ?Sized>(&self, wanted: Wanted<'_>, origin: Origin<'_>) -> Dependency<T> {
+        let claim = self.loads().request(wanted, origin);
         let dependency = Dependency::new(claim.slot().clone(), self.attempt.id());
         if let Err(cycle) = self.attempt.link(claim, None) {
             self.attempt.fail(cycle);
@@ -319,14 +342,36 @@ impl LoadContext {
         self.attempt.findings().warn(Warning { kind, path: path.to_owned(), message });
     }
 
-    /// Announces `bytes` of memory before they are allocated. It refuses an asset that is past
-    /// the limit, and waits while too many decoded bytes are on their way to the GPU.
+    /// Announces `bytes` of memory before they are allocated. It refuses an asset that is past the
+    /// limit or for which the system has no memory, and waits while too many decoded bytes are on
+    /// their way to the GPU.
     pub async fn reserve(&self, bytes: u64) -> Result<()> {
+        self.announce(bytes).await?;
+        self.check_memory(bytes)
+    }
+
+    /// Fails if the system would not give `bytes` now.
+    #[doc(hidden)]
+    pub fn check_memory(&self, bytes: u64) -> Result<()> {
+        pool::check_available(usize::try_from(bytes).unwrap_or(usize::MAX))
+    }
+
+    async fn announce(&self, bytes: u64) -> Result<()> {
         let limit = self.limits().decoded_bytes.min(isize::MAX as u64);
         let before = self.input.count_reserved(bytes.min(limit));
         within("the decoded size", before.saturating_add(bytes), "decoded_bytes", limit)?;
         self.hold(self.memory().reserve(&self.job, bytes, || self.held()).await);
         Ok(())
+    }
+
+    /// [Reserves](Self::reserve) room for `len` items, and gives an empty list with that room. Use it
+    /// where `len` comes from a file: if there is no memory, this load fails and the process lives.
+    pub async fn vec_with_capacity<T>(&self, len: u64) -> Result<Vec<T>> {
+        let bytes = len.saturating_mul(size_of::<T>() as u64);
+        self.announce(bytes).await?;
+        let mut items = Vec::new();
+        items.try_reserve_exact(len as usize).map_err(|_| pool::exhausted(bytes as usize))?;
+        Ok(items)
     }
 
     pub(super) fn hold(&self, reservation: Reservation) {
@@ -335,7 +380,7 @@ impl LoadContext {
 
     /// [Reserves](Self::reserve) `len` bytes and gives a buffer of that size, recycled if possible.
     pub async fn buffer(&self, len: u64) -> Result<BytesMut> {
-        self.reserve(len).await?;
+        self.announce(len).await?;
         let (pool, on_worker) = (&self.loads().pool, Duty::current() == Duty::Worker);
         #[allow(unused_mut, reason = "where the system maps pages")]
         let mut storage = pool.take(len as usize, self.loads().memory.used(), on_worker)?;
@@ -384,6 +429,21 @@ impl LoadContext {
             return Err(Error::malformed(cause));
         }
         Ok(Texture { resource: self.upload(shape, data, keep_data)?, desc })
+    }
+
+    /// [Uploads](Self::upload_texture) a texture, or keeps it in main memory if `settings` say so.
+    #[doc(hidden)]
+    pub fn finish_texture(
+        &self,
+        desc: TextureDesc,
+        data: Bytes,
+        settings: &TextureSettings,
+    ) -> Result<Texture> {
+        if !settings.is_in_main_memory() {
+            return self.upload_texture(desc, data, settings.keep_data);
+        }
+        let resource = self.loads().port.resource(Shape::Texture(desc), Some(data));
+        Ok(Texture { resource: Arc::new(resource), desc })
     }
 
     /// Queues a buffer's upload, for which the asset then waits. Its size is a multiple of 4.

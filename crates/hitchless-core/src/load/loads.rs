@@ -58,17 +58,23 @@ pub(crate) enum Origin<'a> {
     Scope(Asker, &'a Arc<ScopeCall>),
     /// A loader, with the asset's bytes if it holds them.
     Loader(&'a LoadContext, Option<Bytes>),
+    /// A loader that says how the asset is made.
+    Deriver(&'a LoadContext, Arc<dyn AnyLoader>),
 }
 
 impl Loads {
     /// Finds the asset, or starts loading it.
     pub(crate) fn request(self: &Arc<Self>, wanted: Wanted<'_>, origin: Origin<'_>) -> Claim {
+        let (key, mut loader) = self.registry.resolve(wanted);
         let (asker, scope, parent, embedded) = match origin {
             Origin::Game(asker) => (asker, None, None, None),
             Origin::Scope(asker, scope) => (asker, Some(scope), None, None),
             Origin::Loader(ctx, bytes) => (ctx.attempt().asker(), ctx.scope(), Some(ctx), bytes),
+            Origin::Deriver(ctx, own) => {
+                loader = loader.map(|_| own);
+                (ctx.attempt().asker(), ctx.scope(), Some(ctx), None)
+            }
         };
-        let (key, loader) = self.registry.resolve(wanted);
         // The source is asked before the slot exists, so that its panic cannot strand one.
         let size = match (&embedded, parent, &key.part, &loader) {
             (Some(bytes), ..) => Some(bytes.len() as u64),

@@ -24,7 +24,7 @@ const BAND_BYTES: usize = 2 << 20;
 /// An RGBA8 picture that a loader is filling, from the top row down.
 pub struct Picture<'a> {
     ctx: &'a LoadContext,
-    keep_data: bool,
+    settings: TextureSettings,
     /// From the full size down to the last level that is needed.
     chain: TextureDesc,
     /// Levels at the top of the chain that are too large to keep.
@@ -91,14 +91,11 @@ impl<'a> Picture<'a> {
             bands = Some(Bands { resource, buffer: ctx.buffer(0).await?, rows: 0..0 });
         }
         let len = chain.byte_len() - bands.as_ref().map_or(0, |_| full.byte_len());
-        let (bytes, mips, keep_data) = (
-            ctx.buffer(len).await?,
-            MipChain::new(&chain, settings.alpha_is_coverage),
-            settings.keep_data,
-        );
+        let bytes = ctx.buffer(len).await?;
+        let mips = MipChain::new(&chain, settings.alpha_is_coverage);
         Ok(Self {
             ctx,
-            keep_data,
+            settings: *settings,
             chain,
             dropped,
             bytes,
@@ -219,6 +216,6 @@ impl<'a> Picture<'a> {
             }
             self.bytes = kept;
         }
-        ctx.upload_texture(desc, self.bytes.freeze(), self.keep_data)
+        ctx.finish_texture(desc, self.bytes.freeze(), &self.settings)
     }
 }

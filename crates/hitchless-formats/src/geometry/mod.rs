@@ -1,11 +1,14 @@
 //! Reshapes geometry and fills in what it lacks, in steps short enough for a frame.
 
+mod needs;
 mod normals;
 mod tangents;
 
 use std::ops::Range;
 
 use hitchless_core::{Error, LoadContext, MeshData, Result, Topology};
+
+pub(crate) use needs::Needs;
 
 use crate::model::MorphTarget;
 
@@ -57,8 +60,7 @@ impl<'a> Geometry<'a> {
         count: usize,
         source: impl Fn(usize) -> usize,
     ) -> Result<()> {
-        self.ctx.reserve(4 * count as u64).await?;
-        let mut indices = Vec::with_capacity(count);
+        let mut indices = self.ctx.vec_with_capacity(count as u64).await?;
         for corners in stretches(count, 16 * STRETCH) {
             indices.extend(corners.map(|corner| self.vertex(source(corner))));
             self.ctx.checkpoint().await;
@@ -98,8 +100,7 @@ impl<'a> Geometry<'a> {
                 let (width, kept) =
                     (attribute.components(), if keep_present { values.len() } else { 0 });
                 let len = kept as u64 + sources.len() as u64 * width as u64;
-                self.ctx.reserve(4 * len).await?;
-                let mut copied = Vec::with_capacity(len as usize);
+                let mut copied = self.ctx.vec_with_capacity(len).await?;
                 for present in values[..kept].chunks(32 * STRETCH) {
                     copied.extend_from_slice(present);
                     self.ctx.checkpoint().await;

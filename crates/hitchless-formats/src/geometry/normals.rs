@@ -50,8 +50,7 @@ async fn for_each_triangle(
     vertices: usize,
     value: impl Fn(usize) -> Vec3,
 ) -> Result<Vec<f32>> {
-    ctx.reserve(12 * vertices as u64).await?;
-    let mut values: Vec<[f32; 3]> = Vec::with_capacity(vertices);
+    let mut values: Vec<[f32; 3]> = ctx.vec_with_capacity(vertices as u64).await?;
     for triangles in stretches(vertices / 3, STRETCH) {
         triangles.for_each(|triangle| values.extend([value(3 * triangle).to_array(); 3]));
         ctx.checkpoint().await;

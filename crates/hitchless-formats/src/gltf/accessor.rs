@@ -186,8 +186,7 @@ impl Document {
             None => unpacked.cloned(),
         };
         ctx.limits().check_elements("elements", count as u64)?;
-        ctx.reserve(4 * count as u64 * out_width as u64).await?;
-        let mut values = Vec::with_capacity(count * out_width);
+        let mut values = ctx.vec_with_capacity(count as u64 * out_width as u64).await?;
         let stretch = STRETCH / out_width;
         for first in (0..count).step_by(stretch) {
             if first > 0 {

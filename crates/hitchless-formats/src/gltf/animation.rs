@@ -9,7 +9,11 @@ use super::document::Document;
 use super::scene::node_indices;
 use super::schema::{self, Int, at};
 use crate::Value;
-use crate::model::{Animation, Channel, Interpolation, Model, Property, Skin, Transform};
+use crate::model::{
+    Animation, Channel, Interpolation, Model, PointerChannel, Property, Skin, Transform,
+};
+
+type Floats = Arc<Vec<f32>>;
 
 /// Reads both into `model`, and counts the memory that they take.
 pub(super) async fn read(ctx: &LoadContext, document: &Document, model: &mut Model) -> Result<()> {
@@ -53,11 +57,11 @@ struct Reader<'a> {
     ctx: &'a LoadContext,
     document: &'a Document,
     /// By accessor and width. Channels commonly share their times.
-    read: HashMap<(Int, usize), Arc<Vec<f32>>>,
+    read: HashMap<(Int, usize), Floats>,
 }
 
 impl Reader<'_> {
-    async fn values(&mut self, accessor: Int, width: usize) -> Result<Arc<Vec<f32>>> {
+    async fn values(&mut self, accessor: Int, width: usize) -> Result<Floats> {
         if let Some(known) = self.read.get(&(accessor, width)) {
             return Ok(known.clone());
         }
@@ -67,61 +71,97 @@ impl Reader<'_> {
     }
 
     async fn animation(&mut self, raw: &schema::Animation) -> Result<Animation> {
-        let mut channels = Vec::with_capacity(raw.channels.len());
+        let mut animation = Animation {
+            name: raw.name.clone().unwrap_or_default(),
+            channels: Vec::with_capacity(raw.channels.len()),
+            pointers: Vec::new(),
+            duration: 0.0,
+            extras: Value::from_json(&raw.extras),
+        };
         for (index, channel) in raw.channels.iter().enumerate() {
-            channels.extend(self.channel(raw, channel).await.map_err(at("channels", index))?);
+            self.add_channel(raw, channel, &mut animation).await.map_err(at("channels", index))?;
         }
-        if channels.len() < raw.channels.len() {
+        let left_out = raw.channels.len() - animation.channels.len() - animation.pointers.len();
+        if left_out > 0 {
             self.ctx.warn(format_args!(
-                "{} of the {} channels of the animation \"{}\" are left out: only a node's position, \
-                 rotation, scale and morph weights are read",
-                raw.channels.len() - channels.len(),
+                "{left_out} of the {} channels of the animation \"{}\" are left out, as they name no \
+                 property that the file has",
                 raw.channels.len(),
-                raw.name.as_deref().unwrap_or_default(),
+                animation.name,
             ));
         }
-        let duration = channels.iter().filter_map(|c| c.times.last().copied()).fold(0.0, f32::max);
-        Ok(Animation {
-            name: raw.name.clone().unwrap_or_default(),
-            channels,
-            duration,
-            extras: Value::from_json(&raw.extras),
-        })
+        animation.find_duration();
+        Ok(animation)
     }
 
-    /// `None` for a channel that moves something other than a node, which only extensions do.
-    async fn channel(
+    async fn add_channel(
         &mut self,
         of: &schema::Animation,
         raw: &schema::Channel,
-    ) -> Result<Option<Channel>> {
-        let root = &self.document.root;
-        let Some(node) = raw.target.node else { return Ok(None) };
+        animation: &mut Animation,
+    ) -> Result<()> {
+        let (root, target) = (&self.document.root, &raw.target);
+        let pointer = target.extensions["KHR_animation_pointer"]["pointer"].as_str();
+        let pointer = pointer.filter(|_| target.path == "pointer");
+        let of_node = match pointer {
+            Some(pointer) => node_property(pointer),
+            None => target.node.map(|node| (node, target.path.as_str())),
+        };
+        let Some((node, path)) = of_node else {
+            let Some(pointer) = pointer else { return Ok(()) };
+            let keys = raw.sampler.of(&of.samplers, "samplers")?;
+            let width = keys.output.of(&root.accessors, "accessors")?.width()?;
+            let (interpolation, times, values) = self.keys(keys, width, None).await?;
+            let pointer = pointer.to_owned();
+            animation.pointers.push(PointerChannel { pointer, interpolation, times, values });
+            return Ok(());
+        };
         let mesh = node.of(&root.nodes, "nodes")?.mesh.and_then(|mesh| root.meshes.get(mesh.0));
         let targets = mesh.and_then(|mesh| mesh.primitives.first()).map_or(0, |p| p.targets.len());
-        let (property, width, per_key) = match raw.target.path.as_str() {
+        let (property, width, per_key) = match path {
             "translation" => (Property::Position, 3, 3),
             "rotation" => (Property::Rotation, 4, 4),
             "scale" => (Property::Scale, 3, 3),
             "weights" if targets > 0 => (Property::Weights, 1, targets),
-            _ => return Ok(None),
+            _ => return Ok(()),
         };
         let keys = raw.sampler.of(&of.samplers, "samplers")?;
-        let (interpolation, per_key) = match keys.interpolation.as_deref() {
-            None | Some("LINEAR") => (Interpolation::Linear, per_key),
-            Some("STEP") => (Interpolation::Step, per_key),
-            Some("CUBICSPLINE") => (Interpolation::CubicSpline, 3 * per_key),
+        let (interpolation, times, values) = self.keys(keys, width, Some(per_key)).await?;
+        animation.channels.push(Channel { node: node.0, property, interpolation, times, values });
+        Ok(())
+    }
+
+    /// The times and values of a sampler. Without `per_key`, any equal number for each key will do.
+    async fn keys(
+        &mut self,
+        keys: &schema::Keys,
+        width: usize,
+        per_key: Option<usize>,
+    ) -> Result<(Interpolation, Floats, Floats)> {
+        let (interpolation, copies) = match keys.interpolation.as_deref() {
+            None | Some("LINEAR") => (Interpolation::Linear, 1),
+            Some("STEP") => (Interpolation::Step, 1),
+            Some("CUBICSPLINE") => (Interpolation::CubicSpline, 3),
             Some(other) => {
                 return Err(Error::malformed(format_args!("\"{other}\" is no interpolation")));
             }
         };
         let (times, values) =
             (self.values(keys.input, 1).await?, self.values(keys.output, width).await?);
+        let fitting = values.len() / copies / times.len().max(1);
+        let per_key = copies * per_key.unwrap_or(fitting.max(1));
         if times.is_empty() || times.len().checked_mul(per_key) != Some(values.len()) {
             let cause =
                 format!("its {} keys of {per_key} values have {}", times.len(), values.len());
             return Err(Error::malformed(cause));
         }
-        Ok(Some(Channel { node: node.0, property, interpolation, times, values }))
+        Ok((interpolation, times, values))
     }
+}
+
+/// The node and the path of a pointer that says what a plain channel could.
+fn node_property(pointer: &str) -> Option<(Int, &str)> {
+    let (node, path) = pointer.strip_prefix("/nodes/")?.split_once('/')?;
+    let is_plain = ["translation", "rotation", "scale", "weights"].contains(&path);
+    is_plain.then_some((Int(node.parse().ok()?), path))
 }

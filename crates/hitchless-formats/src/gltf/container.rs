@@ -10,8 +10,10 @@ use crate::{cut_off, text};
 /// Besides these, a file may require any `KHR_materials_` extension: those are kept as data.
 const UNDERSTOOD: &[&str] = &[
     "EXT_mesh_gpu_instancing",
+    "KHR_animation_pointer",
     "KHR_lights_punctual",
     "KHR_mesh_quantization",
+    "KHR_node_visibility",
     "KHR_texture_transform",
     #[cfg(feature = "draco")]
     "KHR_draco_mesh_compression",
@@ -48,7 +50,15 @@ pub(super) async fn open(ctx: &LoadContext) -> Result<(Root, u64, Option<Bytes>)
         let cause = format!("it requires the extension {name}, which this build cannot read");
         return Err(Error::new(ErrorKind::Unsupported, cause));
     }
+    for name in root.extensions_used.iter().filter(|name| !known(name) && !is_harmless(name)) {
+        ctx.warn(format_args!("the extension {name} is not applied"));
+    }
     Ok((root, len, binary))
+}
+
+/// Whether an optional extension is only a note, or only another form of what the file has anyway.
+fn is_harmless(extension: &str) -> bool {
+    ["KHR_xmp", "_texture_", "_compression"].iter().any(|part| extension.contains(part))
 }
 
 fn split_glb(file: &Bytes) -> Result<(Bytes, Option<Bytes>)> {

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use hitchless_core::ColorSpace::{self, Linear, Srgb};
-use hitchless_core::{Dependency, Error, LoadContext, Result, Texture, TextureSettings};
+use hitchless_core::{Error, LoadContext, Result, TextureSettings};
 
 use super::container::PICTURE_EXTENSIONS;
 use super::document::{Document, Target, resolve};
 use super::glossiness;
 use super::schema::{self, Int, TextureUse, at, from_json};
+use crate::model::pictures::{Picture, Place};
 use crate::model::{AlphaMode, Filter, Image, Material, Sampler, TextureSlot, UvTransform, Wrap};
 use crate::{ModelSettings, Value};
 
@@ -42,7 +43,8 @@ struct Reader<'a> {
     document: &'a Document,
     settings: TextureSettings,
     images: Vec<Image>,
-    started: HashMap<(Int, TextureSettings), Dependency<Texture>>,
+    /// By the index of an image.
+    places: HashMap<Int, Place>,
 }
 
 pub(super) async fn read(
@@ -56,7 +58,7 @@ pub(super) async fn read(
     };
     let images = document.root.images.iter().map(image).collect();
     let mut reader =
-        Reader { ctx, document, settings: models.textures, images, started: HashMap::new() };
+        Reader { ctx, document, settings: models.textures, images, places: HashMap::new() };
     let mut materials = Vec::with_capacity(document.root.materials.len());
     for (index, material) in document.root.materials.iter().enumerate() {
         let mut material =
@@ -125,7 +127,16 @@ impl Reader<'_> {
         if pbr.is_empty()
             && let Some(json) = raw.extensions.get(glossiness::EXTENSION)
         {
-            glossiness::convert(self.ctx, &from_json(json, glossiness::EXTENSION)?, &mut material);
+            let raw: schema::SpecularGlossiness = from_json(json, glossiness::EXTENSION)?;
+            let mut pictures = [None, None];
+            for (picture, used) in
+                pictures.iter_mut().zip([&raw.diffuse_texture, &raw.specular_glossiness_texture])
+            {
+                if let Some(index) = used.as_ref().and_then(|used| used.index) {
+                    *picture = self.picture(index).await?.map(|(_, picture)| picture);
+                }
+            }
+            glossiness::convert(self.ctx, &raw, pictures, self.settings, &mut material);
         }
         Ok(material)
     }
@@ -138,16 +149,7 @@ impl Reader<'_> {
         let root = &self.document.root;
         let index = raw.index.ok_or_else(|| Error::malformed("a texture has no index"))?;
         let texture = index.of(&root.textures, "textures")?;
-        let offered = |name: &&str| texture.extensions[name].get("source");
-        let better = PICTURE_EXTENSIONS.iter().find_map(offered);
-        let better = better.map(|source| from_json(source, "a texture's source")).transpose()?;
-        let Some(image) = better.or(texture.source) else {
-            self.ctx.warn(format_args!(
-                "textures[{}] has no picture that this build can read",
-                index.0
-            ));
-            return Ok(None);
-        };
+        let Some((image, picture)) = self.picture(index).await? else { return Ok(None) };
         let default = schema::Sampler::default();
         let sampler =
             sampler(texture.sampler.map_or(Ok(&default), |i| i.of(&root.samplers, "samplers"))?);
@@ -167,17 +169,36 @@ impl Reader<'_> {
             UvTransform { offset, rotation, scale: transform.scale.unwrap_or([1.0; 2]) };
         let settings =
             self.settings.with_color_space(space).with_alpha_as_coverage(alpha_is_coverage);
-        let texture = self.texture(image, settings).await?;
+        let texture = picture.texture(self.ctx, settings);
+        self.images[image.0].texture.get_or_insert_with(|| texture.clone());
         Ok(Some(TextureSlot { texture, sampler, tex_coord, transform, placeholder }))
     }
 
-    async fn texture(
-        &mut self,
-        index: Int,
-        settings: TextureSettings,
-    ) -> Result<Dependency<Texture>> {
-        if let Some(started) = self.started.get(&(index, settings)) {
-            return Ok(started.clone());
+    /// The picture of a texture, and the index of its best image.
+    async fn picture(&mut self, index: Int) -> Result<Option<(Int, Picture)>> {
+        let texture = index.of(&self.document.root.textures, "textures")?;
+        let offered = |name: &&str| texture.extensions[name].get("source");
+        let better = PICTURE_EXTENSIONS.iter().find_map(offered);
+        let better = better.map(|source| from_json(source, "a texture's source")).transpose()?;
+        let Some(best) = better.or(texture.source) else {
+            let index = index.0;
+            self.ctx
+                .warn(format_args!("textures[{index}] has no picture that this build can read"));
+            return Ok(None);
+        };
+        let mut places = vec![self.place(best).await?];
+        if let [Place::File(path)] = &places[..]
+            && let Some(plain) = texture.source.filter(|&plain| plain != best)
+            && self.ctx.file_size(path).is_none()
+        {
+            places.extend(self.place(plain).await.ok());
+        }
+        Ok(Some((best, Picture(places))))
+    }
+
+    async fn place(&mut self, index: Int) -> Result<Place> {
+        if let Some(known) = self.places.get(&index) {
+            return Ok(known.clone());
         }
         let (ctx, located) = (self.ctx, at("images", index.0));
         let image = index.of(&self.document.root.images, "images")?;
@@ -190,13 +211,11 @@ impl Reader<'_> {
                 return Err(located(Error::malformed("it has no uri and no bufferView")));
             }
         };
-        let texture: Dependency<Texture> = match target {
-            Target::Data(bytes) => ctx.embed(&format!("images/{}", index.0), bytes, settings),
-            Target::File(path) => ctx.depend(&path, settings),
+        let place = match target {
+            Target::Data(bytes) => Place::Inside(format!("images/{}", index.0), bytes),
+            Target::File(path) => Place::File(path),
         };
-        self.images[index.0].texture.get_or_insert_with(|| texture.clone());
-        self.started.insert((index, settings), texture.clone());
-        Ok(texture)
+        Ok(self.places.entry(index).or_insert(place).clone())
     }
 }
 

@@ -10,7 +10,7 @@ use super::document::Document;
 use super::joints;
 use super::schema::{self, Int, at, from_json};
 use crate::Value;
-use crate::geometry::Geometry;
+use crate::geometry::{Geometry, Needs};
 use crate::model::{Material, MeshGroup, MorphTarget, Primitive};
 
 /// A primitive with this many vertices is worth a worker of its own.
@@ -25,40 +25,6 @@ pub(super) struct Unpacked {
     pub(super) vertices: usize,
     pub(super) attributes: BTreeMap<String, Elements>,
     pub(super) indices: Vec<u32>,
-}
-
-/// What a primitive's materials and skins need of its geometry.
-#[derive(Clone, Copy)]
-struct Needs {
-    lit: bool,
-    /// The texture coordinates of a texture in tangent space.
-    tangent_set: Option<u8>,
-    /// The number of joints in the smallest skin that deforms it.
-    joints: Option<usize>,
-}
-
-impl Needs {
-    fn and(self, other: Self) -> Self {
-        Self {
-            lit: self.lit || other.lit,
-            tangent_set: self.tangent_set.or(other.tangent_set),
-            ..self
-        }
-    }
-
-    fn of(material: Option<&Material>) -> Self {
-        let tangent_set = material.and_then(|material| {
-            let in_tangent_space =
-                |key: &str| key.ends_with("NormalTexture") || key.ends_with("anisotropyTexture");
-            let other = material.extension_textures.iter().find(|(key, _)| in_tangent_space(key));
-            material
-                .normal_texture
-                .as_ref()
-                .or(other.map(|(_, slot)| slot))
-                .map(|slot| slot.tex_coord)
-        });
-        Self { lit: material.is_none_or(|material| !material.unlit), tangent_set, joints: None }
-    }
 }
 
 pub(super) async fn read(
@@ -77,7 +43,7 @@ pub(super) async fn read(
             for (_, material) in variants(root, primitive).map_err(at("meshes", mesh))? {
                 needs = needs.and(Needs::of(materials.get(material)));
             }
-            needs.joints = joints.get(&mesh).copied();
+            let needs = (needs, joints.get(&mesh).copied());
             let vertices = document.vertex_count(primitive);
             let mut child = None;
             if vertices >= LARGE {
@@ -166,7 +132,7 @@ impl Document {
     }
 
     /// What a name in a primitive stands for; `None` if it is unknown.
-    fn attribute(&self, name: &str, accessor: Int) -> Option<Attribute> {
+    pub(super) fn attribute(&self, name: &str, accessor: Int) -> Option<Attribute> {
         let set = |prefix: &str| name.strip_prefix(prefix)?.parse().ok();
         match name {
             "POSITION" => Some(Attribute::Position),
@@ -245,12 +211,13 @@ async fn drop_third_values(ctx: &LoadContext, name: &str, values: &mut Vec<f32>)
     }
 }
 
-/// `None` for a primitive with nothing to draw, which the specification says to skip.
+/// `None` for a primitive with nothing to draw, which the specification says to skip. `joints` is
+/// their number in the smallest skin that deforms it.
 async fn read_primitive(
     ctx: &LoadContext,
     document: &Document,
     raw: &schema::Primitive,
-    needs: Needs,
+    (needs, joints): (Needs, Option<usize>),
     settings: &MeshSettings,
 ) -> Result<Option<Primitive>> {
     raw.attributes
@@ -273,7 +240,7 @@ async fn read_primitive(
     mesh.attributes =
         document.attributes(ctx, &raw.attributes, &attributes, vertices, false).await?;
     drop(attributes);
-    if let Some(joints) = needs.joints {
+    if let Some(joints) = joints {
         joints::check(ctx, &mut mesh, joints).await?;
     }
     if is_unpacked {
@@ -307,7 +274,7 @@ async fn read_primitive(
         return Ok(None);
     }
     if is_surface {
-        Box::pin(complete(&mut geometry, needs, settings)).await?;
+        Box::pin(needs.meet(&mut geometry, settings)).await?;
     }
 
     let Geometry { mesh, targets, .. } = geometry;
@@ -321,28 +288,4 @@ async fn read_primitive(
         extensions: Value::from_json(&raw.extensions),
         extras: Value::from_json(&raw.extras),
     }))
-}
-
-/// Makes the normals and tangents that the engine asked for or, if it did not say, that the
-/// material needs.
-async fn complete(
-    geometry: &mut Geometry<'_>,
-    needs: Needs,
-    settings: &MeshSettings,
-) -> Result<()> {
-    let wanted = |attribute, by_default| {
-        settings.attributes.as_ref().map_or(by_default, |list| list.contains(&attribute))
-    };
-    let uv = Attribute::TexCoord(needs.tangent_set.unwrap_or(0));
-    let tangents = wanted(Attribute::Tangent, needs.lit && needs.tangent_set.is_some())
-        && geometry.mesh.get(&uv).is_some();
-    if geometry.mesh.get(&Attribute::Normal).is_none()
-        && (tangents || wanted(Attribute::Normal, needs.lit))
-    {
-        geometry.make_flat_normals().await?;
-    }
-    if tangents && geometry.mesh.get(&Attribute::Tangent).is_none() {
-        geometry.make_tangents(&uv).await?;
-    }
-    Ok(())
 }

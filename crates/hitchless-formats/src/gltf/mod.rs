@@ -13,7 +13,6 @@ mod material;
 mod mesh;
 #[cfg(feature = "meshopt")]
 mod meshopt;
-mod part;
 mod scene;
 mod schema;
 
@@ -21,7 +20,6 @@ use std::sync::Arc;
 
 use document::Document;
 use hitchless_core::{LoadContext, Loader, Result};
-pub use part::PartLoader;
 
 use crate::Value;
 use crate::model::{Model, ModelSettings};

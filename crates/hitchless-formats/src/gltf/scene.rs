@@ -7,6 +7,7 @@ use crate::Value;
 use crate::model::{Camera, Light, LightKind, Model, Node, Projection, Scene, Transform};
 
 const LIGHTS: &str = "KHR_lights_punctual";
+const VISIBILITY: &str = "KHR_node_visibility";
 
 /// Converts each item of one of the file's lists, saying which one an error is about.
 async fn each<A: Sync, B>(
@@ -36,6 +37,7 @@ pub(super) async fn read(ctx: &LoadContext, root: &Root, model: &mut Model) -> R
     model.cameras = each(ctx, &root.cameras, "cameras", camera).await?;
     model.nodes = each(ctx, &root.nodes, "nodes", |raw| node(ctx, root, &lights, raw)).await?;
     link_parents(&mut model.nodes)?;
+    model.find_shown_nodes();
     model.default_scene =
         root.scene.map(|index| index.within(&root.scenes, "scenes")).transpose()?;
     model.scenes = each(ctx, &root.scenes, "scenes", |raw| {
@@ -68,6 +70,7 @@ fn node(
     raw: &schema::Node,
 ) -> Result<Node> {
     let light: Option<Int> = from_json(&raw.extensions[LIGHTS]["light"], LIGHTS)?;
+    let visible: Option<bool> = from_json(&raw.extensions[VISIBILITY]["visible"], VISIBILITY)?;
     let identity = Transform::default();
     let in_parts = Transform {
         position: raw.translation.map_or(identity.position, |it| numbers(ctx, raw, it)),
@@ -77,17 +80,17 @@ fn node(
     let matrix = raw.matrix.as_deref().map(|&it| numbers(ctx, raw, it));
     Ok(Node {
         name: raw.name.clone().unwrap_or_default(),
-        parent: None,
         children: node_indices(root, &raw.children)?,
         transform: matrix.as_ref().map_or(in_parts, Transform::from_matrix),
         mesh: raw.mesh.map(|index| index.within(&root.meshes, "meshes")).transpose()?,
         skin: raw.skin.map(|index| index.within(&root.skins, "skins")).transpose()?,
         camera: raw.camera.map(|index| index.within(&root.cameras, "cameras")).transpose()?,
         light: light.map(|index| index.within(lights, "lights")).transpose()?,
-        instances: Vec::new(),
+        visible: visible.unwrap_or(true),
         weights: raw.weights.clone(),
         extensions: Value::from_json(&raw.extensions),
         extras: Value::from_json(&raw.extras),
+        ..Node::empty()
     })
 }
 

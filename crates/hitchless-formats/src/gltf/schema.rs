@@ -71,6 +71,7 @@ macro_rules! objects {
 objects! {
     Root {
         asset: About,
+        extensions_used: Vec<String>,
         extensions_required: Vec<String>,
         scene: Option<Int>,
         scenes: Vec<Scene>,
@@ -155,6 +156,7 @@ objects! {
         diffuse_factor: Option<[f32; 4]>,
         specular_factor: Option<[f32; 3]>,
         glossiness_factor: Option<f32>,
+        diffuse_texture: Option<TextureUse>,
         specular_glossiness_texture: Option<TextureUse>,
     }
     TextureUse {
@@ -265,6 +267,7 @@ objects! {
     Target {
         node: Option<Int>,
         path: String,
+        extensions: Json,
     }
     Keys {
         input: Int,

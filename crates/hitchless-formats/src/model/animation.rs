@@ -28,10 +28,39 @@ pub struct Animation {
     pub name: String,
     /// What it moves.
     pub channels: Vec<Channel>,
+    /// What else it changes: materials, lights, cameras and visibility.
+    pub pointers: Vec<PointerChannel>,
     /// The time of its last key, in seconds.
     pub duration: f32,
     /// The file's own data for the game.
     pub extras: Value,
+}
+
+impl Animation {
+    pub(crate) fn find_duration(&mut self) {
+        let times = self
+            .channels
+            .iter()
+            .map(|it| &it.times)
+            .chain(self.pointers.iter().map(|it| &it.times));
+        self.duration = times.filter_map(|times| times.last().copied()).fold(0.0, f32::max);
+    }
+}
+
+/// The keys of a property that `KHR_animation_pointer` names. One that names a node's position,
+/// rotation, scale or weights is a [`Channel`] instead.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PointerChannel {
+    /// The property's place in a glTF, such as `/materials/0/pbrMetallicRoughness/roughnessFactor`.
+    /// Its numbers are indices into the model's lists.
+    pub pointer: String,
+    /// What happens between keys.
+    pub interpolation: Interpolation,
+    /// The time of each key, in seconds.
+    pub times: Arc<Vec<f32>>,
+    /// As in a [`Channel`], with equally many values for each key. True is 1, and false is 0.
+    pub values: Arc<Vec<f32>>,
 }
 
 /// The keys of one property of one node.

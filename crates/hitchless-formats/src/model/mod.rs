@@ -2,19 +2,24 @@
 //! every index has been checked. Units and axes are those of glTF: metres, +Y up, right-handed.
 
 mod animation;
+mod loader;
 mod material;
+mod part;
+pub(crate) mod pictures;
 mod scene;
 
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use animation::{Animation, Channel, Interpolation, Property, Skin};
+pub use animation::{Animation, Channel, Interpolation, PointerChannel, Property, Skin};
 use hitchless_core::{
     Asset, Attribute, BuildKind, Dependency, LoadContext, Mesh, MeshSettings, Texture,
     TextureSettings,
 };
+pub use loader::{EXTENSIONS, ModelLoader};
 pub use material::{AlphaMode, Filter, Material, Sampler, TextureSlot, UvTransform, Wrap};
+pub use part::PartLoader;
 pub use scene::{Camera, Light, LightKind, Node, Projection, Scene, Transform};
 
 use crate::Value;
@@ -60,9 +65,14 @@ pub struct Model {
 }
 
 impl Model {
-    /// The nodes that are shown, as depth and index, each right before its descendants: those of
-    /// the default scene, or else of the first, or else all.
+    /// The [placed nodes](Self::placed_nodes) that are not hidden.
     pub fn shown_nodes(&self) -> impl Iterator<Item = (u32, usize)> {
+        self.placed_nodes().filter(|&(_, index)| self.nodes[index].is_shown)
+    }
+
+    /// The nodes of the default scene, or else of the first, or else all: as depth and index, each
+    /// right before its descendants. Hidden ones are among them, and may be joints or be shown later.
+    pub fn placed_nodes(&self) -> impl Iterator<Item = (u32, usize)> {
         let roots = match self.scenes.get(self.default_scene.unwrap_or(0)) {
             Some(scene) => scene.roots.clone(),
             None => (0..self.nodes.len()).filter(|&i| self.nodes[i].parent.is_none()).collect(),
@@ -75,6 +85,17 @@ impl Model {
             open.extend(self.nodes[index].children.iter().rev().map(|&child| (depth + 1, child)));
             Some((depth, index))
         })
+    }
+
+    /// Sets [`Node::is_shown`].
+    pub(crate) fn find_shown_nodes(&mut self) {
+        let mut open: Vec<usize> =
+            (0..self.nodes.len()).filter(|&i| !self.nodes[i].visible).collect();
+        while let Some(index) = open.pop() {
+            if std::mem::replace(&mut self.nodes[index].is_shown, false) {
+                open.extend(&self.nodes[index].children);
+            }
+        }
     }
 }
 
@@ -160,7 +181,8 @@ pub struct Primitive {
     pub variants: BTreeMap<usize, usize>,
     /// Its morph targets.
     pub targets: Arc<[MorphTarget]>,
-    /// The number of vertices in the file, before normals or tangents split any.
+    /// The number of vertices in the file, before normals or tangents split any. Of an FBX or OBJ, it
+    /// is the number of different corners.
     pub stored_vertices: u32,
     /// The number of indices in the file; 0 if it has none.
     pub stored_indices: u32,

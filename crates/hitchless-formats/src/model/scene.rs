@@ -1,5 +1,7 @@
 //! Scenes, nodes, and what hangs on them besides meshes.
 
+use hitchless_core::Attribute;
+
 use crate::Value;
 
 /// A set of node trees.
@@ -30,6 +32,12 @@ pub struct Node {
     pub mesh: Option<usize>,
     /// If there are any, the mesh is drawn at each of these, relative to the node, and not at the node.
     pub instances: Vec<Transform>,
+    /// The instances' own attributes, such as `_COLOR_0`, instance after instance.
+    pub instance_attributes: Vec<(Attribute, Vec<f32>)>,
+    /// If not, its mesh and light are hidden, and so are those of its descendants.
+    pub visible: bool,
+    /// Whether it and all its ancestors are visible.
+    pub is_shown: bool,
     /// What deforms the mesh.
     pub skin: Option<usize>,
     /// What looks from here, along -Z.
@@ -42,6 +50,28 @@ pub struct Node {
     pub extensions: Value,
     /// The file's own data for the game.
     pub extras: Value,
+}
+
+impl Node {
+    pub(crate) fn empty() -> Self {
+        Self {
+            name: String::new(),
+            parent: None,
+            children: Vec::new(),
+            transform: Transform::default(),
+            mesh: None,
+            instances: Vec::new(),
+            instance_attributes: Vec::new(),
+            visible: true,
+            is_shown: true,
+            skin: None,
+            camera: None,
+            light: None,
+            weights: Vec::new(),
+            extensions: Value::Null,
+            extras: Value::Null,
+        }
+    }
 }
 
 /// Scale, then rotation, then translation.

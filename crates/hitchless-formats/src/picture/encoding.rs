@@ -8,8 +8,9 @@ use hitchless_core::{
     BlockFormat, ColorSpace, Error, ErrorKind, LoadContext, Result, TextureFormat,
 };
 
-use super::shrink::to_half;
+use super::masks::Masks;
 use super::surfaces::Surface;
+use super::texels::{is_half, to_half};
 
 /// About how many texels are unpacked between checkpoints.
 const STRETCH: u32 = 8192;
@@ -17,11 +18,15 @@ const STRETCH: u32 = 8192;
 #[derive(Clone, Copy)]
 pub(super) enum Encoding {
     Direct(Format),
+    Masks(Masks),
+    /// This format without its alpha, whose value 1 has these bytes.
+    #[cfg(feature = "ktx2")]
+    Triples(Format, &'static [u8]),
     #[cfg(feature = "ktx2")]
     Etc(BlockFormat),
 }
 
-pub(super) fn read_error(error: std::io::Error) -> Error {
+fn read_error(error: std::io::Error) -> Error {
     match error.kind() {
         std::io::ErrorKind::UnexpectedEof => crate::cut_off("a level has too few bytes"),
         _ => Error::malformed(format_args!("a level's compression is damaged: {error}")),
@@ -43,6 +48,9 @@ impl Encoding {
         Some(match self {
             #[cfg(feature = "ktx2")]
             Self::Etc(blocks) => blocks,
+            #[cfg(feature = "ktx2")]
+            Self::Triples(..) => return None,
+            Self::Masks(_) => return None,
             Self::Direct(Format::BC1_UNORM) => BlockFormat::Bc1,
             Self::Direct(Format::BC2_UNORM) => BlockFormat::Bc2,
             Self::Direct(Format::BC3_UNORM) => BlockFormat::Bc3,
@@ -73,11 +81,18 @@ impl Encoding {
 
     /// The uncompressed format that samples as it does, and that every device can filter.
     pub(super) fn plain(self, space: ColorSpace) -> Result<TextureFormat> {
-        #[allow(clippy::infallible_destructuring_match, reason = "with KTX2 off")]
         let format = match self {
             Self::Direct(format) => format,
+            Self::Masks(masks) if masks.has_more_than_8_bits() => Format::R16G16B16A16_UNORM,
+            Self::Masks(_) => Format::R8G8B8A8_UNORM,
             #[cfg(feature = "ktx2")]
-            Self::Etc(_) => return Ok(TextureFormat::rgba8(space)),
+            Self::Triples(format, _) => format,
+            #[cfg(feature = "ktx2")]
+            Self::Etc(BlockFormat::EacR11 | BlockFormat::EacR11Signed) => Format::R16_UNORM,
+            #[cfg(feature = "ktx2")]
+            Self::Etc(BlockFormat::EacRg11 | BlockFormat::EacRg11Signed) => Format::R16G16_UNORM,
+            #[cfg(feature = "ktx2")]
+            Self::Etc(_) => Format::R8G8B8A8_UNORM,
         };
         if let PixelInfo::BiPlanar(_) = PixelInfo::from(format) {
             let cause = format!("the video format {format:?} is not read");
@@ -118,18 +133,42 @@ impl Encoding {
         let tall = self.packed(ColorSpace::Linear).map_or(4, |packed| packed.block_size().1);
         let rows = STRETCH.div_ceil(width).next_multiple_of(tall);
         let row_bytes = (width * format.block_bytes()) as usize;
-        let mut scratch = Vec::new();
+        let (mut stored, mut scratch) = (Vec::new(), Vec::new());
         for band in bytes.chunks_mut(rows as usize * row_bytes) {
             let size = Size::new(width, (band.len() / row_bytes) as u32);
             match self {
                 Self::Direct(from) => unpack(file, from, size, &mut scratch, format, band)?,
+                Self::Masks(masks) => {
+                    read_next(file, size.pixels() as usize * masks.bytes, &mut stored)?;
+                    masks.unpack(&stored, format, band);
+                }
                 #[cfg(feature = "ktx2")]
-                Self::Etc(blocks) => unpack_etc(file, blocks, width as usize, band)?,
+                Self::Triples(from, one) => {
+                    read_next(file, size.pixels() as usize * 3 * one.len(), &mut stored)?;
+                    let texels = stored.chunks(3 * one.len()).flat_map(|rgb| [rgb, one]);
+                    let widened: Vec<u8> = texels.flatten().copied().collect();
+                    unpack(&mut &widened[..], from, size, &mut scratch, format, band)?;
+                }
+                #[cfg(feature = "ktx2")]
+                Self::Etc(blocks) => {
+                    let block_bytes =
+                        TextureFormat::Blocks(blocks, ColorSpace::Linear).block_bytes();
+                    for rows in band.chunks_mut(4 * row_bytes) {
+                        read_next(file, (width.div_ceil(4) * block_bytes) as usize, &mut stored)?;
+                        super::etc::unpack(blocks, &stored, width as usize, format, rows);
+                    }
+                }
             }
             ctx.checkpoint().await;
         }
         Ok(())
     }
+}
+
+/// Replaces `bytes` by the next `len` of `file`.
+pub(super) fn read_next(file: &mut dyn Read, len: usize, bytes: &mut Vec<u8>) -> Result<()> {
+    bytes.resize(len, 0);
+    file.read_exact(bytes).map_err(read_error)
 }
 
 /// In the order of Vulkan's numbers.
@@ -158,7 +197,7 @@ fn unpack(
     to: TextureFormat,
     out: &mut [u8],
 ) -> Result<()> {
-    let is_half = matches!(to, TextureFormat::R16Float | TextureFormat::Rgba16Float);
+    let is_half = is_half(to);
     let color = if is_half { ColorFormat::RGBA_F32 } else { ColorFormat::RGBA_U8 };
     scratch.resize(size.pixels() as usize * usize::from(color.bytes_per_pixel()), 0);
     let view =
@@ -184,35 +223,6 @@ fn unpack(
                     _ if signed > 0 && channel < 3 => 0.0,
                     value => value,
                 });
-            }
-        }
-    }
-    Ok(())
-}
-
-#[cfg(feature = "ktx2")]
-fn unpack_etc(
-    file: &mut dyn Read,
-    blocks: BlockFormat,
-    width: usize,
-    out: &mut [u8],
-) -> Result<()> {
-    let decode = match blocks {
-        BlockFormat::Etc2Rgb => texture2ddecoder::decode_etc2_rgb_block,
-        BlockFormat::Etc2RgbA1 => texture2ddecoder::decode_etc2_rgba1_block,
-        _ => texture2ddecoder::decode_etc2_rgba8_block,
-    };
-    let len = TextureFormat::Blocks(blocks, ColorSpace::Linear).block_bytes() as usize;
-    let (mut stored, mut texels) = (vec![0; width.div_ceil(4) * len], [0; 16]);
-    for rows in out.as_chunks_mut::<4>().0.chunks_mut(4 * width) {
-        file.read_exact(&mut stored).map_err(read_error)?;
-        for (index, block) in stored.chunks(len).enumerate() {
-            decode(block, &mut texels);
-            for (row, texels) in rows.chunks_mut(width).zip(texels.chunks(4)) {
-                for (out, texel) in row[4 * index..].iter_mut().zip(texels) {
-                    let [b, g, r, a] = texel.to_le_bytes();
-                    *out = [r, g, b, a];
-                }
             }
         }
     }

@@ -4,8 +4,8 @@ use hitchless_core::{
     Error, ErrorKind, LoadContext, Result, Texture, TextureDesc, TextureFormat, TextureSettings,
 };
 
-use super::shrink::to_half;
 use super::surfaces::{Surface, Surfaces, assemble};
+use super::texels::to_half;
 use crate::cut_off;
 
 const LONGEST_HEADER: usize = 64 << 10;

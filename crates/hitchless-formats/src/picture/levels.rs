@@ -6,7 +6,6 @@ use std::time::Duration;
 use hitchless_core::{Error, ErrorKind, LoadContext, Result};
 use ktx2::{Reader, SupercompressionScheme};
 
-use super::surfaces::Surface;
 use crate::cut_off;
 
 /// A zstd stream gives nothing until it has filled its window, which may be this large.
@@ -24,14 +23,15 @@ impl<'a> Levels<'a> {
         Self { file, open: Box::new(std::io::empty()) }
     }
 
-    /// The bytes of `surface` and of those after it in its level.
+    /// The bytes of a layer and of those after it in its level. Layers are asked for in order.
     pub(super) async fn stream(
         &mut self,
         ctx: &LoadContext,
-        surface: &Surface<'_>,
+        level: u32,
+        layer: u32,
     ) -> Result<&mut (dyn Read + Send + 'a)> {
-        if surface.layer == 0 {
-            let level = self.file.levels().nth(surface.level as usize);
+        if layer == 0 {
+            let level = self.file.levels().nth(level as usize);
             let level = level.ok_or_else(|| cut_off("a level is missing"))?;
             self.open = match self.file.header().supercompression_scheme {
                 None => Box::new(level.data),

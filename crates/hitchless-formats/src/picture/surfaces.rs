@@ -1,7 +1,8 @@
 //! Makes a texture of a file's levels and layers: as they are if the device can, else unpacked.
 
 use hitchless_core::{
-    LoadContext, Result, Texture, TextureDesc, TextureFormat, TextureKind, TextureSettings,
+    ColorSpace, LoadContext, Result, Texture, TextureDesc, TextureFormat, TextureKind,
+    TextureSettings,
 };
 
 use super::shrink::shrink;
@@ -19,6 +20,9 @@ pub(super) struct Surface<'a> {
 
 /// A file's surfaces. They are asked for in the order of a texture's bytes, from any level on.
 pub(super) trait Surfaces: Send {
+    /// Whether alpha is from 0 to 1 even in half floats, so that it can weigh colour in the mips.
+    const HAS_UNIT_ALPHA: bool = false;
+
     fn fill(
         &mut self,
         ctx: &LoadContext,
@@ -26,25 +30,37 @@ pub(super) trait Surfaces: Send {
     ) -> impl Future<Output = Result<()>> + Send;
 }
 
+/// The first of the block formats `packed` in which the device can have a texture of this shape.
+pub(super) fn choose_packed(
+    ctx: &LoadContext,
+    stored: &TextureDesc,
+    packed: &[TextureFormat],
+    settings: &TextureSettings,
+) -> Result<Option<TextureFormat>> {
+    let dropped = ctx.halvings_to_fit(stored, settings)?;
+    let is_usable = |&format: &TextureFormat| {
+        let mut desc = stored.with_usage(settings.usage).from_level(dropped);
+        desc.format = format;
+        ctx.capabilities().takes_format_of(&desc)
+    };
+    let may_pack = dropped < stored.levels && !settings.is_in_main_memory();
+    Ok(packed.iter().copied().filter(|_| may_pack).find(is_usable))
+}
+
 /// `stored` is the file's shape, in the uncompressed format that `surfaces` can give. `packed` are
 /// the block formats that it can give too, best first.
-pub(super) async fn assemble(
+pub(super) async fn assemble<S: Surfaces>(
     ctx: &LoadContext,
     stored: TextureDesc,
     packed: &[TextureFormat],
     settings: &TextureSettings,
-    surfaces: &mut impl Surfaces,
+    surfaces: &mut S,
 ) -> Result<Texture> {
     let stored = stored.with_usage(settings.usage);
     let dropped = ctx.halvings_to_fit(&stored, settings)?;
     let first = dropped.min(stored.levels - 1);
     let mut chain = stored.from_level(first);
-    let usable = |&format: &TextureFormat| {
-        let mut desc = chain;
-        desc.format = format;
-        first == dropped && ctx.capabilities().takes_format_of(&desc)
-    };
-    let packed = packed.iter().copied().find(usable);
+    let packed = choose_packed(ctx, &stored, packed, settings)?;
     chain.format = packed.unwrap_or(chain.format);
     let in_file = chain.levels;
     if !settings.mips {
@@ -63,6 +79,9 @@ pub(super) async fn assemble(
         return picture.finish().await;
     }
 
+    let is_weighted = settings.alpha_is_coverage
+        && settings.color_space == ColorSpace::Srgb
+        && (is_picture || S::HAS_UNIT_ALPHA);
     let mut all = ctx.buffer(chain.byte_len()).await?;
     for level in 0..chain.levels {
         let (range, (width, height)) = (chain.level_range(level), chain.level_size(level));
@@ -70,8 +89,7 @@ pub(super) async fn assemble(
         let own = &mut below[..range.len()];
         if level >= in_file {
             let source = &above[chain.level_range(level - 1)];
-            shrink(ctx, &chain.from_level(level - 1), settings.alpha_is_coverage, source, own)
-                .await;
+            shrink(ctx, &chain.from_level(level - 1), is_weighted, source, own).await;
             continue;
         }
         let layer_bytes = range.len() / chain.level_layers(level) as usize;
@@ -88,5 +106,5 @@ pub(super) async fn assemble(
         0 => all,
         _ => all[chain.level_range(top).start..].into(),
     };
-    ctx.upload_texture(chain.from_level(top), kept, settings.keep_data)
+    ctx.finish_texture(chain.from_level(top), kept, settings)
 }

@@ -23,6 +23,9 @@ pub(super) async fn load(
     let mut decoder = WebPDecoder::new(Cursor::new(&**bytes)).map_err(explain)?;
     let (width, height) = decoder.dimensions();
     let mut picture = ctx.picture(width, height, settings).await?;
+    if decoder.num_frames() > 1 {
+        ctx.warn(super::ANIMATED);
+    }
     #[cfg(target_family = "wasm")]
     if decoder.exif_metadata().is_ok_and(|exif| exif.is_none())
         && super::browser::fill(ctx, bytes.clone(), [width, height], &mut picture).await?
@@ -31,6 +34,8 @@ pub(super) async fn load(
     }
     let row_bytes = u64::from(width) * if decoder.has_alpha() { 4 } else { 3 };
     let mut pixels = ctx.buffer(row_bytes * u64::from(height)).await?;
+    // The decoder has planes or a canvas of its own.
+    ctx.reserve(4 * u64::from(width) * u64::from(height)).await?;
     let nanos = NANOS_PER_PIXEL * u64::from(width) * u64::from(height);
     ctx.indivisible(Duration::from_nanos(nanos)).await;
     decoder.read_image(&mut pixels).map_err(explain)?;

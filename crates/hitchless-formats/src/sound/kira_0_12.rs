@@ -8,6 +8,7 @@ use kira::sound::SoundData;
 use kira::sound::static_sound::StaticSoundData;
 use kira::{Frame, interpolate_frame};
 
+use super::speakers::stereo_gains;
 use super::{MusicControl, MusicStream, SoundLoader};
 
 /// A sound in kira's form. Cloning its data to play it shares the frames.
@@ -51,24 +52,18 @@ impl Loader for KiraLoader {
         let sound = SoundLoader.load(ctx, &()).await?;
         ctx.reserve((sound.frames() * size_of::<Frame>()) as u64).await?;
         ctx.indivisible(Duration::from_nanos(5 * sound.frames() as u64)).await;
-        let frames = sound.samples.chunks_exact(sound.channels).map(stereo).collect();
+        let gains = stereo_gains(sound.speakers, sound.channels);
+        let frames =
+            sound.samples.chunks_exact(sound.channels).map(|frame| stereo(frame, &gains)).collect();
         let (sample_rate, settings) = (sound.sample_rate, Default::default());
         Ok(KiraSound { data: StaticSoundData { sample_rate, frames, settings, slice: None } })
     }
 }
 
-fn stereo(frame: &[f32]) -> Frame {
-    let mix = |own: f32, others: f32| own + std::f32::consts::FRAC_1_SQRT_2 * others;
-    match *frame {
-        [left, right, centre] => Frame::new(mix(left, centre), mix(right, centre)),
-        [left, right, back_left, back_right] => {
-            Frame::new(mix(left, back_left), mix(right, back_right))
-        }
-        [left, right, centre, .., back_left, back_right] => {
-            Frame::new(mix(left, centre + back_left), mix(right, centre + back_right))
-        }
-        _ => Frame::new(frame[0], frame[frame.len() - 1]),
-    }
+fn stereo(frame: &[f32], gains: &[[f32; 2]]) -> Frame {
+    let parts =
+        frame.iter().zip(gains).map(|(&sample, &[left, right])| Frame::new(left, right) * sample);
+    parts.fold(Frame::ZERO, |sum, part| sum + part)
 }
 
 /// Kira plays a stream as it is; its volume, pauses and effects are those of its track.
@@ -79,6 +74,7 @@ impl SoundData for MusicStream {
     fn into_sound(self) -> Result<(Box<dyn kira::sound::Sound>, MusicControl), Self::Error> {
         let (control, samples) = (self.control().clone(), vec![0.0; 128 * self.music().channels]);
         let playing = Playing {
+            gains: stereo_gains(self.music().speakers, self.music().channels),
             stream: self,
             samples,
             unplayed: 0..0,
@@ -92,6 +88,7 @@ impl SoundData for MusicStream {
 /// Resamples a stream to the output's rate.
 struct Playing {
     stream: MusicStream,
+    gains: Vec<[f32; 2]>,
     samples: Vec<f32>,
     /// Frames of `samples`.
     unplayed: std::ops::Range<usize>,
@@ -117,7 +114,7 @@ impl kira::sound::Sound for Playing {
                 let next = self
                     .unplayed
                     .next()
-                    .map(|at| stereo(&self.samples[at * channels..][..channels]));
+                    .map(|at| stereo(&self.samples[at * channels..][..channels], &self.gains));
                 self.window.rotate_left(1);
                 self.window[3] = next.unwrap_or(Frame::ZERO);
             }

@@ -1,26 +1,45 @@
 //! Sounds that are decoded whole, and music that is decoded as it plays.
+//!
+//! Both begin with a survey of the file by one of the `containers`, which yields a `Track`. A `Decoder`
+//! then reads that from any frame, through one of the `codecs`.
 
+#![cfg_attr(
+    not(any(feature = "flac", feature = "mp3", feature = "ogg", feature = "wav")),
+    allow(dead_code, reason = "with no format's feature on")
+)]
+
+mod codecs;
+mod containers;
 mod decoder;
-mod file;
 #[cfg(feature = "kira-0_12")]
 pub mod kira_0_12;
 mod music;
+mod speakers;
 mod stream;
+mod track;
+mod window;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use hitchless_core::{Asset, BuildKind, LoadContext, Loader, Result};
+use hitchless_core::{Asset, BuildKind, Error, LoadContext, Loader, Result};
 pub use music::{Music, MusicLoader};
 pub use stream::{MusicControl, MusicStream};
 
-use decoder::Decoder;
+use decoder::{DAMAGED_PACKETS, Decoder};
+
+/// About what building a codec's tables takes.
+const OPENING: Duration = Duration::from_micros(500);
 
 const EXTENSIONS: &[&str] = &[
     #[cfg(feature = "wav")]
     "wav",
     #[cfg(feature = "ogg")]
     "ogg",
+    #[cfg(feature = "ogg")]
+    "oga",
+    #[cfg(feature = "opus")]
+    "opus",
     #[cfg(feature = "mp3")]
     "mp3",
     #[cfg(feature = "flac")]
@@ -35,6 +54,8 @@ pub struct Sound {
     pub sample_rate: u32,
     /// Samples in a frame, in the order of WAV: left, right, centre, and so on.
     pub channels: usize,
+    /// The speaker of each channel, as the bits of a WAV's channel mask; 0 if they have none.
+    pub speakers: u32,
     /// Frame after frame, from -1 to 1.
     pub samples: Vec<f32>,
 }
@@ -86,29 +107,23 @@ impl Loader for SoundLoader {
     }
 
     async fn load(&self, ctx: &LoadContext, (): &()) -> Result<Sound> {
-        let bytes = ctx.read().await?;
-        ctx.indivisible(decoder::OPENING).await;
-        // A header may claim any length, and few codecs pack more samples than this into a byte.
-        let likely_most = 32 * bytes.len() as u64;
-        let mut decoder = Decoder::open(Arc::new(bytes))?;
-        let (sample_rate, channels) = (decoder.sample_rate, decoder.channels);
-        let expected = decoder.frames.unwrap_or(0).saturating_mul(channels as u64).min(likely_most);
-        ctx.reserve(expected.saturating_mul(4)).await?;
-        let mut samples = Vec::with_capacity(expected as usize);
+        let file = Arc::new(ctx.read().await?);
+        let track = containers::survey(ctx, file.clone()).await?;
+        let (sample_rate, channels, speakers) = (track.sample_rate, track.channels, track.speakers);
+        let len = track.frames.saturating_mul(channels as u64);
+        let mut samples = ctx.vec_with_capacity(len).await?;
+        let mut decoder = Decoder::new(track, file);
+        ctx.indivisible(OPENING).await;
         while let Some(packet) = decoder.next()? {
-            if samples.len() + packet.len() > samples.capacity() {
-                let more = packet.len().max(samples.len() / 2);
-                ctx.reserve(4 * more as u64).await?;
-                samples.reserve_exact(more);
-            }
             samples.extend_from_slice(packet);
-            ctx.progress(samples.len() as f64 / samples.capacity().max(1) as f64);
+            ctx.progress(samples.len() as f64 / len as f64);
             ctx.checkpoint().await;
         }
-        if let Some(warning) = decoder.warning {
-            ctx.warn(warning);
+        match (decoder.has_met_damage, decoder.has_met_sound) {
+            (true, false) => return Err(Error::malformed("no part of the sound can be decoded")),
+            (true, true) => ctx.warn(DAMAGED_PACKETS),
+            (false, _) => {}
         }
-        samples.shrink_to_fit();
-        Ok(Sound { sample_rate, channels, samples })
+        Ok(Sound { sample_rate, channels, speakers, samples })
     }
 }

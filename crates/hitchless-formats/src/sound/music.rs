@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use hitchless_core::{Asset, Assets, BuildKind, LoadContext, Loader, OpenFile, Result};
 
-use super::decoder::{Decoder, OPENING};
+use super::containers;
 use super::stream::MusicStream;
+use super::track::Track;
 
-/// A long sound, whose headers have been checked. It stays in its file if the source can
+/// A long sound, whose packets have been found and counted. It stays in its file if the source can
 /// [open](hitchless_core::Source::open) that, and else in memory as it is compressed.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -16,8 +17,11 @@ pub struct Music {
     pub sample_rate: u32,
     /// Samples in a frame.
     pub channels: usize,
-    /// Its length, as the file says or as its size suggests.
+    /// The speaker of each channel, as in a [`Sound`](super::Sound).
+    pub speakers: u32,
+    /// Its length. That of every format which is read today is known.
     pub frames: Option<u64>,
+    pub(super) track: Arc<Track>,
     pub(super) file: Arc<dyn OpenFile>,
     pub(super) path: Arc<str>,
 }
@@ -62,8 +66,9 @@ impl Loader for MusicLoader {
 
     async fn load(&self, ctx: &LoadContext, (): &()) -> Result<Music> {
         let file = ctx.open().await?;
-        ctx.indivisible(OPENING).await;
-        let Decoder { sample_rate, channels, frames, .. } = Decoder::open(file.clone())?;
-        Ok(Music { sample_rate, channels, frames, file, path: ctx.path().as_str().into() })
+        let track = containers::survey(ctx, file.clone()).await?;
+        let Track { sample_rate, channels, speakers, frames, .. } = *track;
+        let path = ctx.path().as_str().into();
+        Ok(Music { sample_rate, channels, speakers, frames: Some(frames), track, file, path })
     }
 }

@@ -1,4 +1,4 @@
-//! Gets a terrain's heights from a PNG, a raw file or a function.
+//! Gets a terrain's heights from a picture, a raw file or a function.
 
 use hitchless_core::{Error, ErrorKind, LoadContext, Result};
 
@@ -54,8 +54,9 @@ impl Heights {
             );
             return Err(Error::new(ErrorKind::TooLarge, cause));
         }
-        ctx.reserve(4 * samples).await?;
-        let values = Vec::with_capacity(samples as usize);
+        // The meshes are many small allocations, none of which could fail by itself.
+        ctx.check_memory(BYTES_PER_SAMPLE * samples)?;
+        let values = ctx.vec_with_capacity(samples).await?;
         Ok(Self { columns: columns as usize, rows: rows as usize, size, values })
     }
 
@@ -67,10 +68,29 @@ impl Heights {
         if bytes.starts_with(b"\x89PNG\r\n\x1a\n") {
             return Self::from_png(ctx, &bytes, settings).await;
         }
+        #[cfg(feature = "exr")]
+        if bytes.starts_with(b"v/1\x01") {
+            let mut exr = crate::picture::exr::Exr::open(ctx, &bytes)?;
+            let mut map = Self::level(ctx, [exr.width, exr.height], settings).await?;
+            let set = |index: usize, channels: std::ops::Range<usize>, value: f32| {
+                if channels.start == 0 {
+                    map.values[index] = value;
+                }
+            };
+            exr.read(ctx, set).await?;
+            return map.scale(ctx).await;
+        }
+        #[cfg(feature = "tiff")]
+        if [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"].iter().any(|it| bytes.starts_with(*it)) {
+            let mut tiff = crate::picture::tiff::Tiff::open(ctx, &bytes)?;
+            let mut map = Self::level(ctx, [tiff.width, tiff.height], settings).await?;
+            tiff.read(ctx, |index, [red, ..]| map.values[index] = red).await?;
+            return map.scale(ctx).await;
+        }
         if !["r16", "raw"].iter().any(|extension| ctx.path().has_extension(extension)) {
             return Err(Error::new(
                 ErrorKind::Unsupported,
-                "a heightmap is a PNG, or a raw file named .r16 or .raw",
+                "a heightmap is a PNG, an EXR, a TIFF, or a raw file named .r16 or .raw",
             ));
         }
         let samples = (bytes.len() / 2) as u32;
@@ -89,6 +109,31 @@ impl Heights {
             ctx.checkpoint().await;
         }
         Ok(map)
+    }
+
+    /// A map whose heights are all 0.
+    #[cfg(any(feature = "exr", feature = "tiff"))]
+    async fn level(ctx: &LoadContext, size: [u32; 2], settings: &TerrainSettings) -> Result<Self> {
+        let mut map = Self::empty(ctx, size, settings).await?;
+        for rows in 1..=map.rows {
+            map.values.resize(rows * map.columns, 0.0);
+            ctx.checkpoint().await;
+        }
+        Ok(map)
+    }
+
+    /// Makes metres of values in which white is 1.
+    #[cfg(any(feature = "exr", feature = "tiff"))]
+    async fn scale(mut self, ctx: &LoadContext) -> Result<Self> {
+        for (y, row) in self.values.chunks_mut(self.columns).enumerate() {
+            row.iter_mut().for_each(|value| *value *= self.size[1]);
+            if let Some(x) = row.iter().position(|height| !height.is_finite()) {
+                let cause = format!("the height in column {x} of row {y} is no finite number");
+                return Err(Error::malformed(cause));
+            }
+            ctx.checkpoint().await;
+        }
+        Ok(self)
     }
 
     fn push(&mut self, samples: impl Iterator<Item = u16>) {

@@ -127,7 +127,7 @@ impl TerrainSettings {
     }
 }
 
-/// Loads a [`Terrain`] from a PNG, or from raw little-endian 16-bit samples.
+/// Loads a [`Terrain`] from a PNG, an EXR or a TIFF, or from raw little-endian 16-bit samples.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct TerrainLoader;

@@ -33,7 +33,10 @@ impl Loader for FileLoader {
     }
 
     async fn load(&self, ctx: &LoadContext, models: &ModelSettings) -> Result<SceneData> {
-        if ["gltf", "glb"].iter().any(|extension| ctx.path().has_extension(extension)) {
+        if hitchless_formats::model::EXTENSIONS
+            .iter()
+            .any(|extension| ctx.path().has_extension(extension))
+        {
             return from_model(ctx, models).await;
         }
         let bytes = ctx.read().await?;
@@ -194,18 +197,20 @@ fn components(json: &mut Reader<'_>, data: &mut SceneData, node: usize) -> Resul
     Ok(())
 }
 
-/// One entity for each node that the glTF shows.
+/// One entity for each node that the model places.
 async fn from_model(ctx: &LoadContext, settings: &ModelSettings) -> Result<SceneData> {
     let path = ctx.path().as_str();
     let model = ctx.need(&ctx.depend::<Model>(path, settings.clone())).await?;
     let mut data = SceneData::new();
     let reference = Some(data.refer(Use::Model, path.to_owned(), None));
-    for (depth, index) in model.shown_nodes() {
+    for (depth, index) in model.placed_nodes() {
         let node = &model.nodes[index];
         let name = data.name(&node.name);
         let transform = node.transform;
         data.nodes.push(Node { depth, transform, name, model: reference, ..Node::default() });
-        data.change_rare(data.nodes.len() - 1, |rare| rare.model_node = Some(index));
+        data.change_rare(data.nodes.len() - 1, |rare| {
+            (rare.model_node, rare.is_hidden) = (Some(index), !node.is_shown);
+        });
         if data.nodes.len().is_multiple_of(STRETCH) {
             ctx.checkpoint().await;
         }

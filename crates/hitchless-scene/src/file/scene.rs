@@ -96,7 +96,11 @@ impl<'a> Wanted<'a> {
             Use::Sky => Self::Sky,
             Use::Prefab | Use::LaterScene => Self::Prefab,
             // What is only preloaded gets the settings that its later use will ask for.
-            Use::Later if has_extension("glb") || has_extension("gltf") => Self::Model,
+            Use::Later
+                if hitchless_formats::model::EXTENSIONS.iter().copied().any(has_extension) =>
+            {
+                Self::Model
+            }
             Use::Later if has_extension("material.json") => Self::Material,
             Use::Later => Self::Other,
         }

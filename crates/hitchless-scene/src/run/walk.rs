@@ -69,21 +69,25 @@ impl Walk {
         let link = |reference: Option<u32>| reference.map(|reference| &links[reference as usize]);
         let rare = node.rare.as_deref();
         let components = file.data.components.get(node.components);
+        let model = match link(node.model) {
+            Some(Link::Model(model)) => Some(model),
+            _ => None,
+        };
+        let (model_node, is_hidden) =
+            rare.map_or((None, false), |it| (it.model_node, it.is_hidden));
         let view = EntityView {
             id,
             parent: parent.map(|(index, _)| index),
             name: file.data.name_of(node),
             transform: node.transform,
             world: world.to_cols_array_2d(),
-            model: match link(node.model) {
-                Some(Link::Model(model)) => Some(model),
-                _ => None,
-            },
+            model: model.filter(|_| !is_hidden),
             terrain: match link(rare.and_then(|rare| rare.terrain)) {
                 Some(Link::Terrain(terrain)) => Some(terrain),
                 _ => None,
             },
-            model_node: rare.and_then(|rare| rare.model_node),
+            model_node: model_node.filter(|_| !is_hidden),
+            hidden_node: model.zip(model_node).filter(|_| is_hidden),
             material: match link(node.material) {
                 Some(Link::Material(material)) => Some(material),
                 _ => None,

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use hitchless_core::{AssetPath, Bytes, ReadContext, Result, Source, Turns};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use unicode_normalization::{UnicodeNormalization, is_nfd};
 
 #[cfg(target_family = "wasm")]
 use browser::Client;
@@ -59,14 +60,27 @@ impl HttpSource {
     }
 }
 
-impl Source for HttpSource {
-    async fn read(&self, path: &AssetPath, ctx: &ReadContext<'_>) -> Result<Bytes> {
+impl HttpSource {
+    async fn download(&self, path: &str, ctx: &ReadContext<'_>) -> Result<Bytes> {
         let turn = ctx.take_turn(&self.turns).await;
-        let url =
-            format!("{}{}{}", self.base, utf8_percent_encode(path.as_str(), ESCAPED), self.query);
+        let url = format!("{}{}{}", self.base, utf8_percent_encode(path, ESCAPED), self.query);
         let (order, delivery) = Order::new(url, ctx.limits().file_bytes, turn);
         self.client.clone().start(order, ctx).await?;
         delivery.wait(ctx).await
+    }
+}
+
+impl Source for HttpSource {
+    async fn read(&self, path: &AssetPath, ctx: &ReadContext<'_>) -> Result<Bytes> {
+        let path = path.as_str();
+        match self.download(path, ctx).await {
+            // Paths are composed, and what was uploaded from a Mac may not be.
+            Err(error) if policy::may_be_missing(&error) && !is_nfd(path) => self
+                .download(&path.nfd().collect::<String>(), ctx)
+                .await
+                .map_err(|second| if policy::may_be_missing(&second) { error } else { second }),
+            other => other,
+        }
     }
 }
 

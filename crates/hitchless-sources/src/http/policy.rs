@@ -11,6 +11,13 @@ use super::options::HttpOptions;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 pub(super) const SILENCE: &str = "the server did not answer in time";
 
+const MAY_BE_MISSING: &str = "which some hosts also say of a missing file";
+
+/// Whether the server has answered 404, 410 or 403.
+pub(super) fn may_be_missing(error: &Error) -> bool {
+    error.kind() == ErrorKind::NotFound || error.cause().ends_with(MAY_BE_MISSING)
+}
+
 /// Why a try has failed.
 pub(super) enum Setback {
     Final(Error),
@@ -41,10 +48,7 @@ impl Setback {
                 );
             }
             404 | 410 => Error::new(ErrorKind::NotFound, format_args!("no such file: {answer}")),
-            403 => Error::new(
-                ErrorKind::Io,
-                format_args!("{answer}, which some hosts also say of a missing file"),
-            ),
+            403 => Error::new(ErrorKind::Io, format_args!("{answer}, {MAY_BE_MISSING}")),
             _ => Error::new(ErrorKind::Io, answer),
         })
     }

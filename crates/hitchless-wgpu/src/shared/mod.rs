@@ -63,10 +63,11 @@ pub struct WgpuUploader {
 
 impl WgpuUploader {
     /// Ask the device for those of these that its adapter has. Without them compressed textures are
-    /// unpacked, and take four to eight times the memory.
+    /// unpacked, and take four to eight times the memory, and 16-bit pictures become half floats.
     pub const USEFUL_FEATURES: wgpu::Features = wgpu::Features::TEXTURE_COMPRESSION_BC
         .union(wgpu::Features::TEXTURE_COMPRESSION_ETC2)
-        .union(wgpu::Features::TEXTURE_COMPRESSION_ASTC);
+        .union(wgpu::Features::TEXTURE_COMPRESSION_ASTC)
+        .union(wgpu::Features::TEXTURE_FORMAT_16BIT_NORM);
 
     /// An uploader on this device and queue.
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
@@ -96,6 +97,7 @@ impl Uploader for WgpuUploader {
         capabilities.bc = has(wgpu::Features::TEXTURE_COMPRESSION_BC);
         capabilities.etc2 = has(wgpu::Features::TEXTURE_COMPRESSION_ETC2);
         capabilities.astc = has(wgpu::Features::TEXTURE_COMPRESSION_ASTC);
+        capabilities.rgba16 = has(wgpu::Features::TEXTURE_FORMAT_16BIT_NORM);
         capabilities.max_buffer_bytes = limits.max_buffer_size;
         capabilities
     }

@@ -45,6 +45,7 @@ fn format(format: TextureFormat) -> Option<wgpu::TextureFormat> {
         TextureFormat::Rg8 => Wgpu::Rg8Unorm,
         TextureFormat::R16Float => Wgpu::R16Float,
         TextureFormat::Rgba16Float => Wgpu::Rgba16Float,
+        TextureFormat::Rgba16 => Wgpu::Rgba16Unorm,
         TextureFormat::R32Float => Wgpu::R32Float,
         TextureFormat::Blocks(blocks, ColorSpace::Srgb) => linear(blocks)?.add_srgb_suffix(),
         TextureFormat::Blocks(blocks, _) => linear(blocks)?,
@@ -69,6 +70,10 @@ fn linear(blocks: BlockFormat) -> Option<wgpu::TextureFormat> {
         BlockFormat::Etc2Rgb => Wgpu::Etc2Rgb8Unorm,
         BlockFormat::Etc2RgbA1 => Wgpu::Etc2Rgb8A1Unorm,
         BlockFormat::Etc2Rgba => Wgpu::Etc2Rgba8Unorm,
+        BlockFormat::EacR11 => Wgpu::EacR11Unorm,
+        BlockFormat::EacR11Signed => Wgpu::EacR11Snorm,
+        BlockFormat::EacRg11 => Wgpu::EacRg11Unorm,
+        BlockFormat::EacRg11Signed => Wgpu::EacRg11Snorm,
         BlockFormat::Astc(wide, tall) => [
             B4x4, B5x4, B5x5, B6x5, B6x6, B8x5, B8x6, B8x8, B10x5, B10x6, B10x8, B10x10, B12x10,
             B12x12,

@@ -9,7 +9,7 @@ use crate::fixtures::{Gltf, red_png};
 use crate::music::{make_old, overwrite};
 use crate::sounds::{play, ramp};
 
-fn zip(method: CompressionMethod, files: &[(&[u8], &[u8])]) -> Vec<u8> {
+pub(crate) fn zip(method: CompressionMethod, files: &[(&[u8], &[u8])]) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut archive = rawzip::ZipArchiveWriter::new(&mut bytes);
     for (name, content) in files {
@@ -32,7 +32,7 @@ fn zip(method: CompressionMethod, files: &[(&[u8], &[u8])]) -> Vec<u8> {
     bytes
 }
 
-fn open(bytes: &[u8]) -> Result<ZipSource> {
+pub(crate) fn open(bytes: &[u8]) -> Result<ZipSource> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
     ZipSource::new(file.path())
@@ -136,4 +136,17 @@ fn music_ends_before_it_plays_any_of_an_archive_that_is_written_over_its_own() {
     overwrite(file.path(), &zip(CompressionMethod::STORE, &[(b"a.wav", &sound)]));
     assert!(play(&mut streamer, &mut stream, 600_000).iter().all(|&sample| sample >= 0.0));
     assert!(stream.control().error().unwrap().cause().contains("has changed"));
+}
+
+#[test]
+fn a_top_folder_is_named_by_the_error_and_can_be_made_the_root() {
+    let files: [(&[u8], &[u8]); 2] =
+        [(b"My Game/art/a.png", &red_png()), (b"__MACOSX/._a.png", b"")];
+    let archive = open(&zip(CompressionMethod::STORE, &files)).unwrap();
+    let error = builder().source(archive.clone()).build().assets().load_any("art/a.png").wait();
+    assert!(error.unwrap_err().cause().ends_with("\"My Game/art/a.png\""));
+    let streamer = builder().source(archive.with_top_folder_as_root()).build();
+    for path in ["art/a.png", "Art/A.png", "My Game/art/a.png"] {
+        streamer.assets().load_any(path).wait().unwrap();
+    }
 }

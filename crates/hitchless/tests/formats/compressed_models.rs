@@ -24,7 +24,7 @@ fn instances_keep_their_places_and_must_agree_in_number() {
     let expected =
         model::Transform { position: [4., 5., 6.], scale: [2.; 3], ..Default::default() };
     assert_eq!(with(scales).unwrap().nodes[0].instances[1..], [expected]);
-    assert_eq!(with(0).unwrap_err().cause(), "nodes[0]: SCALE has 3 of 2 instances");
+    assert_eq!(with(0).unwrap_err().cause(), "nodes[0]: TRANSLATION has 2 of 3 instances");
 }
 
 #[test]

@@ -219,3 +219,23 @@ impl Uploader for Device {
         Ok(())
     }
 }
+
+/// For a test of what belongs to a whole process. If this is not yet a process of the test's own, it
+/// runs the test in one, after the shell command `setup`, and returns false.
+#[cfg(unix)]
+pub(crate) fn is_alone(setup: &str) -> bool {
+    if std::env::var_os("HITCHLESS_TEST_IS_ALONE").is_some() {
+        return true;
+    }
+    let child = std::process::Command::new("sh")
+        .args(["-c", &format!("{setup} && exec \"$0\" --exact --nocapture \"$1\"")])
+        .arg(std::env::current_exe().unwrap())
+        .arg(std::thread::current().name().unwrap())
+        .env("HITCHLESS_TEST_IS_ALONE", "1")
+        .output()
+        .unwrap();
+    let [report, errors] = [&child.stdout, &child.stderr].map(|it| String::from_utf8_lossy(it));
+    println!("{report}");
+    assert!(report.contains("1 passed"), "{errors}");
+    false
+}

@@ -538,3 +538,58 @@ fn a_large_stalled_download_holds_up_no_more_urgent_one() {
     pump_until(&mut streamer, |_| wanted.is_done());
     assert!(wanted.is_ready() && !large.is_done());
 }
+
+#[test]
+fn a_name_that_the_server_has_in_decomposed_unicode_is_found() {
+    let server = Server::new(|_, head, to| match head.contains("/cafe%cc%81.txt") {
+        true => send_whole(to, "200 OK", b"found"),
+        false => send_whole(to, "403 Forbidden", b""),
+    });
+    assert_eq!(get(&server, hasty(), "caf\u{e9}.txt").unwrap(), "found");
+    assert!(get(&server, hasty(), "th\u{e9}.txt").unwrap_err().cause().contains("403"));
+    assert_eq!(server.requests().len(), 4);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_proxy_is_that_of_the_scheme_and_is_never_passed_by() {
+    use std::io::Read;
+    use std::net::TcpListener;
+    // Each reports who has been reached, and hangs up. The origin is not 127.0.0.1, which has no proxy.
+    let (report, reached) = mpsc::channel();
+    let [origin, plain, secure, socks] = ["origin", "plain", "secure", "socks"].map(|name| {
+        let (listener, report) = (TcpListener::bind("127.0.0.2:0").unwrap(), report.clone());
+        let address = listener.local_addr().unwrap();
+        std::thread::spawn(move || {
+            for mut socket in listener.incoming().flatten() {
+                report.send(name).unwrap();
+                drop(socket.read(&mut [0; 999]));
+            }
+        });
+        address
+    });
+    let http = format!("http_proxy=http://{plain}");
+    let both = format!("{http} HTTPS_PROXY={secure} all_proxy=socks5://{socks}");
+    for (variables, scheme, expected) in [
+        (&http, "http", Some("plain")),
+        (&http, "https", Some("origin")),
+        (&both, "https", Some("secure")),
+        (&format!("{http} all_proxy=socks5://{socks}"), "https", Some("socks")),
+        (&format!("{both} no_proxy=example.com,127.0.0.2"), "https", Some("origin")),
+        (&"https_proxy=gopher://127.0.0.2".to_owned(), "https", None),
+    ] {
+        let clear = "unset $(env | grep -io '^[a-z]*_proxy')";
+        if crate::fixtures::is_alone(&format!(
+            "{clear}; export {variables} URL={scheme}://{origin}"
+        )) {
+            let options = hasty().with_retries(0, Duration::ZERO);
+            let streamer = client(&std::env::var("URL").unwrap(), options).build();
+            return assert!(streamer.assets().load_any("a.txt").wait().is_err());
+        }
+        assert_eq!(
+            reached.try_iter().collect::<Vec<_>>(),
+            Vec::from_iter(expected),
+            "{variables} {scheme}"
+        );
+    }
+}

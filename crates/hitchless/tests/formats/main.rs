@@ -5,9 +5,12 @@ mod allocations;
 mod alpha;
 mod archives;
 mod bad_models;
+mod channels;
 mod compressed_models;
 mod corpus;
 mod exporters;
+#[cfg(all(feature = "fbx", feature = "obj"))]
+mod fbx;
 mod files;
 mod fixtures;
 mod geometry;
@@ -16,15 +19,23 @@ mod gpu;
 mod http;
 #[cfg(feature = "project")]
 mod manual;
+mod memory;
 mod models;
 mod music;
+#[cfg(unix)]
+mod picture_sweep;
 mod pictures;
 mod reload;
+mod samples;
 #[cfg(feature = "http")]
 mod server;
 mod shaders;
+#[cfg(unix)]
+mod sound_sweep;
 mod sounds;
 #[cfg(feature = "project")]
 mod stored;
 mod terrain;
 mod textures;
+#[cfg(unix)]
+mod tools;

@@ -323,6 +323,73 @@ fn a_specular_glossiness_material_becomes_metallic_roughness() {
         assert!(found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 0.01), "{found:?}");
         assert!(material.base_color_texture.is_some() && warnings.is_empty());
     }
-    let (material, warnings) = load(serde_json::json!({"specularGlossinessTexture": {"index": 0}}));
-    assert!(material.metallic == 0.0 && warnings[0].message.contains("not converted"));
+    // Red and wholly glossy, with no diffuse light, is a polished red metal.
+    let (material, warnings) = load(serde_json::json!({
+        "diffuseFactor": [0, 0, 0, 1], "specularGlossinessTexture": {"index": 0}, "glossinessFactor": 0.8,
+    }));
+    let texels = [material.base_color_texture, material.metallic_roughness_texture]
+        .map(|slot| slot.unwrap().texture.get().unwrap().data().unwrap()[..4].to_vec());
+    assert_eq!((texels, warnings), ([vec![255, 0, 0, 255], vec![255, 51, 255, 255]], vec![]));
+    assert_eq!((material.base_color, material.metallic, material.roughness), ([1.0; 4], 1.0, 1.0));
+}
+
+#[test]
+fn a_missing_optional_picture_gives_way_to_the_plain_one_and_the_two_are_shared() {
+    let better = serde_json::json!({"MSFT_texture_dds": {"source": 1}});
+    let gltf = Gltf::textured("a.png")
+        .set("/textures/0/extensions", better)
+        .set("/images", serde_json::json!([{"uri": "a.png"}, {"uri": "a.dds"}]))
+        .text();
+    let files = [
+        ("a.gltf", gltf.as_bytes()),
+        ("b.gltf", gltf.as_bytes()),
+        ("a.png", &crate::fixtures::red_png()),
+    ];
+    let streamer = crate::fixtures::in_memory(&files);
+    let handles = ["a.gltf", "b.gltf"].map(|path| streamer.assets().load::<Model>(path));
+    let [a, b] = handles
+        .each_ref()
+        .map(|it| it.wait().unwrap().materials[0].base_color_texture.clone().unwrap());
+    assert_eq!(a.texture.get().unwrap().data().unwrap()[..4], [255, 0, 0, 255]);
+    assert_eq!((a.texture.id(), handles[0].problems()), (b.texture.id(), vec![]));
+    assert!(
+        handles[0].warnings()[0]
+            .message
+            .starts_with("a.png is used in place of a.dds: no such file")
+    );
+}
+
+#[test]
+fn a_pointer_to_a_node_s_transform_is_a_plain_channel_and_an_unknown_extension_is_told_of() {
+    let mut gltf = Gltf::triangle();
+    let (input, output) =
+        (gltf.accessor(5126, &[[0.0_f32], [3.0]]), gltf.accessor(5126, &[[1.0_f32; 3]; 2]));
+    let target = serde_json::json!({"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": "/nodes/0/scale"}}});
+    let animation = serde_json::json!({"samplers": [{"input": input, "output": output}], "channels": [{"sampler": 0, "target": target}]});
+    let gltf = gltf.set("/animations", serde_json::json!([animation]));
+    let gltf =
+        gltf.set("/extensionsUsed", serde_json::json!(["KHR_animation_pointer", "CESIUM_RTC"]));
+    let streamer = crate::fixtures::in_memory(&[("a.glb", &gltf.glb())]);
+    let handle = streamer.assets().load::<Model>("a.glb");
+    let animation = handle.wait().unwrap().animations[0].clone();
+    assert_eq!(
+        (animation.channels[0].property, animation.pointers.len()),
+        (model::Property::Scale, 0)
+    );
+    assert_eq!(handle.warnings()[0].message, "the extension CESIUM_RTC is not applied");
+}
+
+#[test]
+fn a_scene_host_gets_a_hidden_node_and_its_descendants_with_nothing_to_draw() {
+    use hitchless::scene::Scenes;
+    use hitchless::scene::hecs_0_11::{Drawable, HecsHost};
+    let hidden = serde_json::json!({"KHR_node_visibility": {"visible": false}});
+    let nodes = serde_json::json!([{"mesh": 0, "children": [1]}, {"mesh": 0, "children": [2], "extensions": hidden}, {"mesh": 0}]);
+    let streamer =
+        crate::fixtures::in_memory(&[("a.glb", &Gltf::triangle().set("/nodes", nodes).glb())]);
+    let (mut scenes, mut host) = (Scenes::new(streamer.assets()), HecsHost::new(streamer.assets()));
+    scenes.load(&mut host, "a.glb");
+    let count =
+        |(_, world): (_, &scene::hecs_0_11::hecs::World)| world.query::<&Drawable>().iter().count();
+    assert_eq!((host.entity_count(), host.worlds().map(count).sum::<usize>()), (3, 1));
 }

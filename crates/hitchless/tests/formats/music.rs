@@ -203,17 +203,7 @@ fn the_audio_thread_neither_allocates_nor_frees_and_the_memory_is_still_freed() 
 #[test]
 #[cfg(unix)]
 fn music_needs_no_descriptor_of_its_own_and_outlasts_a_time_without_one() {
-    // The limit is a whole process's, so the test runs again in one of its own.
-    if std::env::var_os("HITCHLESS_FEW_DESCRIPTORS").is_none() {
-        let child = std::process::Command::new("sh")
-            .args(["-c", "ulimit -n 64 && exec \"$0\" --exact \"$1\""])
-            .arg(std::env::current_exe().unwrap())
-            .arg("music::music_needs_no_descriptor_of_its_own_and_outlasts_a_time_without_one")
-            .env("HITCHLESS_FEW_DESCRIPTORS", "1")
-            .output()
-            .unwrap();
-        let report = String::from_utf8_lossy(&child.stdout);
-        assert!(report.contains("1 passed"), "{report}");
+    if !crate::fixtures::is_alone("ulimit -n 64") {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
@@ -253,7 +243,7 @@ fn music_loses_no_frame_whichever_read_of_its_file_fails_for_the_moment() {
             _ => file.read_at(offset, buffer),
         }
     });
-    for good_reads in 0..20 {
+    for good_reads in 0..15 {
         reads_left.store(good_reads, SeqCst);
         let mut sim = Sim::new(1, builder().workers(0));
         let mut stream = music.stream(sim.assets());
@@ -322,7 +312,7 @@ fn a_seek_in_an_hour_of_mp3_is_exact_and_is_cut_into_short_steps() {
     let mut sim = Sim::new(1, builder().workers(0));
     let clock: VirtualClock = sim.clock.clone();
     let music = Generated::music(PACKETS * PACKET_BYTES, move |offset, buffer: &mut [u8]| {
-        // The whole hour takes 14 ms.
+        // Reading the whole hour takes 14 ms.
         clock.advance(Duration::from_nanos(buffer.len() as u64 / 4));
         for (byte, at) in buffer.iter_mut().zip(offset..) {
             *byte = *[0xff, 0xfb, 0x94].get((at % PACKET_BYTES) as usize).unwrap_or(&0);

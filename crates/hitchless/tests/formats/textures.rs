@@ -11,7 +11,7 @@ const BC1: u32 = 131;
 const RED: [u8; 8] = [0, 0xf8, 0, 0xf8, 0, 0, 0, 0];
 
 /// `shape` is width, height, depth, layers and faces.
-fn ktx2(format: u32, shape: [u32; 5], levels: &[&[u8]]) -> Vec<u8> {
+pub(crate) fn ktx2(format: u32, shape: [u32; 5], levels: &[&[u8]]) -> Vec<u8> {
     let descriptor = 80 + 24 * levels.len() as u32;
     let header =
         [&[format, 1][..], &shape, &[levels.len() as u32, 0, descriptor, 4, 0, 0, 0, 0, 0, 0]]
@@ -32,7 +32,7 @@ fn ktx2(format: u32, shape: [u32; 5], levels: &[&[u8]]) -> Vec<u8> {
     .concat()
 }
 
-fn on(
+pub(crate) fn on(
     device: fn(&mut Capabilities),
     file: &[u8],
     settings: TextureSettings,

@@ -19,7 +19,7 @@ use crate::components::ModelAnimations;
 const STRETCH: usize = 256;
 
 pub(crate) struct Blueprint {
-    /// The nodes that are shown, in the order of `Model::shown_nodes`.
+    /// The nodes that are placed, in the order of `Model::placed_nodes`.
     pub(crate) slots: Vec<Slot>,
     /// Where each node of the model is among those.
     pub(crate) slot_of: Vec<Option<usize>>,
@@ -116,6 +116,14 @@ impl Blueprint {
                 }
                 ctx.checkpoint().await;
             }
+            if let Some(first) = animation.pointers.first() {
+                ctx.warn(format_args!(
+                    "Bevy does not play {} channels of the animation \"{}\", such as {}",
+                    animation.pointers.len(),
+                    animation.name,
+                    first.pointer
+                ));
+            }
             clips.push(stager.clip(clip));
         }
         let named = model.animations.iter().zip(&clips);
@@ -132,7 +140,7 @@ impl Blueprint {
 async fn slots(ctx: &LoadContext, model: &Model) -> Result<(Vec<Slot>, Vec<Option<usize>>)> {
     let (mut slots, mut slot_of) = (Vec::<Slot>::new(), vec![None; model.nodes.len()]);
     let most = ctx.limits().nesting;
-    for (depth, index) in model.shown_nodes() {
+    for (depth, index) in model.placed_nodes() {
         // Bevy walks hierarchies by recursion.
         if depth >= most {
             let cause = format!("nodes nest deeper than the limit `nesting` of {most}");

@@ -9,7 +9,7 @@ mod staged;
 use std::sync::Arc;
 
 use hitchless::{
-    GltfLoader, LoadContext, Loader, Model, ModelSettings, Result, Terrain, TerrainLoader,
+    LoadContext, Loader, Model, ModelSettings, Result, Terrain, TerrainLoader,
     TerrainSettings,
 };
 
@@ -38,12 +38,12 @@ impl Loader for ModelLoader {
     type Asset = Model;
 
     fn extensions(&self) -> &[&str] {
-        &["gltf", "glb"]
+        hitchless::model::EXTENSIONS
     }
 
     async fn load(&self, ctx: &LoadContext, wanted: &ModelSettings) -> Result<Model> {
         let settings = wanted.clone().with_meshes(wanted.meshes.clone().with_upload(false));
-        let mut model = GltfLoader::new().load(ctx, &settings).await?;
+        let mut model = hitchless::ModelLoader::new().load(ctx, &settings).await?;
         let blueprint = Blueprint::new(ctx, &mut model, &self.0, wanted.meshes.keep_data).await?;
         model.attachment = Some(Arc::new(blueprint));
         Ok(model)

@@ -110,6 +110,9 @@ impl Host {
         }
 
         let members = self.groups.get_mut(&content.group)?;
+        if !node.visible {
+            members.give(&mut self.world, bare.entity, Withheld::Concealment);
+        }
         if camera.is_some() && blueprint.first_camera == Some(slot.node) {
             members.give(&mut self.world, bare.entity, Withheld::ActiveCamera);
         }

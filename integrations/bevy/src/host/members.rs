@@ -18,6 +18,8 @@ pub(super) enum Withheld {
     Reflected(Reflected),
     Player(ModelAnimations),
     ActiveCamera,
+    /// For a node that its file hides, which stays hidden when the others wake.
+    Concealment,
 }
 
 pub(super) struct Members {
@@ -127,6 +129,7 @@ impl Withheld {
                 entity.insert((AnimationPlayer::default(), clips.clone()));
             }
             Self::Player(_) => _ = entity.remove::<AnimationPlayer>(),
+            Self::Concealment => _ = entity.insert(Visibility::Hidden),
             Self::ActiveCamera => {}
         }
         // A camera that came as the requirement of another component must stop too.

@@ -132,11 +132,13 @@ impl SceneHost for Host {
         let members = self.groups.get_mut(&group).ok_or_else(gone)?;
         let parent = view.parent.map_or(members.root, |index| members.named[index as usize]);
         let mirrored = Mat4::from_cols_array_2d(&view.world).determinant() < 0.0;
-        let content = view.model.map(|model| Content::new(group, model, view.material));
+        let model = view.model.or(view.hidden_node.map(|(model, _)| model));
+        let is_node = view.model_node.is_some() || view.hidden_node.is_some();
+        let content = model.map(|model| Content::new(group, model, view.material));
 
         // A glTF that is a scene comes a node at a time.
         let mut assembly = members.assembly.take();
-        if view.model_node.is_some() && assembly.is_none() {
+        if is_node && assembly.is_none() {
             assembly = content.clone().and_then(Assembly::new);
         }
         let bundle = (transform(&view.transform), SceneEntity(view.id));
@@ -153,7 +155,7 @@ impl SceneHost for Host {
         if let Some(mut assembly) = assembly {
             assembly.place(entity, mirrored, |bare| self.backlog.push_back(Job::Dress(bare)));
             members.assembly = assembly.next().is_some().then_some(assembly);
-        } else if let Some(content) = content.filter(|_| view.model_node.is_none()) {
+        } else if let Some(content) = content.filter(|_| !is_node) {
             self.backlog.push_back(Job::Expand { content, entity, mirrored, assembly: None });
         }
         if let Some(terrain) = view.terrain {

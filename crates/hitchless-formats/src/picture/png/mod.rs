@@ -2,13 +2,14 @@
 
 #[cfg(target_arch = "x86_64")]
 mod plain;
+mod unusual;
 #[cfg(target_arch = "x86_64")]
 mod wavefront;
 
 use std::io::{BufRead, Cursor, Read, Seek, SeekFrom};
 
 use hitchless_core::{Error, ErrorKind, LoadContext, Result, Texture, TextureSettings};
-use png::{Decoder, DecodingError, InterlaceInfo, Reader, Transformations};
+use png::{BitDepth, Decoder, DecodingError, InterlaceInfo, Reader, Transformations};
 
 use crate::cut_off;
 
@@ -31,6 +32,9 @@ pub(super) async fn load(
     bytes: &[u8],
     settings: &TextureSettings,
 ) -> Result<Texture> {
+    if unusual::is_cgbi(bytes) {
+        return Box::pin(unusual::load_cgbi(ctx, bytes, settings)).await;
+    }
     let mut decoder = decoder(bytes, Transformations::EXPAND | Transformations::STRIP_16);
     let info = decoder.read_header_info().map_err(explain)?;
     let (width, height, interlaced) = (info.width, info.height, info.interlaced);
@@ -41,11 +45,12 @@ pub(super) async fn load(
         return Err(cut_off(format_args!("{} bytes cannot hold {width} x {height}", bytes.len())));
     }
 
-    let mut picture = ctx.picture(width, height, settings).await?;
-    let mut reader = decoder.read_info().map_err(explain)?;
-    if reader.info().frame_control.is_some_and(|f| (f.width, f.height) != (width, height)) {
-        return Err(Error::malformed("bad PNG: the first frame is not the size of the picture"));
+    if settings.keep_16_bits && info.bit_depth == BitDepth::Sixteen {
+        return Box::pin(unusual::load(ctx, bytes, false, settings)).await;
     }
+
+    let mut picture = ctx.picture(width, height, settings).await?;
+    let mut reader = begin_rows(ctx, decoder)?;
     #[cfg(target_arch = "x86_64")]
     if let Some(kernel) = wavefront::Wavefront::detect().filter(|_| plain::suits(reader.info())) {
         plain::read(ctx, kernel, bytes, reader.info(), &mut picture).await?;
@@ -67,6 +72,18 @@ pub(super) async fn load(
         end => drop(end.map_err(explain)?),
     }
     picture.finish().await
+}
+
+fn begin_rows<'a>(ctx: &LoadContext, decoder: Decoder<Sips<'a>>) -> Result<Reader<Sips<'a>>> {
+    let reader = decoder.read_info().map_err(explain)?;
+    let info = reader.info();
+    if info.frame_control.is_some_and(|frame| (frame.width, frame.height) != info.size()) {
+        return Err(Error::malformed("bad PNG: the first frame is not the size of the picture"));
+    }
+    if info.animation_control.is_some_and(|animation| animation.num_frames > 1) {
+        ctx.warn(super::ANIMATED);
+    }
+    Ok(reader)
 }
 
 async fn read_passes(
@@ -103,8 +120,21 @@ pub(crate) fn explain(error: DecodingError) -> Error {
         other if other.to_string().starts_with("CRC error") => {
             Error::malformed("bad PNG: a checksum is wrong, so the file is damaged")
         }
-        other => Error::malformed(format_args!("bad PNG: {other}")),
+        other => {
+            Error::malformed(format_args!("bad PNG: {}", plain_chunk_names(other.to_string())))
+        }
     }
+}
+
+/// The `png` crate prints a chunk's name as `ChunkType { type: IDAT, critical: true, ... }`.
+fn plain_chunk_names(mut text: String) -> String {
+    while let Some((before, rest)) = text.split_once("ChunkType { type: ")
+        && let Some((name, rest)) = rest.split_once(", critical")
+        && let Some((_, after)) = rest.split_once('}')
+    {
+        text = [before, name, after].concat();
+    }
+    text
 }
 
 /// Offers the decoder a little input at a time, which bounds the work that one row can set off.

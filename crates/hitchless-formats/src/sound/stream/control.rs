@@ -10,6 +10,7 @@ use hitchless_core::__private::lock;
 use hitchless_core::Error;
 
 use crate::sound::Music;
+use crate::sound::decoder::DAMAGED_PACKETS;
 
 /// What the feeder is to decode in one epoch.
 #[derive(Clone, Default)]
@@ -39,6 +40,7 @@ struct Shared {
     epochs_ended: AtomicU64,
     is_stopped: AtomicBool,
     is_reader_leaving: AtomicBool,
+    has_met_damage: AtomicBool,
     error: OnceLock<Error>,
     feeder: OnceLock<Waker>,
     /// Whether the feeder has more to decode, and sleeps until the reader runs low.
@@ -85,6 +87,12 @@ impl MusicControl {
         self.0.error.get().cloned()
     }
 
+    /// The warning for damage that only decoding shows, once the stream has met some. All other
+    /// warnings come with the load of the [`Music`].
+    pub fn warning(&self) -> Option<&'static str> {
+        self.0.has_met_damage.load(SeqCst).then_some(DAMAGED_PACKETS)
+    }
+
     fn begin_epoch(&self, change: impl FnOnce(&mut Orders)) {
         let mut orders = lock(&self.0.orders);
         change(&mut orders);
@@ -117,6 +125,7 @@ impl MusicControl {
             epochs_ended: AtomicU64::new(0),
             is_stopped: AtomicBool::new(false),
             is_reader_leaving: AtomicBool::new(false),
+            has_met_damage: AtomicBool::new(false),
             error: OnceLock::new(),
             feeder: OnceLock::new(),
             feeder_awaits_reader: AtomicBool::new(false),
@@ -175,6 +184,10 @@ impl MusicControl {
 
     pub(super) fn wake_feeder_when_low(&self) {
         self.0.feeder_awaits_reader.store(true, SeqCst);
+    }
+
+    pub(super) fn note_damage(&self) {
+        self.0.has_met_damage.store(true, SeqCst);
     }
 
     /// Keeps the first error only.

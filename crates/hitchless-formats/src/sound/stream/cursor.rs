@@ -10,6 +10,7 @@ use hitchless_core::{Error, OpenFile, Result};
 use super::ring::{BLOCK_FRAMES, Block};
 use crate::sound::Music;
 use crate::sound::decoder::Decoder;
+use crate::sound::track::Track;
 
 /// Why a step has failed.
 pub(super) enum Failure {
@@ -20,7 +21,7 @@ pub(super) enum Failure {
 
 pub(super) struct Cursor {
     file: Arc<CheckedFile>,
-    channels: usize,
+    track: Arc<Track>,
     /// Its position is the frame after `decoded`. A failure drops it, since its state is then unknown.
     decoder: Option<Decoder>,
     /// The frame with which `decoded` begins.
@@ -34,7 +35,7 @@ impl Cursor {
     pub(super) fn new(music: &Music) -> Self {
         Self {
             file: Arc::new(CheckedFile { file: music.file.clone(), error: Mutex::new(None) }),
-            channels: music.channels,
+            track: music.track.clone(),
             decoder: None,
             first_frame: 0,
             decoded: Vec::new(),
@@ -66,7 +67,7 @@ impl Cursor {
     pub(super) fn take(&mut self, frames: usize, block: &mut Block) {
         block.first_frame = self.first_frame;
         block.samples.clear();
-        block.samples.extend(self.decoded.drain(..frames * self.channels));
+        block.samples.extend(self.decoded.drain(..frames * self.track.channels));
         self.first_frame += frames as u64;
     }
 
@@ -94,16 +95,18 @@ impl Cursor {
             }
         } else {
             let position = self.first_frame + self.decoded_frames() as u64;
-            let decoder = self.decoder.insert(Decoder::open(self.file.clone())?);
-            if position > 0 {
-                decoder.seek(position);
-            }
+            self.decoder.insert(Decoder::new(self.track.clone(), self.file.clone())).seek(position);
         }
         Ok(())
     }
 
+    /// Whether it has given silence for a packet that cannot be decoded.
+    pub(super) fn has_met_damage(&self) -> bool {
+        self.decoder.as_ref().is_some_and(|decoder| decoder.has_met_damage)
+    }
+
     fn decoded_frames(&self) -> usize {
-        self.decoded.len() / self.channels
+        self.decoded.len() / self.track.channels
     }
 }
 

@@ -70,6 +70,7 @@ impl Feeder {
 
     fn decode(&mut self) -> bool {
         match self.cursor.advance() {
+            Ok(()) if self.cursor.has_met_damage() => self.control.note_damage(),
             Ok(()) => {}
             // The reader's calls set the pace of the tries.
             Err(Failure::Passing) => return false,

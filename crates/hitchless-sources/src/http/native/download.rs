@@ -44,6 +44,10 @@ impl From<ureq::Error> for Setback {
             ureq::Error::RequireHttpsOnly(_) => {
                 (false, "the server redirects from HTTPS to plain HTTP".to_owned())
             }
+            ureq::Error::InvalidProxyUrl => (
+                false,
+                "the proxy in http_proxy, https_proxy or all_proxy is no valid URL".to_owned(),
+            ),
             ureq::Error::BadUri(_) => (false, "the server redirects to a bad URL".to_owned()),
             other => {
                 let passing =
@@ -145,7 +149,7 @@ impl<'a> Download<'a> {
         } else if let Some(etag) = &self.cached {
             own.push(("if-none-match", etag.clone()));
         }
-        let response = redirects::get(self.agent, &self.order.url, &self.client.headers, &own)?;
+        let response = redirects::get(self.agent, &self.order.url, self.client, &own)?;
         match response.status().as_u16() {
             200 | 203 => self.begin(&response)?,
             206 if resuming.is_some() && self.continues(&response) => {}

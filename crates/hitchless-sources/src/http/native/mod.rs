@@ -2,6 +2,7 @@
 
 mod cache;
 mod download;
+mod proxies;
 mod redirects;
 
 use std::sync::{Arc, Mutex};
@@ -15,6 +16,7 @@ use super::link::Order;
 use super::options::HttpOptions;
 use cache::DiskCache;
 use download::Download;
+use proxies::Proxies;
 
 pub(super) struct Client {
     config: ureq::config::Config,
@@ -22,6 +24,7 @@ pub(super) struct Client {
     /// has an agent to itself, since ureq can only interrupt all of an agent's requests.
     idle_agents: Mutex<Vec<ureq::Agent>>,
     headers: HeaderMap,
+    proxies: Proxies,
     cache: Option<DiskCache>,
     options: HttpOptions,
 }
@@ -66,7 +69,6 @@ impl Client {
         )]
         let ring = || Arc::new(rustls::crypto::ring::default_provider());
         let crypto = rustls::crypto::CryptoProvider::get_default().cloned().unwrap_or_else(ring);
-        let is_local = matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]"));
         let timeout = Some(options.timeout);
         let config = ureq::Agent::config_builder()
             .tls_config(
@@ -76,7 +78,7 @@ impl Client {
                     .build(),
             )
             .https_only(uri.scheme_str() == Some("https"))
-            .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
+            .proxy(None)
             .max_redirects(0)
             .http_status_as_error(false)
             .user_agent(concat!("hitchless/", env!("CARGO_PKG_VERSION")))
@@ -85,7 +87,8 @@ impl Client {
             .timeout_per_read(timeout)
             .timeout_per_write(timeout);
         let cache = options.cache.clone().map(|(folder, limit)| DiskCache::new(folder, limit));
-        Ok(Self { config: config.build(), idle_agents: Mutex::default(), headers, cache, options })
+        let (config, proxies) = (config.build(), Proxies::from_environment());
+        Ok(Self { config, idle_agents: Mutex::default(), headers, proxies, cache, options })
     }
 
     pub(super) async fn start(self: Arc<Self>, order: Order, _: &ReadContext<'_>) -> Result<()> {

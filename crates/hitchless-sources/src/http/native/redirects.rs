@@ -1,8 +1,10 @@
 //! Follows redirects, and keeps the game's headers from any other server than its own.
 
 use oxiri::Iri;
-use ureq::http::{HeaderMap, Response, Uri};
+use ureq::http::{Response, Uri};
 use ureq::{Agent, Body, Error};
+
+use super::Client;
 
 const MOST_REDIRECTS: usize = 10;
 
@@ -10,7 +12,7 @@ const MOST_REDIRECTS: usize = 10;
 pub(super) fn get(
     agent: &Agent,
     url: &str,
-    of_game: &HeaderMap,
+    client: &Client,
     own: &[(&str, String)],
 ) -> Result<Response<Body>, Error> {
     let parse = |url: &str| url.parse::<Uri>().map_err(|_| Error::BadUri(String::new()));
@@ -20,8 +22,8 @@ pub(super) fn get(
         let uri = parse(&url)?;
         // For good, or another server could choose what the game asks its own for.
         is_trusted &= is_same_server(&first, &uri);
-        let mut request = agent.get(uri);
-        for (name, value) in of_game.iter().filter(|_| is_trusted) {
+        let mut request = agent.get(&uri).config().proxy(client.proxies.for_uri(&uri)?).build();
+        for (name, value) in client.headers.iter().filter(|_| is_trusted) {
             request = request.header(name, value);
         }
         for (name, value) in own {

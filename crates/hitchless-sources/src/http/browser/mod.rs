@@ -1,5 +1,7 @@
 //! Downloads with `fetch`, on the browser's main thread.
 
+mod queue;
+
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
@@ -8,6 +10,7 @@ use std::time::Duration;
 use gloo_timers::future::sleep;
 use hitchless_core::{Error, ErrorKind, ReadContext, Result};
 use js_sys::{Promise, Uint8Array};
+use queue::Place;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{
@@ -109,8 +112,16 @@ impl Client {
         init.set_signal(Some(&request.0.signal()));
         let window = web_sys::window()
             .ok_or_else(|| Error::new(ErrorKind::Io, "there is no page to fetch from"))?;
-        let response: Response =
-            self.settle(order, window.fetch_with_str_and_init(&order.url, &init)).await?;
+        let place = Place::new();
+        let mut answer = JsFuture::from(window.fetch_with_str_and_init(&order.url, &init));
+        let response: Response = loop {
+            match within(order, self.0.timeout, &mut answer).await? {
+                Some(response) => break response?.unchecked_into(),
+                None if place.may_have_waited() => {}
+                None => return Err(Setback::passing(SILENCE)),
+            }
+        };
+        place.note_answer();
         let header = |name| response.headers().get(name).ok().flatten();
         if !matches!(response.status(), 200 | 203) {
             let seconds = |text: String| {

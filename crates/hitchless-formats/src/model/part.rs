@@ -58,7 +58,7 @@ macro_rules! plain_part {
             type Asset = $part;
 
             fn extensions(&self) -> &[&str] {
-                &["gltf", "glb"]
+                super::EXTENSIONS
             }
 
             fn loads_parts(&self) -> bool {
@@ -80,7 +80,7 @@ impl Loader for PartLoader<Texture> {
     type Asset = Texture;
 
     fn extensions(&self) -> &[&str] {
-        &["gltf", "glb"]
+        super::EXTENSIONS
     }
 
     fn loads_parts(&self) -> bool {

@@ -1,10 +1,13 @@
 //! JPEG: baseline by bands of rows, progressive in one declared step.
 
+mod markers;
+
 use std::time::Duration;
 
 use hitchless_core::{
     Bytes, Error, ErrorKind, LoadContext, Picture, Result, Texture, TextureSettings,
 };
+use markers::Outline;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -19,6 +22,8 @@ const NANOS_PER_PIXEL: u64 = 3;
 /// The tallest band that the decoder makes at once.
 const BAND: u32 = 32;
 
+const DAMAGED: &str = "a part of the picture may be wrong: the JPEG is damaged or ends early";
+
 type Decoder<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
 
 pub(super) async fn load(
@@ -26,9 +31,18 @@ pub(super) async fn load(
     bytes: &Bytes,
     settings: &TextureSettings,
 ) -> Result<Texture> {
-    let mut decoder = open(ctx, bytes)?;
+    let outline = Outline::of(ctx, bytes).await;
+    let guarded = guard_end(ctx, bytes, outline.end).await?;
+    let mut decoder = open(ctx, &guarded)?;
     let (width, height) = decoder.dimensions().ok_or_else(|| cut_off("the JPEG has no header"))?;
     let mut picture = ctx.picture(width as u32, height as u32, settings).await?;
+    if outline.is_turned {
+        ctx.warn(super::ifd::TURNED);
+    }
+    let lacks_scans = outline.end.is_some() && !outline.has_all_scans();
+    if lacks_scans {
+        ctx.warn(DAMAGED);
+    }
 
     if decoder.buffers_all_coefficients() == Some(true) {
         #[cfg(target_family = "wasm")]
@@ -48,11 +62,29 @@ pub(super) async fn load(
     // Only a strict decoder notices damage, and only a lenient one gets past it.
     decoder.set_options(options().set_strict_mode(true));
     let mut y = 0;
-    if let Err(fault) = read_rows(ctx, decoder, &mut picture, &mut y).await {
+    if read_rows(ctx, decoder, &mut picture, &mut y).await.is_err() {
         read_rows(ctx, open(ctx, bytes)?, &mut picture, &mut y).await?;
-        ctx.warn(format_args!("a part of the picture may be wrong: {}", fault.cause()));
+        if !lacks_scans {
+            ctx.warn(DAMAGED);
+        }
     }
     picture.finish().await
+}
+
+/// The file with a run of one bits before its end mark. At an early end mark the decoder makes up
+/// zeros and says nothing, but no Huffman code is all ones.
+async fn guard_end(ctx: &LoadContext, bytes: &Bytes, end: Option<usize>) -> Result<Bytes> {
+    const GUARD: &[u8] = b"\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0\xff\xd9";
+    let Some(end) = end else { return Ok(bytes.clone()) };
+    // Any number of these bytes may stand before a mark.
+    let end = end - bytes[..end].iter().rev().take_while(|&&byte| byte == 0xff).count();
+    let mut guarded = ctx.buffer((end + GUARD.len()) as u64).await?;
+    for (to, from) in guarded[..end].chunks_mut(1 << 20).zip(bytes[..end].chunks(1 << 20)) {
+        to.copy_from_slice(from);
+        ctx.checkpoint().await;
+    }
+    guarded[end..].copy_from_slice(GUARD);
+    Ok(guarded.freeze())
 }
 
 fn options() -> DecoderOptions {
@@ -116,8 +148,9 @@ fn for_browser(bytes: &Bytes) -> Option<Bytes> {
 fn explain(error: DecodeErrors) -> Error {
     match error {
         error if error.is_recoverable_eof() => cut_off("the JPEG ends before its last row"),
-        DecodeErrors::Unsupported(scheme) => {
-            Error::new(ErrorKind::Unsupported, format_args!("this kind of JPEG: {scheme:?}"))
+        DecodeErrors::Unsupported(_) => {
+            let cause = "this build cannot read a JPEG with arithmetic coding or more than 8 bits";
+            Error::new(ErrorKind::Unsupported, cause)
         }
         other => Error::malformed(format_args!("bad JPEG: {}", other.to_string().trim())),
     }
