@@ -423,7 +423,8 @@ fn every_sample_is_described_as_its_table_says() {
         let is_refusal =
             line["error"].as_str().is_some_and(|error| word != "-" && error.contains(word));
         for (key, value) in fields.split("; ").filter_map(|field| field.split_once('=')) {
-            assert!(is_refusal || line[key].to_string() == value, "{file}: {key} in {line}");
+            let found = line[key].to_string();
+            assert!(is_refusal || found == value, "{file}: {key} in {line}");
         }
         assert_eq!(
             is_refusal,

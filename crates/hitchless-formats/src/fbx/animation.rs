@@ -13,16 +13,26 @@ use super::{parse, quat, vec3};
 use crate::model::{Animation, Channel, Interpolation, Model, PointerChannel, Property};
 
 const NANOS_PER_KEY: u64 = 1500;
+/// The most samples between two keys: two minutes at 30 a second. Past that they are further apart.
+const MOST_SAMPLES: usize = 4096;
 /// The keys of a blend channel.
 const WEIGHT: &str = "DeformPercent";
+
+/// The part of a take's keys that is played.
+#[derive(Clone, Copy)]
+struct Played {
+    start: f64,
+    duration: f32,
+}
 
 /// Keys in the order of their times.
 struct Keys<const N: usize>(Vec<(f32, [f32; N])>);
 
 impl<const N: usize> Keys<N> {
-    /// Keeps the part from 0 to `end`, with no two keys at one time.
-    fn within(keys: impl Iterator<Item = (f64, [f32; N])>, end: f32) -> Self {
-        let all = Self(keys.map(|(time, value)| (time as f32, value)).collect());
+    /// Keeps the part that is played, from time 0 on, with no two keys at one time.
+    fn within(keys: impl Iterator<Item = (f64, [f32; N])>, played: Played) -> Self {
+        let all = Self(keys.map(|(time, value)| ((time - played.start) as f32, value)).collect());
+        let end = played.duration;
         let inside = all.0.iter().copied().filter(|(time, _)| (0.0..=end).contains(time));
         let first = all.0.first().filter(|key| key.0 < 0.0).map(|_| (0.0, all.at(0.0)));
         let last = all.0.last().filter(|key| key.0 > end).map(|_| (end, all.at(end)));
@@ -69,14 +79,18 @@ pub(super) async fn read(
         .filter(|&node| model.nodes[node].mesh.is_some_and(has_targets))
         .collect();
     for index in 0..takes {
-        let keys = count_keys(&scene.anim_stacks[index]);
+        let keys = count_keys(&scene.anim_stacks[index], sample_rate(scene));
         ctx.indivisible(Duration::from_nanos(NANOS_PER_KEY * keys)).await;
         let baked = bake(ctx, scene, index)?;
         let (duration, nodes) = (baked.playback_duration as f32, baked.nodes.len());
         let mut take = Take {
             ctx,
             numbering,
-            end: if duration > 0.0 { duration } else { f32::INFINITY },
+            played: Played {
+                // ufbx has moved a later start to 0.
+                start: baked.playback_time_begin.min(0.0),
+                duration: if duration > 0.0 { duration } else { f32::INFINITY },
+            },
             animation: Animation {
                 name: scene.anim_stacks[index].element.name.to_string(),
                 channels: Vec::new(),
@@ -106,10 +120,19 @@ pub(super) async fn read(
     Ok(())
 }
 
-fn count_keys(take: &ufbx::AnimStack) -> u64 {
+fn sample_rate(scene: &SceneRoot) -> f64 {
+    scene.settings.frames_per_second.clamp(24.0, 120.0)
+}
+
+/// About how many keys baking makes.
+fn count_keys(take: &ufbx::AnimStack, rate: f64) -> u64 {
     let values = take.layers.iter().flat_map(|layer| &layer.anim_values);
     let curves = values.flat_map(|value| value.curves.iter().flatten());
-    curves.map(|curve| curve.keyframes.len() as u64).sum()
+    let keys = |curve: &ufbx::AnimCurve| {
+        let (stored, sampled) = (curve.keyframes.len(), (curve.max_time - curve.min_time) * rate);
+        (sampled as usize).clamp(stored, stored.saturating_mul(MOST_SAMPLES)) as u64
+    };
+    curves.map(|curve| keys(curve)).sum()
 }
 
 fn bake(ctx: &LoadContext, scene: &SceneRoot, take: usize) -> Result<BakedAnimRoot> {
@@ -117,7 +140,8 @@ fn bake(ctx: &LoadContext, scene: &SceneRoot, take: usize) -> Result<BakedAnimRo
         temp_allocator: parse::allocator(ctx),
         result_allocator: parse::allocator(ctx),
         trim_start_time: true,
-        resample_rate: scene.settings.frames_per_second.clamp(24.0, 120.0),
+        resample_rate: sample_rate(scene),
+        max_keyframe_segments: MOST_SAMPLES,
         key_reduction_enabled: true,
         key_reduction_rotation: true,
         ..Default::default()
@@ -130,7 +154,7 @@ fn bake(ctx: &LoadContext, scene: &SceneRoot, take: usize) -> Result<BakedAnimRo
 struct Take<'a> {
     ctx: &'a LoadContext,
     numbering: Numbering,
-    end: f32,
+    played: Played,
     animation: Animation,
 }
 
@@ -138,11 +162,11 @@ impl Take<'_> {
     fn add_transforms(&mut self, baked: &ufbx::BakedNode) {
         let Some(node) = self.numbering.of(baked.typed_id) else { return };
         let vectors = |keys: &[ufbx::BakedVec3]| {
-            Keys::within(keys.iter().map(|key| (key.time, vec3(key.value))), self.end)
+            Keys::within(keys.iter().map(|key| (key.time, vec3(key.value))), self.played)
         };
         let mut turns = Keys::within(
             baked.rotation_keys.iter().map(|key| (key.time, quat(key.value))),
-            self.end,
+            self.played,
         );
         for (_, turn) in &mut turns.0 {
             *turn = glam::Vec4::from(*turn).normalize_or(glam::Vec4::W).into();
@@ -172,7 +196,7 @@ impl Take<'_> {
                 let keys = |value: fn(f64) -> f32| {
                     Keys::within(
                         property.keys.iter().map(|key| (key.time, [value(key.value.x)])),
-                        self.end,
+                        self.played,
                     )
                 };
                 match (&*property.name, node) {

@@ -19,11 +19,11 @@ const WHITE: [u8; 4] = [255; 4];
 pub(super) async fn read(
     ctx: &LoadContext,
     scene: &SceneRoot,
-    Origin { folder, is_from_blender }: Origin,
+    origin: Origin,
     settings: &ModelSettings,
     model: &mut Model,
 ) -> Result<()> {
-    let mut pictures = Pictures::find(ctx, scene, &folder).await?;
+    let mut pictures = Pictures::find(ctx, scene, &origin).await?;
     let count = scene.materials.len();
     for index in 0..count {
         let (raw, pictures) = (&scene.materials[index], &mut pictures);
@@ -32,7 +32,7 @@ pub(super) async fn read(
             raw,
             pictures,
             settings: settings.textures,
-            is_from_blender,
+            is_from_blender: origin.is_from_blender,
             used: Vec::new(),
         }
         .material();
@@ -59,8 +59,8 @@ struct Reader<'a> {
     pictures: &'a mut Pictures,
     settings: TextureSettings,
     is_from_blender: bool,
-    /// The files that have found a use.
-    used: Vec<usize>,
+    /// The textures that have found a use.
+    used: Vec<u32>,
 }
 
 impl Reader<'_> {
@@ -77,7 +77,8 @@ impl Reader<'_> {
         self.base_colour(&mut material);
         self.metal_and_roughness(&mut material);
         material.normal_texture = self.plain(&pbr.normal_map, Linear, [128, 128, 255, 255]);
-        material.normal_scale = self.pictures.use_of(&pbr.normal_map).map_or(1.0, |it| it.strength);
+        material.normal_scale =
+            self.pictures.use_of(raw, &pbr.normal_map).map_or(1.0, |it| it.strength);
         material.occlusion_texture = self.plain(&pbr.ambient_occlusion, Linear, WHITE);
         material.emissive_texture = self.plain(&pbr.emission_color, Srgb, [0, 0, 0, 255]);
         let has_texture = material.emissive_texture.is_some();
@@ -91,7 +92,12 @@ impl Reader<'_> {
     }
 
     fn use_of(&mut self, map: &MaterialMap) -> Option<Use> {
-        self.pictures.use_of(map).inspect(|used| self.used.push(used.file))
+        let used = self.pictures.use_of(self.raw, map)?;
+        if used.is_set_disputed {
+            self.warn("a texture whose coordinates are another set in some of its meshes");
+        }
+        self.used.push(used.texture);
+        Some(used)
     }
 
     fn plain(
@@ -187,7 +193,7 @@ impl Reader<'_> {
             self.use_of(&pbr.glossiness),
         );
         // ufbx gives a Phong exponent's texture as roughness, which is only how Blender writes it.
-        let exponent = self.pictures.use_of(&raw.fbx.specular_exponent);
+        let exponent = self.pictures.use_of(raw, &raw.fbx.specular_exponent);
         let is_phong = matches!(raw.shader_type, ShaderType::FbxPhong | ShaderType::WavefrontMtl);
         let is_exponent = is_phong && exponent.zip(rough).is_some_and(|(a, b)| a.file == b.file);
         let is_gloss = rough.is_none() || (is_exponent && !self.is_from_blender);
@@ -266,10 +272,10 @@ impl Reader<'_> {
 
     fn warn_of_unused_textures(&self) {
         for named in &self.raw.textures {
-            let files = named.texture.file_textures.iter().filter(|texture| texture.has_file);
-            let mut files = files.map(|texture| texture.file_index as usize);
-            if let Some(unused) = files.find(|file| !self.used.contains(file)) {
-                let (name, purpose) = (&self.pictures.images[unused].name, &named.material_prop);
+            let mut files = named.texture.file_textures.iter().filter(|texture| texture.has_file);
+            if let Some(unused) = files.find(|it| !self.used.contains(&it.element.typed_id)) {
+                let name = &self.pictures.images[unused.file_index as usize].name;
+                let purpose = &named.material_prop;
                 self.warn(format_args!("the texture \"{name}\" for {purpose}, which is left out"));
             }
         }

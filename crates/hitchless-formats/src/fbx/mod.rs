@@ -6,6 +6,8 @@
 mod animation;
 mod material;
 mod mesh;
+#[cfg(feature = "obj")]
+mod mtl;
 mod nodes;
 #[cfg(feature = "obj")]
 mod obj;
@@ -13,6 +15,8 @@ mod parse;
 mod skin;
 mod textures;
 mod vertices;
+
+use std::collections::HashMap;
 
 use hitchless_core::{LoadContext, Result};
 use ufbx::SceneRoot;
@@ -24,22 +28,23 @@ const STRETCH: usize = 512;
 
 /// What a scene does not tell of its file.
 struct Origin {
-    /// Where the paths of pictures start from. It is empty, or ends in a slash.
-    folder: String,
+    /// For an OBJ, the folder and the name that each of the scene's names for a picture stands for.
+    pictures: HashMap<String, (String, String)>,
     is_from_blender: bool,
 }
 
 impl Origin {
-    fn new(folder: String, file: &[u8]) -> Self {
+    fn new(file: &[u8]) -> Self {
         let head = &file[..file.len().min(2048)];
-        Self { folder, is_from_blender: memchr::memmem::find(head, b"Blender").is_some() }
+        let is_from_blender = memchr::memmem::find(head, b"Blender").is_some();
+        Self { pictures: HashMap::new(), is_from_blender }
     }
 }
 
 #[cfg(feature = "fbx")]
 pub(crate) async fn load_fbx(ctx: &LoadContext, settings: &ModelSettings) -> Result<Model> {
     let bytes = ctx.read().await?;
-    let origin = Origin::new(ctx.path().sibling(""), &bytes);
+    let origin = Origin::new(&bytes);
     let scene = parse::fbx(ctx, &bytes, origin.is_from_blender).await?;
     drop(bytes);
     convert(ctx, &scene, origin, settings).await

@@ -3,25 +3,23 @@
 use hitchless_core::{Error, ErrorKind, LoadContext, Result};
 use ufbx::{BlobOpt, LoadOpts, SceneRoot};
 
+use super::mtl::Libraries;
 use super::{Origin, parse};
 use crate::text;
 
 const MOST_LIBRARIES: usize = 64;
 
-/// The paths of its pictures start from the folder of its first library.
 pub(super) async fn parse(ctx: &LoadContext) -> Result<(SceneRoot, Origin)> {
     let bytes = ctx.read().await?;
     parse::declare(ctx, bytes.len() / 16).await;
     let source = text::decode_file(ctx, &bytes)?;
-    let (mut materials, mut folder) = (String::new(), None);
+    let mut materials = Libraries::default();
     for name in library_names(&source)? {
         let path = find_library(ctx, &name);
         match ctx.read_file(&path).await {
             Ok(library) => {
-                materials.push_str(&text::decode_file(ctx, &library)?);
-                materials.push('\n');
-                folder
-                    .get_or_insert(path[..path.rfind('/').map_or(0, |slash| slash + 1)].to_owned());
+                parse::declare(ctx, library.len()).await;
+                materials.add(ctx, &path, &text::decode_file(ctx, &library)?);
             }
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 ctx.warn(format_args!(
@@ -32,8 +30,8 @@ pub(super) async fn parse(ctx: &LoadContext) -> Result<(SceneRoot, Origin)> {
         }
     }
 
-    parse::declare(ctx, bytes.len() + materials.len()).await;
-    let scene = run(ctx, &source, &materials)?;
+    parse::declare(ctx, bytes.len() + materials.text.len()).await;
+    let scene = run(ctx, &source, &materials.text)?;
     if scene.meshes.is_empty() {
         return Err(Error::malformed(
             "the OBJ has no faces, lines or points, so it may be cut off",
@@ -42,8 +40,8 @@ pub(super) async fn parse(ctx: &LoadContext) -> Result<(SceneRoot, Origin)> {
     if scene.meshes.iter().any(|mesh| mesh.vertex_position.indices.contains(&u32::MAX)) {
         return Err(Error::malformed("bad OBJ: a face names a vertex that is not there"));
     }
-    let folder = folder.unwrap_or_else(|| ctx.path().sibling(""));
-    Ok((parse::keep(ctx, scene).await?, Origin::new(folder, source.as_bytes())))
+    let origin = Origin { pictures: materials.pictures(), ..Origin::new(source.as_bytes()) };
+    Ok((parse::keep(ctx, scene).await?, origin))
 }
 
 fn run(ctx: &LoadContext, source: &str, materials: &str) -> Result<SceneRoot> {
@@ -56,7 +54,15 @@ fn run(ctx: &LoadContext, source: &str, materials: &str) -> Result<SceneRoot> {
         progress_cb: ufbx::ProgressCb::Ref(&watcher),
         ..LoadOpts::default()
     };
-    parse::run(ctx, source.as_bytes(), options, "OBJ")
+    parse::run(ctx, source.as_bytes(), options, "OBJ").map_err(|error| {
+        let likeliest = "a face may name a normal or a texture coordinate that is not there";
+        match error.kind() {
+            ErrorKind::Malformed => {
+                Error::malformed(format_args!("{}; {likeliest}", error.cause()))
+            }
+            _ => error,
+        }
+    })
 }
 
 /// A line may name several libraries, and writers put spaces into a name, so only `.mtl` ends one.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use hitchless_core::{AssetPath, Dependency, LoadContext, Result, Texture};
 use ufbx::SceneRoot;
 
+use super::Origin;
 use crate::model::pictures::{Picture, Place};
 use crate::model::{Image, TextureSlot, UvTransform, Wrap};
 
@@ -33,14 +34,30 @@ pub(super) fn likely_paths(ctx: &LoadContext, folder: &str, written: &str) -> Ve
 pub(super) struct Pictures {
     pictures: Vec<Picture>,
     pub(super) images: Vec<Image>,
-    /// The index that each name has among a mesh's texture coordinates.
-    sets: HashMap<String, u8>,
+    sets: Sets,
+}
+
+/// By a material's id and a name: the index of the texture coordinates of that name in the first mesh
+/// that uses the material, and whether another has them elsewhere.
+type Sets = HashMap<(u32, String), (u8, bool)>;
+
+fn note_sets(mesh: &ufbx::Mesh, sets: &mut Sets) {
+    for material in &mesh.materials {
+        for (index, set) in (0..=u8::MAX).zip(&mesh.uv_sets) {
+            let key = (material.element.typed_id, set.name.to_string());
+            let (first, is_disputed) = sets.entry(key).or_insert((index, false));
+            *is_disputed |= *first != index;
+        }
+    }
 }
 
 /// One use of a picture by a material.
 #[derive(Clone, Copy)]
 pub(super) struct Use {
     pub(super) file: usize,
+    pub(super) texture: u32,
+    /// Whether the material's meshes have its texture coordinates in different places.
+    pub(super) is_set_disputed: bool,
     /// What an MTL multiplies a bump map by.
     pub(super) strength: f32,
     tex_coord: u8,
@@ -49,7 +66,12 @@ pub(super) struct Use {
 }
 
 impl Pictures {
-    pub(super) async fn find(ctx: &LoadContext, scene: &SceneRoot, folder: &str) -> Result<Self> {
+    pub(super) async fn find(
+        ctx: &LoadContext,
+        scene: &SceneRoot,
+        origin: &Origin,
+    ) -> Result<Self> {
+        let own_folder = ctx.path().sibling("");
         let (mut pictures, mut images) = (Vec::new(), Vec::new());
         let count = scene.texture_files.len();
         for index in 0..count {
@@ -58,6 +80,8 @@ impl Pictures {
             let file = &scene.texture_files[index];
             let written = [&file.relative_filename, &file.absolute_filename, &file.filename];
             let written: &str = written.into_iter().find(|it| !it.is_empty()).map_or("", |it| it);
+            let real = origin.pictures.get(written);
+            let (folder, written) = real.map_or((&own_folder, written), |it| (&it.0, &it.1));
             content.extend_from_slice(&file.content);
             pictures.push(Picture(match len {
                 0 => likely_paths(ctx, folder, written).into_iter().map(Place::File).collect(),
@@ -67,13 +91,16 @@ impl Pictures {
             images.push(Image { name, texture: None });
             ctx.checkpoint().await;
         }
-        let named = scene.meshes.iter().rev().flat_map(|mesh| (0..=u8::MAX).zip(&mesh.uv_sets));
-        let sets = named.map(|(index, set)| (set.name.to_string(), index)).collect();
+        let (mut sets, count) = (HashMap::new(), scene.meshes.len());
+        for index in 0..count {
+            note_sets(&scene.meshes[index], &mut sets);
+            ctx.checkpoint().await;
+        }
         Ok(Self { pictures, images, sets })
     }
 
     /// The first picture of a texture, which may be made of layers or of shader nodes.
-    pub(super) fn use_of(&self, map: &ufbx::MaterialMap) -> Option<Use> {
+    pub(super) fn use_of(&self, by: &ufbx::Material, map: &ufbx::MaterialMap) -> Option<Use> {
         let texture = map.texture.as_ref().filter(|_| map.texture_enabled)?;
         let texture = texture.file_textures.iter().find(|texture| texture.has_file)?;
         let is_clamped = option(texture, "clamp").is_some_and(|it| it.value_int != 0);
@@ -81,9 +108,13 @@ impl Pictures {
             ufbx::WrapMode::Repeat if !is_clamped => Wrap::Repeat,
             _ => Wrap::Clamp,
         });
+        let set = self.sets.get(&(by.element.typed_id, texture.uv_set.to_string()));
+        let (tex_coord, is_set_disputed) = set.copied().unwrap_or_default();
         Some(Use {
+            texture: texture.element.typed_id,
+            is_set_disputed,
             file: texture.file_index as usize,
-            tex_coord: self.sets.get(&*texture.uv_set).copied().unwrap_or(0),
+            tex_coord,
             transform: uv_transform(texture),
             strength: option(texture, "bm").map_or(1.0, |it| it.value_vec4.x as f32),
             wrap,

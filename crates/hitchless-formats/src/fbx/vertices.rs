@@ -137,7 +137,7 @@ impl Welder {
         self.points = ctx.vec_with_capacity(corners).await?;
         let mut indices = ctx.vec_with_capacity(corners).await?;
 
-        let mut of_face = Vec::new();
+        let (mut of_face, mut unchecked) = (Vec::new(), 0);
         for index in 0.. {
             let Some(face) = faces.face(scene, index) else { break };
             of_face.clear();
@@ -159,7 +159,9 @@ impl Welder {
             for &corner in &of_face {
                 indices.push(self.vertex(faces, &scene.meshes[faces.mesh], face, corner as usize));
             }
-            if index % STRETCH == 0 {
+            unchecked += 1 + of_face.len();
+            if unchecked >= 4 * STRETCH {
+                unchecked = 0;
                 ctx.checkpoint().await;
             }
         }

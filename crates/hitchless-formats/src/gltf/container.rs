@@ -58,7 +58,9 @@ pub(super) async fn open(ctx: &LoadContext) -> Result<(Root, u64, Option<Bytes>)
 
 /// Whether an optional extension is only a note, or only another form of what the file has anyway.
 fn is_harmless(extension: &str) -> bool {
-    ["KHR_xmp", "_texture_", "_compression"].iter().any(|part| extension.contains(part))
+    let pictures =
+        ["_texture_astc", "_texture_avif", "_texture_basisu", "_texture_dds", "_texture_webp"];
+    ["KHR_xmp", "_compression"].iter().chain(&pictures).any(|part| extension.contains(part))
 }
 
 fn split_glb(file: &Bytes) -> Result<(Bytes, Option<Bytes>)> {

@@ -144,10 +144,17 @@ impl Loader for Mix {
     }
 
     async fn load(&self, ctx: &LoadContext, settings: &TextureSettings) -> Result<Texture> {
-        let mut planes = [None, None];
+        let (mut planes, has_both) = ([None, None], self.ingredients.iter().all(Option::is_some));
         for (plane, ingredient) in planes.iter_mut().zip(&self.ingredients) {
             let Some(Ingredient { picture, space, is_mask }) = ingredient else { continue };
-            let bytes = picture.read(ctx).await?;
+            let bytes = match picture.read(ctx).await {
+                // Asking for it by itself makes it a problem of the load, and the other is not lost.
+                Err(error) if error.kind() == ErrorKind::NotFound && has_both => {
+                    drop(picture.texture(ctx, *settings));
+                    continue;
+                }
+                read => read?,
+            };
             let mut decoded = Plane::decode(ctx, &bytes, settings.with_color_space(*space)).await?;
             if *is_mask {
                 decoded.use_as_mask(ctx).await;

@@ -23,7 +23,7 @@ pub(super) fn find(bytes: &[u8], tag: u16) -> Option<Short> {
     // BigTIFF has wider offsets and counts.
     let (wide, count_len) = if number(2, 2)? == 43 { (8, 8) } else { (4, 2) };
     let directory = number(wide, wide)?;
-    let entries = 0..number(directory, count_len)?.min(u16::MAX.into());
+    let entries = 0..number(directory, count_len)?.min(bytes.len() / 12).min(u16::MAX.into());
     let mut entries = entries.map(|index| directory + count_len + index * (4 + 2 * wide));
     let entry = entries.find(|&entry| number(entry, 2) == Some(tag.into()))?;
     // A long number is allowed in its place.

@@ -73,6 +73,10 @@ impl Meaning {
 struct Applied<'a, S>(&'a mut S, Meaning);
 
 impl<S: Surfaces> Surfaces for Applied<'_, S> {
+    fn has_unit_alpha(&self) -> bool {
+        self.1.is_premultiplied
+    }
+
     async fn fill(&mut self, ctx: &LoadContext, surface: Surface<'_>) -> Result<()> {
         let Surface { format, bytes, .. } = surface;
         self.0.fill(ctx, Surface { bytes: &mut *bytes, ..surface }).await?;

@@ -21,7 +21,9 @@ pub(super) struct Surface<'a> {
 /// A file's surfaces. They are asked for in the order of a texture's bytes, from any level on.
 pub(super) trait Surfaces: Send {
     /// Whether alpha is from 0 to 1 even in half floats, so that it can weigh colour in the mips.
-    const HAS_UNIT_ALPHA: bool = false;
+    fn has_unit_alpha(&self) -> bool {
+        false
+    }
 
     fn fill(
         &mut self,
@@ -81,7 +83,7 @@ pub(super) async fn assemble<S: Surfaces>(
 
     let is_weighted = settings.alpha_is_coverage
         && settings.color_space == ColorSpace::Srgb
-        && (is_picture || S::HAS_UNIT_ALPHA);
+        && (is_picture || surfaces.has_unit_alpha());
     let mut all = ctx.buffer(chain.byte_len()).await?;
     for level in 0..chain.levels {
         let (range, (width, height)) = (chain.level_range(level), chain.level_size(level));

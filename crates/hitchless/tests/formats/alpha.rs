@@ -70,4 +70,8 @@ fn an_exr_has_straight_alpha_and_fills_its_display_window() {
     let values: Vec<f32> = halves.map(|&bytes| f16::from_le_bytes(bytes).to_f32()).collect();
     let (empty, first, second) = ([0.0; 4], [0.25, 0.0, 1.0, 0.5], [0.5, 0.0, 1.0, 0.5]);
     assert_eq!(values, [empty, empty, empty, first, second, empty].as_flattened());
+
+    let texture = load::<Texture>("a.exr", file.get_ref(), TextureSettings::default()).unwrap();
+    let [.., blue, _] = texture.data().unwrap().as_chunks().0 else { panic!() };
+    assert!(f16::from_le_bytes(*blue).to_f32() > 0.99, "clear texels darken the mips");
 }

@@ -337,7 +337,119 @@ fn an_obj_loads_as_editors_save_it_and_a_bad_one_names_its_cause() {
         ("<html>", "HTML"),
         ("v 0 0 0\n", "no faces"),
         ("v 0 0 0\nf 1 2 9\n", "not there"),
+        ("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1//1 2//2 3//3\n", "not there"),
     ] {
         assert!(load(text.as_bytes()).unwrap_err().cause().contains(words), "{text}");
+    }
+}
+
+/// A text FBX with these objects and connections.
+fn text_fbx(objects: &str, connections: &str) -> (Arc<Model>, Vec<Warning>) {
+    let file = format!(
+        "; FBX 7.4.0 project file\nFBXHeaderExtension: {{\nFBXVersion: 7400\n}}\n\
+         Objects: {{\n{objects}\n}}\nConnections: {{\n{connections}\n}}\n"
+    );
+    let streamer = in_memory(&[("a.fbx", file.as_bytes()), ("a.png", &red_png())]);
+    let handle = streamer.assets().load::<Model>("a.fbx");
+    (handle.wait().unwrap(), handle.warnings())
+}
+
+#[test]
+fn a_long_spin_keeps_its_direction_and_a_take_its_start_before_zero() {
+    for start in [0_i64, -4, 3] {
+        let [from, to] = [start, start + 10].map(|seconds| seconds * 46_186_158_000);
+        let objects = format!(
+            r#"Model: 1, "Model::propeller", "Null" {{
+            }}
+            AnimationStack: 2, "AnimStack::spin", "" {{
+                Properties70: {{
+                    P: "LocalStart", "KTime", "Time", "",{from}
+                    P: "LocalStop", "KTime", "Time", "",{to}
+                }}
+            }}
+            AnimationLayer: 3, "AnimLayer::base", "" {{
+            }}
+            AnimationCurveNode: 4, "AnimCurveNode::R", "" {{
+            }}
+            AnimationCurve: 5, "AnimCurve::", "" {{
+                KeyTime: *2 {{ a: {from},{to} }}
+                KeyValueFloat: *2 {{ a: 0,4100 }}
+                KeyAttrFlags: *1 {{ a: 4 }}
+                KeyAttrDataFloat: *4 {{ a: 0,0,0,0 }}
+                KeyAttrRefCount: *1 {{ a: 2 }}
+            }}"#
+        );
+        let connections = "C: \"OO\",1,0\nC: \"OO\",3,2\nC: \"OO\",4,3\n\
+                           C: \"OP\",4,1,\"Lcl Rotation\"\nC: \"OP\",5,4,\"d|Y\"";
+        let (model, _) = text_fbx(&objects, connections);
+        let node = model.nodes.iter().position(|node| node.name == "propeller").unwrap();
+        for time in [0.1, 2.45, 9.8] {
+            let turned = pose(&model, Some(("spin", time)))[node].transform_vector3(Vec3::X);
+            let expected = Quat::from_rotation_y((410.0 * time).to_radians()) * Vec3::X;
+            assert!(turned.normalize().distance(expected) < 0.01, "{time} s after {start}");
+        }
+    }
+}
+
+#[test]
+fn a_texture_finds_its_coordinates_in_the_meshes_that_use_its_material() {
+    let mesh = |id: u32, sets: &[&str]| {
+        let layers = sets.iter().enumerate().map(|(index, name)| {
+            format!(
+                "LayerElementUV: {index} {{\nName: \"{name}\"\nMappingInformationType: \"AllSame\"\n\
+                 ReferenceInformationType: \"Direct\"\nUV: *2 {{ a: 0,0 }}\n}}\n"
+            )
+        });
+        format!(
+            "Geometry: {id}, \"Geometry::\", \"Mesh\" {{\nVertices: *9 {{ a: 0,0,0,1,0,0,0,1,0 }}\n\
+             PolygonVertexIndex: *3 {{ a: 0,1,-3 }}\n{}}}\n\
+             Model: 1{id}, \"Model::\", \"Mesh\" {{\n}}\nMaterial: 2{id}, \"Material::\", \"\" {{\n}}\n",
+            layers.collect::<String>()
+        )
+    };
+    let texture = "Texture: 9, \"Texture::\", \"\" {\nRelativeFilename: \"a.png\"\n\
+                   Properties70: {\nP: \"UVSet\", \"KString\", \"\", \"\", \"detail\"\n}\n}";
+    let connections = [1, 2].map(|id| {
+        format!(
+            "C: \"OO\",1{id},0\nC: \"OO\",{id},1{id}\nC: \"OO\",2{id},1{id}\n\
+             C: \"OP\",9,2{id},\"DiffuseColor\"\n"
+        )
+    });
+    let objects = mesh(1, &["map1", "detail"]) + &mesh(2, &["detail"]) + texture;
+    let (model, _) = text_fbx(&objects, &connections.concat());
+    let sets = model.materials.iter().map(|it| it.base_color_texture.as_ref().unwrap().tex_coord);
+    assert_eq!(sets.collect::<Vec<_>>(), [1, 0]);
+}
+
+#[test]
+fn a_map_is_found_after_its_options_and_beside_its_own_library() {
+    let red = red_png();
+    let files = [("props/my 2 rocks.png", &red[..])];
+    for options in ["-bm 1.000000", "-s 2 2 -clamp on", "-mm 0 1 -o 1"] {
+        let (material, found) = material(&format!("map_Bump {options} my 2 rocks.png"), &files);
+        assert_eq!((material.normal_texture.unwrap().texture.path(), found), (files[0].0, vec![]));
+    }
+    let obj = format!("mtllib A/a.mtl\nmtllib B/b.mtl\n{QUAD}");
+    let streamer = in_memory(&[
+        ("a.obj", obj.as_bytes()),
+        ("A/a.mtl", b"newmtl\nnewmtl other\nmap_Kd y.png"),
+        ("B/b.mtl", b"newmtl skin\nmap_Kd y.png"),
+        ("A/y.png", &red),
+        ("B/y.png", &red),
+    ]);
+    let model = streamer.assets().load::<Model>("a.obj").wait().unwrap();
+    let skin = model.materials.iter().find(|material| material.name == "skin").unwrap();
+    assert_eq!(skin.base_color_texture.as_ref().unwrap().texture.path(), "B/y.png");
+}
+
+#[test]
+fn a_missing_or_unused_map_is_told_of_and_costs_no_other() {
+    let files = [("props/c.png", &red_png()[..])];
+    let (kept, found) = material("map_Kd c.png\nmap_d gone.png", &files);
+    assert_eq!(first_texel(&kept.base_color_texture), [255, 0, 0, 255]);
+    assert!(found.len() == 1 && found[0].contains("gone.png: no such file"), "{found:?}");
+    for line in ["refl -type sphere c.png", "decal c.png", "map_Ks c.png"] {
+        let (_, found) = material(&format!("map_Kd c.png\n{line}"), &files);
+        assert!(found.len() == 1 && found[0].contains("left out"), "{line}: {found:?}");
     }
 }

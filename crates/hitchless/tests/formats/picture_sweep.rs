@@ -69,6 +69,7 @@ fn tiff_has_the_texels_of_libtiff() {
         "-compress zip -define tiff:tile-geometry=32x16",
         "-depth 8 -interlace plane -compress lzw",
         "-interlace plane -define tiff:tile-geometry=16x16",
+        "-depth 8 -compress lzw -interlace plane -define tiff:tile-geometry=256x256",
         "-colorspace gray",
         "-colorspace gray -alpha off -depth 4",
         "-alpha off -monochrome -compress group4",

@@ -199,8 +199,30 @@ fn what_is_left_out_of_a_sound_is_told_of_alike_by_sound_and_music() {
         "oggenc -Q -s 2 --resample 22050 -o slow.ogg in.wav; cat a.ogg slow.ogg > rates.ogg
          oggenc -Q -s 3 --downmix -o mono.ogg in.wav; cat mono.ogg a.ogg > widens.ogg
          ffmpeg -f lavfi -i testsrc=d=1:s=32x32 -i in.wav -c:v libtheora -c:a libvorbis video.ogg
-         cat a.mp3 a.mp3 > twice.mp3",
+         cat a.mp3 a.mp3 > twice.mp3
+         lame --quiet -t -b 128 --resample 48 in.wav bare.mp3
+         ffmpeg -i in.wav -f flac - > piped.flac
+         ffmpeg -ss 1 -i a.flac -c copy later.flac",
     );
+    let change = |from: &str, to: &str, change: &dyn Fn(&mut Vec<u8>)| {
+        let mut file = shop.read(from);
+        change(&mut file);
+        shop.write(to, &file);
+    };
+    change("bare.mp3", "zeroed.mp3", &|file| file[384 * 20..384 * 30].fill(0));
+    change("bare.mp3", "zero-end.mp3", &|file| file[384 * 70..].fill(0));
+    change("bare.mp3", "third.mp3", &|file| file[384 * 2] = 0x55);
+    change("a.flac", "newline.flac", &|file| file.push(b'\n'));
+    change("piped.flac", "tagged.flac", &|file| file.extend(b"APETAGEX and so on"));
+    change("piped.flac", "half.flac", &|file| file.truncate(file.len() / 2));
+    change("in.wav", "no-size.wav", &|file| file[40..44].fill(0));
+    change("in.wav", "stale.wav", &|file| file[40..44].copy_from_slice(&4000_u32.to_le_bytes()));
+    change("in.wav", "joined.wav", &|file| file.extend(file.clone()));
+    change("widens.ogg", "first-lost.ogg", &|file| file[30] ^= 1);
+    change("widens.ogg", "second-lost.ogg", &|file| {
+        let at = file.len() - ogg.len() + 200;
+        file[at] ^= 1;
+    });
     for (name, words, frames) in [
         ("lost-end.ogg", "no intact end mark", 100_000..150_000),
         ("damaged.ogg", "damaged or missing pages", 100_000..150_000),
@@ -210,9 +232,22 @@ fn what_is_left_out_of_a_sound_is_told_of_alike_by_sound_and_music() {
         ("video.ogg", "Theora video", 150_000..150_001),
         ("widens.ogg", "", 300_000..300_001),
         ("twice.mp3", "", 300_000..300_001),
+        ("zeroed.mp3", "damaged stretch", 150_000..156_000),
+        ("zero-end.mp3", "damaged stretch", 80_000..81_000),
+        ("third.mp3", "damaged stretch", 160_000..165_000),
+        ("newline.flac", "", 150_000..150_001),
+        ("tagged.flac", "", 150_000..150_001),
+        ("half.flac", "cut off", 60_000..80_000),
+        ("later.flac", "", 105_000..111_000),
+        ("no-size.wav", "", 150_000..150_001),
+        ("stale.wav", "left out", 1000..1001),
+        ("joined.wav", "left out", 150_000..150_001),
+        ("first-lost.ogg", "lost its headers", 150_000..150_001),
+        ("second-lost.ogg", "lost its headers", 150_000..150_001),
     ] {
         let (sound, warnings) = decode(&shop, name);
-        assert!(frames.contains(&sound.frames()) && sound.channels == 2, "{name}: {sound:?}");
+        assert_eq!(sound.channels, if name == "second-lost.ogg" { 1 } else { 2 });
+        assert!(frames.contains(&sound.frames()), "{name}: {sound:?}");
         assert!(
             warnings.concat().contains(words) && warnings.is_empty() == words.is_empty(),
             "{name}: {warnings:?}"

@@ -67,7 +67,9 @@ struct Rows<'a> {
 }
 
 impl Surfaces for Rows<'_> {
-    const HAS_UNIT_ALPHA: bool = true;
+    fn has_unit_alpha(&self) -> bool {
+        true
+    }
 
     async fn fill(&mut self, ctx: &LoadContext, surface: Surface<'_>) -> Result<()> {
         let (colour, bits) = self.reader.output_color_type();

@@ -69,6 +69,8 @@ pub(super) fn sample_reader(format: SampleFormat, bits: u8) -> Option<ReadSample
         (Uint, 16) => |row, index| f32::from(u16::from_ne_bytes(at(row, index))) / 65535.0,
         (Uint, 32) => |row, index| u32::from_ne_bytes(at(row, index)) as f32 / u32::MAX as f32,
         (Int, 16) => |row, index| f32::from(i16::from_ne_bytes(at(row, index))) / 32767.0,
+        (Int, 8) => |row, index| f32::from(row[index].cast_signed()) / 127.0,
+        (Int, 32) => |row, index| i32::from_ne_bytes(at(row, index)) as f32 / i32::MAX as f32,
         (IEEEFP, 16) => |row, index| half::f16::from_ne_bytes(at(row, index)).to_f32(),
         (IEEEFP, 32) => |row, index| f32::from_ne_bytes(at(row, index)),
         (IEEEFP, 64) => |row, index| f64::from_ne_bytes(at(row, index)) as f32,

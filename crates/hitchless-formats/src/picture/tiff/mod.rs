@@ -38,7 +38,9 @@ pub(super) async fn load(
 }
 
 impl Surfaces for (Tiff<'_>, Depth) {
-    const HAS_UNIT_ALPHA: bool = true;
+    fn has_unit_alpha(&self) -> bool {
+        true
+    }
 
     async fn fill(&mut self, ctx: &LoadContext, surface: Surface<'_>) -> Result<()> {
         let (depth, texel_bytes) = (self.1, surface.format.block_bytes() as usize);
@@ -145,7 +147,11 @@ impl<'a> Tiff<'a> {
         let (planes, step) = if self.is_planar { (used, 1) } else { (1, self.samples) };
         let row_bytes =
             |width: u32| (u64::from(width) * step as u64 * u64::from(self.bits)).div_ceil(8);
-        let chunk_bytes = row_bytes(wide) * u64::from(tall.min(self.height));
+        // The `tiff` crate leaves a tile's padding rows in every plane but the first.
+        let most_rows = if self.is_planar { ctx.limits().picture_side } else { self.height };
+        let is_strip = self.decoder.get_chunk_type() == tiff::decoder::ChunkType::Strip;
+        let rows = tall.min(if is_strip { self.height } else { most_rows });
+        let chunk_bytes = row_bytes(wide) * u64::from(rows);
         let mut chunks = ctx.buffer(chunk_bytes * planes as u64).await?;
         // A JPEG inside is decoded whole first.
         ctx.reserve(chunk_bytes).await?;

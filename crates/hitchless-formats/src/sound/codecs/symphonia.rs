@@ -31,16 +31,24 @@ impl Symphonia {
         samples: &mut Vec<f32>,
     ) -> Step {
         let len = frames as usize * self.channels;
-        let packet = PacketRef::new(0, Timestamp::ZERO, Duration::new(frames), packet);
-        if let Ok(audio) = self.decoder.decode_ref(&packet) {
-            audio.copy_to_vec_interleaved(samples);
-            if samples.len() == len {
-                return Step::Sound;
-            }
+        if self.try_decode(packet, frames, samples) && samples.len() == len {
+            return Step::Sound;
         }
         samples.clear();
         samples.resize(len, 0.0);
         Step::Damage
+    }
+
+    /// Replaces `samples` by all that `packet` holds, unless it is damaged. Only ADPCM needs `frames`.
+    pub(in crate::sound) fn try_decode(
+        &mut self,
+        packet: &[u8],
+        frames: u64,
+        samples: &mut Vec<f32>,
+    ) -> bool {
+        let packet = PacketRef::new(0, Timestamp::ZERO, Duration::new(frames), packet);
+        let audio = self.decoder.decode_ref(&packet);
+        audio.map(|audio| audio.copy_to_vec_interleaved(samples)).is_ok()
     }
 
     /// Forgets the packets so far.

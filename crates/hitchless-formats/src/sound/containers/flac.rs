@@ -3,12 +3,14 @@
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use hitchless_core::{Error, OpenFile, Result};
+use symphonia::core::checksum::Crc16Ansi;
 use symphonia::core::codecs::audio::AudioCodecParameters;
 use symphonia::core::errors::Error as Fault;
 use symphonia::core::formats::FormatReader;
-use symphonia::core::io::{MediaSource, MediaSourceStream};
+use symphonia::core::io::{MediaSource, MediaSourceStream, Monitor};
 use symphonia::core::packet::Packet;
 use symphonia::default::formats::FlacReader;
 
@@ -24,6 +26,8 @@ use crate::sound::window::Window;
 const SILENCE_STEP: u64 = 8192;
 /// How many bytes one step searches for a packet.
 const SEARCH_STEP: usize = 16 << 10;
+/// Enough for 16,384 frames of 7.1 sound in 24 bits.
+const LARGEST_LAST_FRAME: u64 = 400_000;
 
 /// One of FLAC's frames.
 struct Block {
@@ -49,23 +53,48 @@ pub(super) async fn survey(
     let end = if survey.window.get(tag, 3)? == b"TAG" { tag } else { file.size() };
     let source = Box::new(Source { file, bytes: start..end, position: 0 });
     let stream = MediaSourceStream::new(source, Default::default());
+    let sound_start = skip_metadata(survey, start).await?;
+    survey.ctx.indivisible(Duration::from_nanos(sound_start.min(end) - start)).await;
     let mut format = FlacReader::try_new(stream, Default::default()).map_err(explain)?;
     let (parameters, promised) = describe(&format)?;
     let channels = parameters.channels.as_ref().map_or(0, |channels| channels.count());
     let speakers = speakers::stated(channel_mask(&mut format).unwrap_or(0), channels);
 
-    let (mut blocks, mut frames, mut at) = (Vec::new(), 0, start);
+    let (mut blocks, mut frames, mut at) = (Vec::new(), 0, sound_start);
+    // The number of the first frame of sound. A piece of another file keeps that one's numbers.
+    let mut origin = 0;
     while let Some(packet) = next_packet(&mut format)? {
-        let (first, len) = (packet.pts.get().max(0) as u64, packet.data.len());
-        if first != frames {
-            survey.ctx.warn(DAMAGED_PACKETS);
-        }
-        if first >= frames {
+        let (number, len) = (packet.pts.get().max(0) as u64, packet.data.len());
+        if number >= origin + frames {
             let offset = locate(survey, at, &packet.data).await?;
+            if offset == sound_start {
+                origin = number;
+            }
+            let first = number - origin;
+            if first != frames {
+                survey.ctx.warn(DAMAGED_PACKETS);
+            }
             (frames, at) = (first + packet.dur.get(), offset + len as u64);
             blocks.push(Block { frames: first..frames, offset, len });
+        } else {
+            survey.ctx.warn(DAMAGED_PACKETS);
         }
         survey.ctx.checkpoint().await;
+    }
+    let promised = promised.map(|promised| promised.saturating_sub(origin));
+    // symphonia finds the end of the last frame only if the file ends there too.
+    let rest = survey.window.get(at, end.saturating_sub(at).min(LARGEST_LAST_FRAME) as usize)?;
+    if !rest.is_empty() && promised.is_none_or(|promised| frames < promised) {
+        let mut samples = Vec::new();
+        if has_checksum(rest)
+            && Symphonia::new(&parameters, channels)?.try_decode(rest, 0, &mut samples)
+        {
+            let first = frames;
+            frames += (samples.len() / channels.max(1)) as u64;
+            blocks.push(Block { frames: first..frames, offset: at, len: rest.len() });
+        } else {
+            survey.ctx.warn("the last frame of the FLAC is damaged or cut off");
+        }
     }
     if let Some(promised) = promised.filter(|&promised| frames < promised) {
         let detail = format!("it has {frames} of its {promised} frames, or its end is damaged");
@@ -74,6 +103,29 @@ pub(super) async fn survey(
     let sample_rate = parameters.sample_rate.unwrap_or(0);
     let coding = Box::new(Arc::new(Flac { parameters, channels, blocks }));
     Ok(vec![Part { sample_rate, channels, speakers, frames, coding }])
+}
+
+/// The offset of the first frame.
+async fn skip_metadata(survey: &mut Survey<'_>, start: u64) -> Result<u64> {
+    let mut at = start + 4;
+    while let Some(&[kind, high, middle, low]) = survey.window.get(at, 4)?.first_chunk() {
+        at += 4 + u64::from(u32::from_be_bytes([0, high, middle, low]));
+        let is_last = kind & 0x80 != 0;
+        if is_last {
+            break;
+        }
+        survey.ctx.checkpoint().await;
+    }
+    Ok(at)
+}
+
+/// Whether some start of `bytes` ends with its own checksum, as a frame does.
+fn has_checksum(bytes: &[u8]) -> bool {
+    let mut checksum = Crc16Ansi::new(0);
+    bytes.iter().any(|&byte| {
+        checksum.process_byte(byte);
+        checksum.crc() == 0
+    })
 }
 
 /// The offset of a packet, which symphonia does not tell. It is `at`, except after tags or damage.

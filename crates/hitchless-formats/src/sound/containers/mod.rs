@@ -46,7 +46,7 @@ struct Survey<'a> {
 /// Reads the headers of `file` and walks over its packets, without decoding them.
 pub(super) async fn survey(ctx: &LoadContext, file: Arc<dyn OpenFile>) -> Result<Arc<Track>> {
     let mut survey = Survey { ctx, window: Window::new(file.clone()) };
-    let mut start = 0;
+    let (mut start, size) = (0, survey.window.file_size());
     while let Some(len) = id3_len(survey.window.get(start, 10)?) {
         start += len;
         ctx.checkpoint().await;
@@ -54,7 +54,7 @@ pub(super) async fn survey(ctx: &LoadContext, file: Arc<dyn OpenFile>) -> Result
     let head = survey.window.get(start, 12)?;
     let format = SIGNATURES.iter().find(|(signature, _)| has_signature(head, signature));
     let may_be_mp3 = start > 0 || has_signature(head, b"ID3") || has_signature(head, b"\xff");
-    if file.size() < start + SHORTEST && (may_be_mp3 || format.is_some()) {
+    if size < start + SHORTEST && (may_be_mp3 || format.is_some()) {
         return Err(cut_off("it ends in its header"));
     }
     let parts: Result<_> = match format.map(|(_, name)| *name) {
@@ -66,7 +66,7 @@ pub(super) async fn survey(ctx: &LoadContext, file: Arc<dyn OpenFile>) -> Result
         Some("FLAC") => Box::pin(flac::survey(&mut survey, file, start)).await,
         Some(name) => Err(unread(name)),
         #[cfg(feature = "mp3")]
-        None => Box::pin(mpeg::survey(&mut survey, start..file.size())).await,
+        None => Box::pin(mpeg::survey(&mut survey, start..size)).await,
         #[cfg(not(feature = "mp3"))]
         None => Err(no_sound()),
     };

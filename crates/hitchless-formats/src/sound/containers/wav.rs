@@ -17,6 +17,8 @@ use crate::sound::window::Window;
 const STEP_BYTES: u64 = 8 << 10;
 /// A writer that cannot go back leaves 0, or at least this, where a size belongs.
 const UNKNOWN_SIZE: u64 = 0x7fff_0000;
+/// This much after the last chunk is a tag or padding.
+const HARMLESS_REST: u64 = 4096;
 const MP3: u64 = 0x55;
 
 /// The little-endian number at `at`, with zeros for what is past the end.
@@ -47,10 +49,13 @@ async fn find_chunks(survey: &mut Survey<'_>, start: u64) -> Result<Chunks> {
             b"fact" => chunks.frames = Some(number(body, 0, 4)),
             b"data" if chunks.data.is_some() => survey.ctx.warn("a second data chunk is left out"),
             b"data" => {
+                let has_chunk_next = is_name(body) && number(body, 4, 4) < rest;
                 let is_long = len == u64::from(u32::MAX) && long_size.is_some_and(|len| len > 0);
                 if is_long {
                     len = long_size.unwrap_or(len);
-                } else if (len == 0 && !says_it_is_whole) || (len >= UNKNOWN_SIZE && len > rest) {
+                } else if (len == 0 && !(says_it_is_whole && has_chunk_next))
+                    || (len >= UNKNOWN_SIZE && len > rest)
+                {
                     len = rest;
                 }
                 if len > rest {
@@ -58,7 +63,13 @@ async fn find_chunks(survey: &mut Survey<'_>, start: u64) -> Result<Chunks> {
                 }
                 chunks.data = Some(at + 8..at + 8 + len);
             }
-            name if !is_name(name) && chunks.data.is_some() => break,
+            name if chunks.data.is_some() && (!is_name(name) || len > rest || name == b"RIFF") => {
+                if rest > HARMLESS_REST {
+                    let warning = format!("{} bytes after the WAV's sound are left out", rest + 8);
+                    survey.ctx.warn(warning);
+                }
+                break;
+            }
             _ => {}
         }
         at += 8 + len;

@@ -142,6 +142,7 @@ impl Client {
         let reader: ReadableStreamDefaultReader = body.get_reader().unchecked_into();
         loop {
             let piece: ReadableStreamReadResult = self.settle(order, reader.read()).await?;
+            place.note_answer();
             let Ok(piece) = piece.get_value().dyn_into::<Uint8Array>() else { return Ok(bytes) };
             let (start, len) = (bytes.len(), piece.length() as usize);
             let received = start as u64 + len as u64;

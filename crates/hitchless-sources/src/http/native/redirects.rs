@@ -22,7 +22,11 @@ pub(super) fn get(
         let uri = parse(&url)?;
         // For good, or another server could choose what the game asks its own for.
         is_trusted &= is_same_server(&first, &uri);
-        let mut request = agent.get(&uri).config().proxy(client.proxies.for_uri(&uri)?).build();
+        let mut request = agent.get(&uri);
+        // A request with a configuration of its own does not share the agent's TLS sessions.
+        if let Some(proxy) = client.proxies.for_uri(&uri)? {
+            request = request.config().proxy(Some(proxy)).build();
+        }
         for (name, value) in client.headers.iter().filter(|_| is_trusted) {
             request = request.header(name, value);
         }

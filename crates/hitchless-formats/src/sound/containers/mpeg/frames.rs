@@ -54,13 +54,17 @@ impl Header {
     }
 }
 
+pub(super) fn begins_with_header(bytes: &[u8]) -> bool {
+    Header::parse(bytes).is_some()
+}
+
 /// What lies at a place in the file.
 pub(super) enum Item {
     Frame(u64, Header),
     /// A frame that the end of the file cuts short.
     CutFrame,
-    /// A tag, or zeros.
-    Filler,
+    Tag,
+    Zeros(u64),
     Junk(u64),
 }
 
@@ -100,14 +104,14 @@ impl Frames {
         }
         if let Some(len) = tag {
             self.rest.start += len;
-            return Ok(Some(Item::Filler));
+            return Ok(Some(Item::Tag));
         }
         let junk = window.get(start, (end - start).min(SEARCH_STEP as u64) as usize)?;
         let may_begin_something = |byte: &u8| b"\xffITA".contains(byte);
         let len = 1 + junk[1..].iter().position(may_begin_something).unwrap_or(junk.len() - 1);
         self.rest.start += len as u64;
         let is_zeros = junk[..len].iter().all(|&byte| byte == 0);
-        Ok(Some(if is_zeros { Item::Filler } else { Item::Junk(len as u64) }))
+        Ok(Some(if is_zeros { Item::Zeros(len as u64) } else { Item::Junk(len as u64) }))
     }
 
     fn begins_a_chain(&self, window: &mut Window, mut at: u64) -> io::Result<bool> {

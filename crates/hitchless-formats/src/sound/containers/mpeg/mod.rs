@@ -5,7 +5,7 @@ mod frames;
 use std::ops::Range;
 use std::sync::Arc;
 
-use frames::{Frames, Header, Info, Item};
+use frames::{Frames, Header, Info, Item, begins_with_header};
 use hitchless_core::{OpenFile, Result};
 use symphonia::core::codecs::audio::{AudioCodecParameters, well_known::CODEC_ID_MP3};
 
@@ -62,7 +62,9 @@ impl Promise {
 
 pub(super) async fn survey(survey: &mut Survey<'_>, bytes: Range<u64>) -> Result<Vec<Part>> {
     let (mut frames, mut promise) = (Frames::new(bytes.clone()), Promise::default());
-    let (mut runs, mut junk) = (Vec::<Run>::new(), 0);
+    let (mut runs, mut junk, mut zeros) = (Vec::<Run>::new(), 0, 0);
+    // Junk that begins as a frame does is a damaged start, however short it is.
+    let mut has_lost_start = begins_with_header(survey.window.get(bytes.start, 4)?);
     while let Some(item) = frames.next(&mut survey.window)? {
         survey.ctx.checkpoint().await;
         let (offset, header) = match item {
@@ -78,11 +80,17 @@ pub(super) async fn survey(survey: &mut Survey<'_>, bytes: Range<u64>) -> Result
                 junk += len;
                 continue;
             }
-            Item::Filler => continue,
+            Item::Zeros(len) => {
+                zeros += len;
+                continue;
+            }
+            Item::Tag => continue,
         };
         let info = Info::parse(header, survey.window.get(offset, header.len)?);
         let is_at_an_end = promise.count == 0 || info.is_some();
-        if std::mem::take(&mut junk) > if is_at_an_end { HARMLESS_JUNK } else { 0 } {
+        let (junk, zeros) = (std::mem::take(&mut junk), std::mem::take(&mut zeros));
+        let is_damaged = if is_at_an_end { junk > HARMLESS_JUNK } else { junk + zeros > 0 };
+        if std::mem::take(&mut has_lost_start) && junk > 0 || is_damaged {
             survey.ctx.warn(DAMAGED);
             promise.has_damage = true;
         }
@@ -102,11 +110,13 @@ pub(super) async fn survey(survey: &mut Survey<'_>, bytes: Range<u64>) -> Result
             run.frames += header.frames;
         }
     }
+    // After all the frames that were promised, zeros are only padding.
+    let lost = if promise.info.count.is_none() { junk + zeros } else { junk };
     promise.settle(runs.last_mut())?;
     if runs.is_empty() {
         return Err(no_sound());
     }
-    if junk > HARMLESS_JUNK {
+    if lost > HARMLESS_JUNK {
         survey.ctx.warn(DAMAGED);
     }
     let part = |run: Run| Part {

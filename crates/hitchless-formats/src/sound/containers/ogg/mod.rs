@@ -19,6 +19,8 @@ use crate::sound::speakers;
 use crate::sound::track::{Coding, Part, PartReader, Step};
 use crate::sound::window::Window;
 
+const LOST_HEADERS: &str = "a link of the Ogg has lost its headers, and is left out";
+
 pub(super) async fn survey(survey: &mut Survey<'_>, start: u64) -> Result<Vec<Part>> {
     let mut pages = Pages(start..survey.window.file_size());
     let (mut parts, mut link) = (Vec::new(), None::<Link>);
@@ -44,9 +46,8 @@ pub(super) async fn survey(survey: &mut Survey<'_>, start: u64) -> Result<Vec<Pa
         }
         match &mut link {
             Some(link) if link.serial == page.serial => link.add(survey, page).await?,
-            Some(link) if link.has_ended && page.is_last && other.is_none() => {
-                survey.ctx.warn("a link of the Ogg has lost its headers, and is left out");
-            }
+            Some(link) if !link.has_ended => {}
+            _ if page.is_last && other.is_none() => survey.ctx.warn(LOST_HEADERS),
             _ => {}
         }
     }
@@ -54,8 +55,12 @@ pub(super) async fn survey(survey: &mut Survey<'_>, start: u64) -> Result<Vec<Pa
         return Err(cut_off("it ends inside a page"));
     }
     let has_begun = link.is_some();
+    let has_lost_headers = link.as_ref().is_some_and(|link| link.has_lost_headers);
     parts.extend(link.and_then(|link| link.finish(survey, pages.0.end)));
     match (parts.is_empty(), other) {
+        (true, _) if has_lost_headers => {
+            return Err(Error::malformed("bad Ogg: a page of its headers is damaged"));
+        }
         (true, _) if has_begun => return Err(cut_off("it ends in its headers")),
         (true, Some(name)) => return Err(unread(format_args!("an Ogg with {name}"))),
         (true, None) => return Err(Error::malformed("bad Ogg: its first page is damaged")),
@@ -93,6 +98,7 @@ struct Link {
     /// The count at which the sound ends, were the latest page the last.
     end: i64,
     has_ended: bool,
+    has_lost_headers: bool,
 }
 
 impl Link {
@@ -107,16 +113,19 @@ impl Link {
             lead: None,
             end: 0,
             has_ended: false,
+            has_lost_headers: false,
         }
     }
 
     async fn add(&mut self, survey: &mut Survey<'_>, page: Page) -> Result<()> {
         let Page { offset, granule, is_last, .. } = page;
         if self.packets.feed(page) {
-            if self.codec.is_none() {
-                return Err(Error::malformed("bad Ogg: a page of its headers is damaged"));
-            }
+            self.has_lost_headers |= self.codec.is_none();
             survey.ctx.warn("damaged or missing pages of the Ogg are left out");
+        }
+        if self.has_lost_headers {
+            self.packets = Packets::default();
+            return Ok(());
         }
         let before = self.counted;
         let mut has_built_codec = false;
@@ -151,7 +160,9 @@ impl Link {
 
     /// `None` if the headers never became whole.
     fn finish(self, survey: &mut Survey<'_>, end_offset: u64) -> Option<Part> {
-        if !self.has_ended {
+        if self.has_lost_headers {
+            survey.ctx.warn(LOST_HEADERS);
+        } else if !self.has_ended {
             survey.ctx.warn("the Ogg has no intact end mark, so it may be cut off");
         }
         let codec = self.codec?;
