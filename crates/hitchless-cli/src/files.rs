@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use hitchless::{AssetPath, Assets, Builder, Error, ErrorKind, ZipSource};
+use hitchless::{AssetPath, Assets, Builder, Error, ErrorKind};
 use walkdir::WalkDir;
 
 use crate::root::Root;
@@ -11,7 +11,7 @@ use crate::root::Root;
 /// The files that a command works on.
 #[derive(clap::Args)]
 pub(crate) struct Files {
-    /// Where paths start: a folder, a zip archive or a URL. Nothing outside it is read. Of several,
+    /// Where paths start: a folder, a zip archive or a URL, raw or cooked. Nothing outside it is read. Of several,
     /// a later one wins
     #[arg(long = "root", value_name = "ROOT", default_value = ".", value_parser = Root::parse)]
     pub(crate) roots: Vec<Root>,
@@ -39,7 +39,7 @@ impl Files {
 
     fn relative(&self, given: &str) -> String {
         let relative = self.roots.iter().find_map(|root| match root {
-            Root::Folder(root) => Folder(root).inside_root(given),
+            Root::Folder(root) => inside_root(root, given),
             _ => None,
         });
         relative.unwrap_or_else(|| given.to_owned())
@@ -79,8 +79,13 @@ impl Files {
             Root::Folder(root) => {
                 Some(Folder(root).walk(&Folder(root).find(path)?, assets).collect())
             }
-            Root::Zip(zip) => in_archive(zip, path, assets),
-            Root::Web(_) => None,
+            Root::Zip(zip) => among(zip.paths(), path, assets),
+            Root::Build(_) if assets.can_load(path.as_str()) => None,
+            Root::Build(build) => match assets.download_size([""; 0]).wait() {
+                // That has read the index.
+                Ok(_) => among(build.paths()?, path, assets),
+                Err(error) => Some(vec![Err(error.in_file(path.as_str()))]),
+            },
         };
         let lists: Vec<Vec<_>> = self.roots.iter().filter_map(of_root).collect();
         let mut seen = HashSet::new();
@@ -90,14 +95,15 @@ impl Files {
     }
 }
 
-fn in_archive(
-    zip: &ZipSource,
+/// The assets among `paths` that lie below `folder`, if any file does.
+fn among<'a>(
+    paths: impl Iterator<Item = &'a str>,
     folder: &AssetPath,
     assets: &Assets,
 ) -> Option<Vec<Result<String, Error>>> {
     let folder = fold(folder.as_str())?;
     let prefix = if folder.as_str().is_empty() { String::new() } else { format!("{folder}/") };
-    let mut below = zip.paths().filter(|path| path.to_lowercase().starts_with(&prefix)).peekable();
+    let mut below = paths.filter(|path| path.to_lowercase().starts_with(&prefix)).peekable();
     below.peek()?;
     let is_hidden = |path: &str| {
         path.split('/').skip(prefix.matches('/').count()).any(|name| name.starts_with('.'))
@@ -108,6 +114,13 @@ fn in_archive(
             .map(|path| Ok(path.to_owned()))
             .collect(),
     )
+}
+
+/// An absolute path into `root`, as a shell completes it, made relative.
+pub(crate) fn inside_root(root: &Path, given: &str) -> Option<String> {
+    let roots = [std::path::absolute(root), root.canonicalize()];
+    let below = roots.iter().flatten().find_map(|root| Path::new(given).strip_prefix(root).ok())?;
+    below.to_str().map(|path| if path.is_empty() { "." } else { path }.to_owned())
 }
 
 /// A root on disk.
@@ -129,14 +142,6 @@ impl Folder<'_> {
                 .map(|entry| entry.path())
         };
         path.as_str().split('/').try_fold(self.0.to_owned(), descend).filter(|found| found.is_dir())
-    }
-
-    /// An absolute path into the root, as a shell completes it, made relative.
-    fn inside_root(self, given: &str) -> Option<String> {
-        let roots = [std::path::absolute(self.0), self.0.canonicalize()];
-        let below =
-            roots.iter().flatten().find_map(|root| Path::new(given).strip_prefix(root).ok())?;
-        below.to_str().map(|path| if path.is_empty() { "." } else { path }.to_owned())
     }
 
     fn walk(self, folder: &Path, assets: &Assets) -> impl Iterator<Item = Result<String, Error>> {

@@ -2,6 +2,7 @@
 
 mod check;
 mod content;
+mod cook;
 mod demo;
 mod files;
 mod inspect;
@@ -67,6 +68,20 @@ enum Command {
         #[arg(long)]
         tree: bool,
     },
+    /// Cook files, and all that they name, into a build that loads quickly and patches in small pieces
+    Cook(cook::Options),
+    /// Delete the packs of a cooked folder that its newest builds do not need
+    Prune {
+        /// The folder that was cooked into
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// How many builds to keep, for the players who are still running them
+        #[arg(long, value_name = "N", default_value = "2")]
+        keep: std::num::NonZeroUsize,
+        /// Print one JSON object in place of the report
+        #[arg(long)]
+        json: bool,
+    },
     /// Generate sample models and pictures as real files, and load them
     Sample {
         /// Leave the files in this folder, which must be new or empty
@@ -85,6 +100,8 @@ fn run(command: Command) -> io::Result<bool> {
         Command::Load { files, options } => load::run(&files, &options),
         Command::Inspect { files, json } => inspect::run(&files, json),
         Command::Check { files, json, tree } => check::run(&files, json, tree),
+        Command::Cook(options) => cook::run(&options),
+        Command::Prune { folder, keep, json } => cook::prune(&folder, keep.get(), json),
         Command::Sample { write, options } => {
             let scratch = write.is_none().then(tempfile::tempdir).transpose()?;
             let root =

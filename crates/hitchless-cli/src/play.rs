@@ -4,7 +4,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use hitchless::pack_format::ENTRY;
 use hitchless::scene::Project;
+use hitchless::{ErrorKind, FolderSource, PackSource};
 use hitchless_player::{FrameTime, Report, Run, Tour};
 use serde_json::json;
 
@@ -73,8 +75,18 @@ impl Subject {
         let as_root = Root::parse(text);
         let is_archive =
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"))
-                || matches!(as_root, Ok(Root::Zip(_)));
-        if path.is_dir() && !path.join(Project::FILE).exists() {
+                || matches!(as_root, Ok(Root::Zip(_) | Root::Build(_)));
+        if let Some((build, scene)) = in_build(path) {
+            let has_project = hitchless::from_folder(build)
+                .build()
+                .assets()
+                .load::<Project>(Project::FILE)
+                .wait();
+            let has_project =
+                has_project.err().is_none_or(|error| error.kind() != ErrorKind::NotFound);
+            let root = Root::Build(PackSource::new(FolderSource::new(build)));
+            return Ok(Self { root, scene: Some(scene), has_project });
+        } else if matches!(as_root, Ok(Root::Folder(_))) && !path.join(Project::FILE).exists() {
             return Err(format!(
                 "it has no {}; name a scene or a model in it, or try `hitchless demo`",
                 Project::FILE
@@ -94,6 +106,16 @@ impl Subject {
             has_project: project.is_some(),
         })
     }
+}
+
+/// The cooked build that `path` leads into, and the rest of the path, unless that is a real file.
+fn in_build(path: &Path) -> Option<(&Path, String)> {
+    let build = path
+        .ancestors()
+        .skip(1)
+        .find(|folder| folder.join(ENTRY).is_file())
+        .filter(|_| !path.exists())?;
+    Some((build, path.strip_prefix(build).ok()?.to_string_lossy().into_owned()))
 }
 
 /// `None` if it is to have a window and there is no display.

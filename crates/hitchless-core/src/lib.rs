@@ -65,6 +65,7 @@ pub use graph::event::{AssetId, BuildKind, Event, EventKind, State};
 pub use graph::{findings::Findings, version::Pinned};
 pub use load::asset::Asset;
 pub use load::context::{Child, LoadContext};
+pub use load::cooked::Download;
 pub use load::dependency::Dependency;
 pub use load::file::{ChangeListener, OpenFile, Watch};
 pub use load::loader::Loader;
@@ -76,10 +77,18 @@ pub use work::executor::LentWork;
 /// For the other crates of Hitchless, which depend on this exact version. It is no part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::base::spelling::nearest;
+    pub use crate::base::spelling::{fold, nearest};
     pub use crate::base::sync::lock;
     pub use crate::base::work_count::count_work;
+    pub use crate::gpu::staging::{StagedRows, Staging, StagingFactory};
+    pub use crate::load::cooked::{
+        Ahead, Chunks, Content, CookedFile, CookedSource, FormReader, SOURCE_FORM,
+    };
+    pub use crate::load::packed_mesh::PackedMesh;
+    pub use crate::load::shared_read::SharedRead;
     pub use crate::load::source::AnySource;
+    pub use crate::load::texture_writer::TextureWriter;
+    pub use crate::work::job::BoxFuture;
     pub use crate::work::promise::{Outcome, Promise, promise};
     pub use crate::work::spare::give_way;
 }

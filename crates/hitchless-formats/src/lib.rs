@@ -1,6 +1,9 @@
 //! The file formats that Hitchless reads, one feature each. Games use them through the
 //! `hitchless` crate.
 
+#[cfg(feature = "pack")]
+#[doc(hidden)]
+pub mod cooked;
 #[cfg(all(any(feature = "fbx", feature = "obj"), not(target_family = "wasm")))]
 mod fbx;
 #[cfg(feature = "gltf")]

@@ -65,6 +65,12 @@ pub(crate) struct Rare {
 }
 
 impl Rare {
+    /// The scenes that its `SceneLoader` and its `StreamingZone` name.
+    pub(crate) fn linked_scenes(&self) -> impl Iterator<Item = &str> {
+        let of_loader = self.loader.iter().map(|loader| loader.scene.as_str());
+        of_loader.chain(self.zone.iter().map(|zone| zone.scene.as_str()))
+    }
+
     fn boxed_bytes(&self) -> usize {
         let loader = self.loader.as_ref().map_or(0, |loader| loader.scene.len());
         let zone = self.zone.as_ref().map_or(0, |zone| zone.scene.len());

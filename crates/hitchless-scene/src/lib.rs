@@ -16,6 +16,9 @@ mod run;
 pub mod testkit;
 
 pub use data::{Entity, Fog, SceneData, SceneLoaderSettings, StreamingZone, is_scene_file};
+#[cfg(feature = "pack")]
+#[doc(hidden)]
+pub use file::cooked;
 pub use file::scene::{Environment, Scene, SceneSettings};
 pub use group::{EntityId, EntityView, Group, GroupInfo};
 use hitchless_core::Builder;

@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 use crate::file::did_you_mean;
 use crate::run::scenes::Scenes;
 
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "version",
     "name",
     "start_scene",
@@ -19,6 +19,7 @@ const KEYS: [&str; 9] = [
     "threads",
     "budget_ms",
     "scenes",
+    "cook",
 ];
 const LARGEST: usize = 1 << 20;
 
@@ -132,7 +133,8 @@ fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
     for (key, value) in table.get_ref() {
         let number = number(value.get_ref());
         match &**key.get_ref() {
-            "version" => {}
+            // The cooker reads its own rules.
+            "version" | "cook" => {}
             "name" => project.name = Some(string(value)?),
             "start_scene" => project.start_scene = Some(string(value)?),
             "loading_scene" => project.loading_scene = Some(string(value)?),

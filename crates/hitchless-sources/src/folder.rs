@@ -31,6 +31,14 @@ impl FolderSource {
         Self { root: std::path::absolute(root).unwrap_or_else(|_| root.to_owned()) }
     }
 
+    fn explain(&self, error: Error) -> Error {
+        if error.kind() != ErrorKind::NotFound || !self.root.join(crate::BUILD_FILE).exists() {
+            return error;
+        }
+        let cause = "no such file; the folder is a cooked build, which a `PackSource` reads";
+        Error::new(ErrorKind::NotFound, cause)
+    }
+
     fn locate(&self, path: &AssetPath) -> Result<PathBuf> {
         let relative = Path::new(path.as_str());
         // Normalising leaves no other kind of component, except on systems with drive letters.
@@ -53,7 +61,7 @@ impl Source for FolderSource {
             return Err(crate::not_found());
         }
         // Looked at before it is opened, since opening a pipe would wait for a writer.
-        let metadata = fs::metadata(&path)?;
+        let metadata = fs::metadata(&path).map_err(|error| self.explain(error.into()))?;
         if !metadata.is_file() {
             let what = if metadata.is_dir() { "a folder" } else { "a device or a pipe" };
             return Err(Error::new(ErrorKind::Io, format_args!("this is {what}, not a file")));

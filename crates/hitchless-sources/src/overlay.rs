@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use hitchless_core::__private::AnySource;
+use hitchless_core::__private::{Ahead, AnySource, BoxFuture, Content, CookedSource};
 use hitchless_core::{
-    AssetPath, Bytes, ChangeListener, ErrorKind, OpenFile, ReadContext, Result, Source, Watch,
+    AssetPath, Bytes, ChangeListener, Download, ErrorKind, OpenFile, ReadContext, Result, Source,
+    Watch,
 };
 
 /// Sources on top of each other, such as a game, its patch and a mod. A file comes from the last
@@ -72,6 +73,90 @@ impl Source for OverlaySource {
         let watches = self.layers.iter().map(|(layer, _)| layer.watch_files(listener.clone()));
         let is_there = |watch: &Result<Watch>| !matches!(watch, Err(error) if error.kind() == ErrorKind::NotFound);
         watches.filter(is_there).collect::<Result<Vec<_>>>().map(Watch::new)
+    }
+
+    fn cooked(&self) -> Option<&dyn CookedSource> {
+        self.layers.iter().any(|(layer, _)| layer.as_cooked().is_some()).then_some(self)
+    }
+}
+
+impl OverlaySource {
+    /// Whether a layer above the one at `depth` is known to have the file.
+    fn is_hidden(&self, path: &AssetPath, depth: usize) -> bool {
+        self.layers[..depth].iter().any(|(layer, _)| layer.size_of(path).is_some())
+    }
+}
+
+impl CookedSource for OverlaySource {
+    fn prepare<'a>(
+        &'a self,
+        path: Option<&'a AssetPath>,
+        ctx: &'a ReadContext<'_>,
+    ) -> BoxFuture<'a, Result<Option<Ahead>>> {
+        Box::pin(async move {
+            let mut all = Vec::new();
+            for (depth, (layer, _)) in self.layers.iter().enumerate() {
+                let Some(build) = layer.as_cooked() else { continue };
+                let is_hidden = path.is_some_and(|path| self.is_hidden(path, depth));
+                match build.prepare(path.filter(|_| !is_hidden), ctx).await {
+                    // A file of a layer above loads even if this one cannot be reached.
+                    Err(_) if is_hidden => {}
+                    ahead => all.extend(ahead?),
+                }
+            }
+            Ok((!all.is_empty()).then(|| Box::new(all) as Ahead))
+        })
+    }
+
+    fn find<'a>(
+        &'a self,
+        path: &'a AssetPath,
+        ctx: &'a ReadContext<'_>,
+    ) -> BoxFuture<'a, Result<Content>> {
+        Box::pin(async move {
+            let mut missing = crate::not_found();
+            for (layer, _) in &self.layers {
+                let found = match layer.as_cooked() {
+                    Some(build) => build.find(path, ctx).await,
+                    None => layer.fetch(path, ctx).await.map(Content::Plain),
+                };
+                match found {
+                    Err(error) if error.kind() == ErrorKind::NotFound => missing = error,
+                    found => return found,
+                }
+            }
+            Err(missing)
+        })
+    }
+
+    fn download<'a>(
+        &'a self,
+        paths: &'a [AssetPath],
+        fetch: bool,
+        ctx: &'a ReadContext<'_>,
+    ) -> BoxFuture<'a, Result<Download>> {
+        Box::pin(async move {
+            let (mut rest, mut sum) = (paths.to_vec(), Download::default());
+            for (layer, _) in &self.layers {
+                if let Some(build) = layer.as_cooked() {
+                    build.prepare(None, ctx).await?;
+                }
+                let own: Vec<_> =
+                    rest.extract_if(.., |path| layer.size_of(path).is_some()).collect();
+                if let Some(build) = layer.as_cooked() {
+                    let download = build.download(&own, fetch, ctx).await?;
+                    sum.total_bytes += download.total_bytes;
+                    sum.missing_bytes += download.missing_bytes;
+                }
+            }
+            let root = AssetPath::new("")?;
+            let are_all_known =
+                || self.layers.iter().all(|(layer, _)| layer.names_in(&root).is_some());
+            match rest.first() {
+                Some(path) if are_all_known() => Err(crate::not_found().in_file(path.as_str())),
+                _ => Ok(sum),
+            }
+        })
     }
 }
 

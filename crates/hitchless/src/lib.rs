@@ -20,7 +20,7 @@
 //! | `wav`, `ogg`, `opus`, `mp3`, `flac` | on | That kind of sound and music |
 //! | `terrain`, `wgsl` | on | Heightmaps; shaders and, with wgpu, pipelines |
 //! | `fbx`, `obj` | off | Those kinds of model. They need a C compiler, and are not for the browser |
-//! | `zip` | on | Archives as a source |
+//! | `zip`, `pack` | on | Archives as a source; cooked builds, which the crate `hitchless-cook` makes |
 //! | `http`, `watch` | off | A web server as a source; hot reload from a folder |
 //! | `kira-0_12` | off | The module `kira_0_12`: sounds in kira's form |
 //! | `scene` | on | The module `scene`: scene files, scene changes, world streaming |
@@ -78,9 +78,12 @@ pub fn builder() -> Builder {
     builder
 }
 
-/// [`builder`], reading from the folder `root`.
+/// [`builder`], reading from the folder `root`, which holds raw files or a cooked build.
 pub fn from_folder(root: impl AsRef<std::path::Path>) -> Builder {
-    builder().source(FolderSource::new(root))
+    let source = FolderSource::new(root);
+    #[cfg(feature = "pack")]
+    let source = PackSource::new(source);
+    builder().source(source)
 }
 
 /// Compiles and runs the code in the manual.

@@ -18,6 +18,7 @@ use crate::engine::hub::Hub;
 use crate::graph::attempt::Asker;
 use crate::graph::key::Part;
 use crate::load::asset::Asset;
+use crate::load::cooked::{self, Download};
 use crate::load::file::Watch;
 use crate::load::loads::Origin;
 use crate::load::registry::Wanted;
@@ -113,6 +114,36 @@ impl Assets {
         }
         self.hub.finish_if_synchronous(batch.claim());
         batch
+    }
+
+    /// Finds out how many bytes of a cooked build `paths` need, with all that they name, and how many
+    /// of those are not in the cache yet. It fetches only the index. Raw files count as 0.
+    pub fn download_size(
+        &self,
+        paths: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Handle<Download> {
+        self.start_download(paths, false, Priority::NORMAL)
+    }
+
+    /// Fetches those missing bytes into the cache, at a low priority, and loads nothing. Dropping the
+    /// handle stops it, and keeps what has come. It fails if there is no cache with room for them.
+    pub fn download(&self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Handle<Download> {
+        self.start_download(paths, true, Priority::LOW)
+    }
+
+    fn start_download(
+        &self,
+        paths: impl IntoIterator<Item = impl AsRef<str>>,
+        fetch: bool,
+        priority: Priority,
+    ) -> Handle<Download> {
+        let paths: Vec<String> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
+        let name = paths.first().cloned().unwrap_or_default();
+        let claim = self.hub.loads.create(&name, priority, None, move |ctx| async move {
+            cooked::download(&ctx, &paths, fetch).await
+        });
+        self.hub.finish_if_synchronous(&claim);
+        Handle::of(AnyHandle::new(claim, false))
     }
 
     /// Loads again, in the background, every asset that was made from the file at `path`. Each is

@@ -162,7 +162,7 @@ impl Builder {
         crate::gpu::mips::prepare();
         let blocked = Arc::<Wakers>::default();
         let graph = Graph::new(&blocked);
-        let port = Port::new(self.capabilities, self.backend.factory(), &blocked);
+        let port = Port::new(self.capabilities, self.backend.factories(), &blocked);
         let executor = Executor::new(self.threads, self.cores, self.timer.clone(), blocked.clone());
         let memory = Gate::new(0);
         let sweeper = Sweeper::new(&executor, &memory, &blocked);

@@ -150,7 +150,7 @@ impl AsyncScope {
         make: impl FnOnce(Arc<LoadContext>) -> F + Send + 'static,
     ) -> Result<Decoded<T>> {
         let call = self.begin_call();
-        self.record(self.assets.hub.loads.create(name, &call, make), &call)
+        self.record(self.assets.hub.loads.create(name, Priority::NORMAL, Some(&call), make), &call)
     }
 
     fn record<T: Asset>(&self, claim: Claim, call: &ScopeCall) -> Result<Decoded<T>> {

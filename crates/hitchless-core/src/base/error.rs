@@ -144,7 +144,9 @@ impl Error {
     }
 
     /// This error as `asset` sees it: its own if no file is named yet, else one that it asked for.
-    pub(crate) fn seen_from(self, asset: &Arc<str>) -> Self {
+    #[doc(hidden)]
+    #[must_use]
+    pub fn seen_from(self, asset: &Arc<str>) -> Self {
         let mut error = self.in_file(asset);
         let nearest = error.0.chain.last().or(error.0.path.as_ref());
         // One that is named with a line and column is the same asker.

@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 const COMPARED_BYTES: usize = 256;
 
 /// The form in which names that differ only in letter case or Unicode form are equal.
-pub(crate) fn fold(name: &str) -> String {
+pub fn fold(name: &str) -> String {
     if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase().nfc().collect() }
 }
 

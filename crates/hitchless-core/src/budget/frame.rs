@@ -53,6 +53,10 @@ pub(crate) struct Frame<'a> {
     deadline: Duration,
     steps: u64,
     pub(crate) bytes_uploaded: u64,
+    /// Whether staged copies have been submitted, which is done once a frame.
+    pub(crate) has_submitted: bool,
+    /// Whether the upload queue has had nothing to do at some point.
+    pub(crate) was_idle: bool,
     pub(crate) overrun: Option<Overrun>,
     /// The thread's count of work when the last step ended, and the most that one step has added.
     work_before: u64,
@@ -73,6 +77,8 @@ impl<'a> Frame<'a> {
             deadline,
             steps: 0,
             bytes_uploaded: 0,
+            has_submitted: false,
+            was_idle: false,
             overrun: None,
             work_before: work_done(),
             heaviest_step: 0,
@@ -119,6 +125,10 @@ impl<'a> Frame<'a> {
         (1.0 - spent / self.budget.time().as_secs_f64()).max(0.0)
     }
 
+    pub(crate) fn byte_cap(&self) -> u64 {
+        self.budget.byte_cap()
+    }
+
     /// The bytes that may still be handed to the GPU.
     pub(crate) fn bytes_left(&self) -> u64 {
         self.budget.byte_cap().saturating_sub(self.bytes_uploaded)
@@ -127,6 +137,11 @@ impl<'a> Frame<'a> {
     /// Admits a step that is predicted to fit, or the first of the frame.
     pub(crate) fn admit(&self, cost: &Cost, bytes: u64) -> Option<Permit> {
         self.admit_time(cost.predict(bytes)).map(|permit| Permit { bytes, ..permit })
+    }
+
+    /// Admits a step that cannot wait for another frame.
+    pub(crate) fn insist(&self, cost: &Cost) -> Permit {
+        Permit { predicted: cost.predict(0), bytes: 0 }
     }
 
     pub(crate) fn admit_time(&self, predicted: Duration) -> Option<Permit> {

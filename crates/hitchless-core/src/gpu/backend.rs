@@ -2,8 +2,10 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use super::shape::{BufferDesc, TextureDesc, TextureRegion};
+use super::staging::{StagedPiece, StagingFactory};
 use super::uploader::{TextureFactory, Uploader, WholeTexture};
 use crate::base::error::{Error, ErrorKind, Result};
 
@@ -20,7 +22,7 @@ pub(crate) enum Shape {
 pub(crate) struct Slice {
     pub(crate) offset: usize,
     pub(crate) len: usize,
-    region: Option<TextureRegion>,
+    pub(super) region: Option<TextureRegion>,
 }
 
 impl Shape {
@@ -75,7 +77,17 @@ pub(crate) trait Backend: Send {
     fn seal(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
     fn destroy(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
     fn flush(&mut self);
-    fn factory(&self) -> Option<TextureFactory<Object>>;
+    fn copy(&mut self, object: &mut Object, slice: &Slice, from: &StagedPiece) -> Result<()>;
+    fn submit(&mut self) -> Result<()>;
+    fn take_spare(&mut self) -> Option<Box<dyn Send>>;
+    fn factories(&self) -> Factories;
+}
+
+/// What an uploader lets workers make.
+#[derive(Default)]
+pub(crate) struct Factories {
+    pub(super) textures: Option<Arc<TextureFactory<Object>>>,
+    pub(super) staging: Option<Arc<StagingFactory>>,
 }
 
 /// Turns a panic in an uploader into an error.
@@ -127,9 +139,28 @@ impl<U: Uploader> Backend for U {
         Ok(())
     }
 
-    fn factory(&self) -> Option<TextureFactory<Object>> {
-        let create = self.texture_factory()?;
-        Some(Box::new(move |label, desc| Ok(Box::new(create(label, desc)?))))
+    fn copy(&mut self, object: &mut Object, slice: &Slice, from: &StagedPiece) -> Result<()> {
+        let no_texture = || Error::new(ErrorKind::Upload, "only textures are staged");
+        let region = slice.region.as_ref().ok_or_else(no_texture)?;
+        self.copy_to_texture(typed(object)?, region, from.locate(slice))
+    }
+
+    fn submit(&mut self) -> Result<()> {
+        self.submit_copies()
+    }
+
+    fn take_spare(&mut self) -> Option<Box<dyn Send>> {
+        self.take_spare_staging()
+    }
+
+    fn factories(&self) -> Factories {
+        let erase = |create: TextureFactory<U::Texture>| -> TextureFactory<Object> {
+            Box::new(move |label, desc| Ok(Box::new(create(label, desc)?)))
+        };
+        Factories {
+            textures: self.texture_factory().map(erase).map(Arc::new),
+            staging: self.staging_factory().map(Arc::new),
+        }
     }
 
     fn flush(&mut self) {

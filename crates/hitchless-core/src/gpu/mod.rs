@@ -2,6 +2,7 @@
 
 pub(crate) mod backend;
 pub(crate) mod buffer;
+mod copies;
 pub(crate) mod format;
 pub(crate) mod memory;
 pub(crate) mod mesh;
@@ -10,5 +11,6 @@ pub(crate) mod mips;
 pub(crate) mod queue;
 pub(crate) mod resource;
 pub(crate) mod shape;
+pub(crate) mod staging;
 pub(crate) mod texture;
 pub(crate) mod uploader;

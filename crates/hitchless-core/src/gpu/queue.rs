@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::backend::{Backend, Object, Shape, guarded};
-use super::resource::{Port, Resource, Upload};
+use super::copies::Copies;
+use super::resource::{Payload, Port, Resource, Upload};
 use super::shape::TextureDesc;
+use super::staging::ROW_ALIGNMENT;
 use super::uploader::WholeTexture;
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -48,6 +50,7 @@ pub(crate) struct UploadQueue {
     sorting: Cost,
     /// `None` once the uploader has declined a batch.
     batching: Option<Cost>,
+    copies: Copies,
     destroying: Cost,
     destroyed: Bin<Object>,
     /// Whether destroying goes first in the next step, so that it and uploading take turns.
@@ -73,10 +76,11 @@ struct PendingUploads {
     written: usize,
 }
 
-/// Graphics APIs copy from rows that are padded to 256 bytes.
+/// With each row padded, as graphics APIs copy from them.
 fn staged_size(desc: &TextureDesc) -> u64 {
     let rows = |level| desc.rows(level) * u64::from(desc.level_layers(level));
-    (0..desc.levels).map(|level| rows(level) * desc.row_bytes(level).next_multiple_of(256)).sum()
+    let stride = |level| desc.row_bytes(level).next_multiple_of(ROW_ALIGNMENT as u64);
+    (0..desc.levels).map(|level| rows(level) * stride(level)).sum()
 }
 
 impl PendingUploads {
@@ -84,7 +88,7 @@ impl PendingUploads {
     fn small_texture(&mut self) -> Option<WholeTexture<'_, Object>> {
         let upload = self.uploads.front()?;
         let Shape::Texture(desc) = upload.resource.shape else { return None };
-        let data = &upload.data.0[..];
+        let Payload::Memory(data) = &upload.data.0 else { return None };
         if self.written > 0
             || upload.offset > 0
             || staged_size(&desc) > LARGEST_IN_A_BATCH
@@ -141,6 +145,7 @@ impl UploadQueue {
             last_line: 0,
             sorting: Cost::default(),
             batching: Some(Cost::starting_at(2.0)),
+            copies: Copies::default(),
             destroying: Cost::default(),
             destroyed: Bin::default(),
             destroy_next: false,
@@ -150,6 +155,7 @@ impl UploadQueue {
 
     pub(crate) fn is_idle(&self) -> bool {
         self.lines.iter().all(|line| line.waiting.is_empty())
+            && !self.copies.are_unsubmitted()
             && self.port.arrivals.is_empty()
             && self.port.returns.is_empty()
             && self.graph.upload_changes.is_empty()
@@ -184,7 +190,13 @@ impl UploadQueue {
     }
 
     fn offer_upload(&mut self, frame: &mut Frame<'_>) -> Offer {
-        let offer = self.upload_step(frame);
+        let mut offer = self.upload_step(frame);
+        if self.copies.are_unsubmitted() && (offer != Offer::Stepped || self.copies.are_due(frame))
+        {
+            offer = self.copies.submit(&mut *self.backend, &self.port, frame);
+        } else if offer == Offer::NothingToDo && self.copies.note_idle(frame) {
+            self.sweeper.throw(self.backend.take_spare());
+        }
         self.was_refused = offer == Offer::NoRoom;
         offer
     }
@@ -264,6 +276,7 @@ impl UploadQueue {
         let Upload { attempt, resource, offset, data: (data, _) } = upload;
         let (attempt, shape, backend) = (attempt.clone(), resource.shape, &mut *self.backend);
 
+        let has_bytes_left = pending.written < data.len() && !self.port.capabilities.in_memory;
         if pending.object.is_none() {
             pending.object = resource.blank.lock().take();
         }
@@ -285,7 +298,19 @@ impl UploadQueue {
                 let result = result.map(|object| pending.object = Some(object));
                 (permit, Step::Create, &mut line.creating, result)
             }
-            Some(object) if pending.written < data.len() && !self.port.capabilities.in_memory => {
+            Some(object) if let (Payload::Staged(piece), true) = (data, has_bytes_left) => {
+                let at = offset + pending.written;
+                let rest = (data.len() - pending.written) as u64;
+                let Some((permit, slice)) = self.copies.admit(frame, &shape, at, rest) else {
+                    return Offer::NoRoom;
+                };
+                let result = guarded(|| backend.copy(object, &slice, piece));
+                pending.written += slice.len;
+                frame.bytes_uploaded += slice.len as u64;
+                attempt.note_uploaded(slice.len as u64);
+                (permit, Step::Write, self.copies.note_recorded(&attempt), result)
+            }
+            Some(object) if let (Payload::Memory(data), true) = (data, has_bytes_left) => {
                 let taper = (LARGEST_SLICE as f64 * frame.share_left()) as u64;
                 let aim = line.writing.bytes_in(frame.slice_time()).min(taper);
                 let most = aim.clamp(SMALLEST_SLICE, LARGEST_SLICE).min(frame.bytes_left());
@@ -301,6 +326,14 @@ impl UploadQueue {
                 frame.bytes_uploaded += len;
                 attempt.note_uploaded(len);
                 (permit, Step::Write, &mut line.writing, result)
+            }
+            Some(_) if index == TEXTURES && self.copies.are_unsubmitted() => {
+                let Some(permit) = frame.admit(&line.sealing, 0) else { return Offer::NoRoom };
+                if let Some((resource, object, _)) = self.take_first(index, &attempt) {
+                    self.copies.seal_after_submit(attempt.clone(), resource, object);
+                }
+                frame.spend(permit, Step::Seal, attempt.name());
+                return Offer::Stepped;
             }
             Some(object) => {
                 let Some(permit) = frame.admit(&line.sealing, 0) else { return Offer::NoRoom };
@@ -358,28 +391,39 @@ impl UploadQueue {
 
     /// Ends the first upload of `attempt`. After a failure the rest are of no use either.
     fn finish_first(&mut self, line: usize, attempt: Arc<Attempt>, result: Result<()>) {
-        let Some(mut pending) = self.lines[line].take(&attempt) else { return };
         if result.is_err() {
+            let Some(pending) = self.lines[line].take(&attempt) else { return };
             self.abandon(pending);
-        } else if let (Some(upload), Some(object)) =
-            (pending.uploads.pop_front(), pending.object.take())
-        {
-            let unwritten = upload.data.0.len() - std::mem::take(&mut pending.written);
-            if upload.is_last() {
-                drop(upload.resource.object.set(object));
+        } else if let Some((resource, object, is_last)) = self.take_first(line, &attempt) {
+            if is_last {
+                drop(resource.object.set(object));
             } else {
-                *upload.resource.blank.lock() = Some(object);
-            }
-            attempt.note_uploaded(unwritten as u64);
-            if upload.data.0.footprint() >= WORTH_SWEEPING {
-                self.sweeper.throw(upload.data);
-            }
-            if !pending.uploads.is_empty() {
-                self.refile(line, &attempt, pending);
+                *resource.blank.lock() = Some(object);
             }
         }
         attempt.tell(Message::Unblocked(attempt.id(), result));
         self.discard(attempt);
+    }
+
+    /// Takes the first upload of `attempt` out of its line, and frees its bytes. Returns its resource,
+    /// its object, and whether it is the last of that resource.
+    fn take_first(
+        &mut self,
+        line: usize,
+        attempt: &Attempt,
+    ) -> Option<(Arc<Resource>, Object, bool)> {
+        let mut pending = self.lines[line].take(attempt)?;
+        let (upload, object) = (pending.uploads.pop_front()?, pending.object.take()?);
+        let unwritten = upload.data.0.len() - std::mem::take(&mut pending.written);
+        attempt.note_uploaded(unwritten as u64);
+        let is_last = upload.is_last();
+        if matches!(&upload.data.0, Payload::Memory(bytes) if bytes.footprint() >= WORTH_SWEEPING) {
+            self.sweeper.throw(upload.data);
+        }
+        if !pending.uploads.is_empty() {
+            self.refile(line, attempt, pending);
+        }
+        Some((upload.resource, object, is_last))
     }
 
     /// Uploads a few bytes at once, outside any frame.
@@ -405,6 +449,7 @@ impl UploadQueue {
         for line in std::mem::replace(&mut self.lines, [Line::new(), Line::new()]) {
             line.waiting.into_values().for_each(|pending| self.abandon(pending));
         }
+        self.copies.abandon(&self.port);
         drop(self.destroyed);
         self.port.shut_down(self.backend);
     }

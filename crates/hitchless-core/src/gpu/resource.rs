@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::backend::{Backend, Object, Shape, guarded};
+use super::backend::{Backend, Factories, Object, Shape, guarded};
 use super::shape::{BufferDesc, TextureDesc, TextureKind, Usage};
-use super::uploader::{Capabilities, TextureFactory};
+use super::staging::{StagedPiece, StagingFactory};
+use super::uploader::Capabilities;
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::inbox::Inbox;
@@ -25,7 +26,7 @@ pub(crate) struct Port {
     pub(crate) gpu_bytes: AtomicU64,
     /// Taken away at shutdown, so that a handle that outlives the streamer holds no device.
     /// Only workers take the lock until then.
-    factory: Mutex<Option<Arc<TextureFactory<Object>>>>,
+    factories: Mutex<Factories>,
     /// After shutdown: the uploader, for as long as objects are left for it to destroy.
     heir: Mutex<Option<Box<dyn Backend>>>,
     is_shut_down: AtomicBool,
@@ -34,7 +35,7 @@ pub(crate) struct Port {
 }
 
 pub(crate) struct Resource {
-    pub(super) shape: Shape,
+    pub(crate) shape: Shape,
     /// Set when the object is sealed.
     pub(super) object: OnceLock<Object>,
     /// The object before that, while the upload queue is not working on it. The loader takes the
@@ -50,13 +51,28 @@ pub(crate) struct Upload {
     pub(super) resource: Arc<Resource>,
     pub(super) offset: usize,
     /// The bytes go first, so that they are back in the pool when the reservation lets a decoder in.
-    pub(super) data: (Bytes, Reservation),
+    pub(super) data: (Payload, Reservation),
+}
+
+/// Where the bytes of an upload are.
+pub(crate) enum Payload {
+    Memory(Bytes),
+    Staged(StagedPiece),
+}
+
+impl Payload {
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Memory(bytes) => bytes.len(),
+            Self::Staged(piece) => piece.len(),
+        }
+    }
 }
 
 impl Port {
     pub(crate) fn new(
         capabilities: Capabilities,
-        factory: Option<TextureFactory<Object>>,
+        factories: Factories,
         blocked: &Arc<Wakers>,
     ) -> Arc<Self> {
         Arc::new(Self {
@@ -64,11 +80,16 @@ impl Port {
             arrivals: Inbox::waking(blocked),
             returns: Inbox::waking(blocked),
             gpu_bytes: AtomicU64::new(0),
-            factory: Mutex::new(factory.map(Arc::new)),
+            factories: Mutex::new(factories),
             heir: Mutex::new(None),
             is_shut_down: AtomicBool::new(false),
             objects: AtomicUsize::new(0),
         })
+    }
+
+    /// Only for workers, since it takes a lock.
+    pub(crate) fn staging_factory(&self) -> Option<Arc<StagingFactory>> {
+        self.factories.lock().staging.clone()
     }
 
     /// Counts the object that `create` makes.
@@ -105,8 +126,8 @@ impl Port {
 
     /// Takes over the uploader when no pump will come again.
     pub(super) fn shut_down(&self, backend: Box<dyn Backend>) {
-        let factory = self.factory.lock().take();
-        drop(factory);
+        let factories = std::mem::take(&mut *self.factories.lock());
+        drop(factories);
         *self.heir.lock() = Some(backend);
         self.is_shut_down.store(true, SeqCst);
         self.destroy_returned();
@@ -172,7 +193,7 @@ impl Upload {
         attempt: &Arc<Attempt>,
         resource: &Arc<Resource>,
         offset: usize,
-        data: Bytes,
+        data: Payload,
         reservation: Reservation,
     ) -> Self {
         let len = data.len() as u64;
@@ -191,10 +212,10 @@ impl Resource {
         if Duty::current() != Duty::Worker {
             return Ok(());
         }
-        let factory = self.port.factory.lock();
-        let Some(create) = factory.clone() else { return Ok(()) };
+        let factories = self.port.factories.lock();
+        let Some(create) = factories.textures.clone() else { return Ok(()) };
         let object = self.port.create(&self.shape, || {
-            drop(factory);
+            drop(factories);
             create(label, desc)
         })?;
         *self.blank.lock() = Some(object);

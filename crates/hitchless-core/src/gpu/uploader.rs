@@ -2,6 +2,7 @@
 
 use super::format::{BlockFormat, TextureFormat};
 use super::shape::{BufferDesc, TextureDesc, TextureKind, TextureRegion, Usage};
+use super::staging::{StagedRows, Staging, StagingFactory};
 use crate::base::error::Result;
 
 /// What an uploader's device can take. Loaders shape their output to it.
@@ -133,6 +134,36 @@ pub trait Uploader: Send + 'static {
     #[doc(hidden)]
     fn write_textures(&mut self, batch: &mut [WholeTexture<'_, Self::Texture>]) -> bool {
         false
+    }
+
+    /// A function that gives workers memory to fill, if the API allows that. Asked once. The next three
+    /// methods are called only with one.
+    #[doc(hidden)]
+    fn staging_factory(&self) -> Option<StagingFactory> {
+        None
+    }
+
+    /// Records a copy of a band of rows from such memory, which may be dropped before the submit.
+    #[doc(hidden)]
+    fn copy_to_texture(
+        &mut self,
+        texture: &mut Self::Texture,
+        region: &TextureRegion,
+        from: (&dyn Staging, StagedRows),
+    ) -> Result<()> {
+        Ok(())
+    }
+
+    /// Sends the recorded copies to the GPU. Their textures are sealed after that.
+    #[doc(hidden)]
+    fn submit_copies(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Gives up the staging memory that it has kept for reuse, to be dropped on another thread.
+    #[doc(hidden)]
+    fn take_spare_staging(&mut self) -> Option<Box<dyn Send>> {
+        None
     }
 
     /// Called after the last write.

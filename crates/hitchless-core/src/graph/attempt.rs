@@ -140,6 +140,11 @@ impl Attempt {
         attempt
     }
 
+    /// For work that this attempt starts and that may outlive it. The ledger never hears of it.
+    pub(crate) fn detached(&self) -> Arc<Self> {
+        Self::new(self.identity.graph.next_id(), &self.identity, self.asker(), false)
+    }
+
     fn new(id: u64, identity: &Arc<Identity>, asker: Asker, replaces_value: bool) -> Arc<Self> {
         Arc::new(Self {
             id,
@@ -263,7 +268,7 @@ impl Attempt {
         self.priority.get()
     }
 
-    pub(super) fn raise_priority(self: &Arc<Self>, priority: Priority) {
+    pub(crate) fn raise_priority(self: &Arc<Self>, priority: Priority) {
         if self.priority.raise(priority) < priority {
             self.steer_loader();
         }

@@ -8,6 +8,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use super::asset::Asset;
+use super::cooked::{Content, CookedFile};
 use super::dependency::Dependency;
 use super::file::OpenFile;
 use super::input::Input;
@@ -27,8 +28,9 @@ use crate::gpu::backend::Shape;
 use crate::gpu::buffer::Buffer;
 use crate::gpu::mesh::{Mesh, MeshSettings};
 use crate::gpu::mesh_data::MeshData;
-use crate::gpu::resource::{Resource, Upload};
-use crate::gpu::shape::{TextureDesc, Usage};
+use crate::gpu::resource::{Payload, Resource, Upload};
+use crate::gpu::shape::{TextureDesc, TextureKind, Usage};
+use crate::gpu::staging::{StagingFactory, StagingLayout};
 use crate::gpu::texture::{Texture, TextureSettings};
 use crate::gpu::uploader::Capabilities;
 use crate::graph::attempt::{Attempt, Stage};
@@ -40,6 +42,9 @@ use crate::work::gate::{Gate, Reservation};
 use crate::work::job::{Job, catching};
 use crate::work::promise::{Outcome, promise};
 use crate::work::threads::Duty;
+
+/// Less than this is quicker to copy in the pump than to find staging memory for.
+const WORTH_STAGING: usize = 128 << 10;
 
 /// A loader's link to the library. Nothing here blocks a thread: waiting parks the loader.
 pub struct LoadContext {
@@ -128,6 +133,12 @@ impl LoadContext {
         &self.attempt.identity().key.path
     }
 
+    /// The asset's path, or `path#part`.
+    #[doc(hidden)]
+    pub fn name(&self) -> &str {
+        self.attempt.name()
+    }
+
     /// The name of the part that is asked for, in a loader that
     /// [`loads_parts`](crate::Loader::loads_parts).
     pub fn part(&self) -> Option<&str> {
@@ -153,10 +164,29 @@ impl LoadContext {
             self.input.inspect(self.attempt.name(), bytes)?;
             return Ok(bytes.clone());
         }
+        if let Some(bytes) = self.input.take_read_early() {
+            return Ok(bytes);
+        }
         self.attempt.set_stage(Stage::Reading);
         let bytes = read::read_file(self, self.path(), true).await;
         self.attempt.set_stage(Stage::Decoding);
         bytes
+    }
+
+    /// The cooked forms of the asset's own file, if it has any. Otherwise [`read`](Self::read) it.
+    #[doc(hidden)]
+    pub async fn cooked(&self) -> Result<Option<Arc<dyn CookedFile>>> {
+        if self.input.embedded().is_some() || self.loads().source.as_cooked().is_none() {
+            return Ok(None);
+        }
+        self.attempt.set_stage(Stage::Reading);
+        let content = Box::pin(read::read_content(self, self.path(), true, true)).await;
+        self.attempt.set_stage(Stage::Decoding);
+        match content? {
+            Content::Plain(bytes) => self.input.keep_read_early(bytes),
+            Content::Cooked(file) => return Ok(Some(file)),
+        }
+        Ok(None)
     }
 
     /// The asset's own file, to be read in pieces for as long as the asset lives. It is read whole
@@ -356,7 +386,7 @@ impl LoadContext {
         pool::check_available(usize::try_from(bytes).unwrap_or(usize::MAX))
     }
 
-    async fn announce(&self, bytes: u64) -> Result<()> {
+    pub(super) async fn announce(&self, bytes: u64) -> Result<()> {
         let limit = self.limits().decoded_bytes.min(isize::MAX as u64);
         let before = self.input.count_reserved(bytes.min(limit));
         within("the decoded size", before.saturating_add(bytes), "decoded_bytes", limit)?;
@@ -463,6 +493,35 @@ impl LoadContext {
         if data.is_empty() {
             return Ok(());
         }
+        if let Shape::Texture(desc) = &resource.shape
+            && std::env::var_os("STAGE_RAW").is_some()
+            && data.len() <= 6 << 20
+            && let Some(factory) = self.staging_factory(desc, data.len())
+            && let Some(mut staged) = StagingLayout::new(desc, offset, data.len()).stage(&factory)
+        {
+            staged.fill(&data);
+            return self.send_payload(resource, offset, Payload::Staged(staged.finish()));
+        }
+        self.send_payload(resource, offset, Payload::Memory(data))
+    }
+
+    /// What gives staging memory for `len` bytes of a texture, if that is possible here and pays.
+    pub(super) fn staging_factory(
+        &self,
+        desc: &TextureDesc,
+        len: usize,
+    ) -> Option<Arc<StagingFactory>> {
+        let pays = desc.kind == TextureKind::Flat && len >= WORTH_STAGING;
+        (pays && self.scope().is_none() && self.is_on_worker())
+            .then(|| self.loads().port.staging_factory())?
+    }
+
+    pub(super) fn send_payload(
+        &self,
+        resource: &Arc<Resource>,
+        offset: usize,
+        data: Payload,
+    ) -> Result<()> {
         if offset == 0 && self.scope().is_none() {
             resource.create_early(self.attempt.name())?;
         }

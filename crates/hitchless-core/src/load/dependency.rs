@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use super::asset::Asset;
 use crate::base::error::Error;
+use crate::base::path::AssetPath;
 use crate::graph::event::{AssetId, State};
+use crate::graph::key::Part;
 use crate::graph::slot::Slot;
 
 /// How one asset refers to another. Usable on any thread; nothing here blocks or takes a lock.
@@ -30,6 +32,16 @@ impl<T: Asset> Dependency<T> {
     /// The asset as soon as it is decoded, when its uploads and dependencies may still be coming.
     pub fn partial(&self) -> Option<Arc<T>> {
         self.slot.content().decoded()?.ok()?.downcast().ok()
+    }
+}
+
+impl<T: Asset> Dependency<T> {
+    /// Its file, its label if it is made of that file by another's loader, and its settings.
+    #[doc(hidden)]
+    pub fn origin(&self) -> Option<(&AssetPath, Option<&str>, &T::Settings)> {
+        let key = &self.slot.identity().key;
+        let label = if let Part::Embedded(label, _) = &key.part { Some(&**label) } else { None };
+        Some((&key.path, label, (&*key.settings as &dyn Any).downcast_ref()?))
     }
 }
 

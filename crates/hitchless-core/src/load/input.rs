@@ -9,6 +9,8 @@ use crate::graph::key::{Key, Part};
 pub(super) struct Input {
     /// In place of a file of its own.
     embedded: Option<Bytes>,
+    /// Its own file, from when a cooked form of it was looked for until the loader asks for it.
+    read_early: Mutex<Option<Bytes>>,
     bytes_read: AtomicU64,
     bytes_reserved: AtomicU64,
     /// The latest save of any file that it has read, on the scale of ids.
@@ -31,6 +33,14 @@ impl Input {
 
     pub(super) fn embedded(&self) -> Option<&Bytes> {
         self.embedded.as_ref()
+    }
+
+    pub(super) fn keep_read_early(&self, bytes: Bytes) {
+        *self.read_early.lock() = Some(bytes);
+    }
+
+    pub(super) fn take_read_early(&self) -> Option<Bytes> {
+        self.read_early.lock().take()
     }
 
     pub(super) fn bytes_read(&self) -> u64 {

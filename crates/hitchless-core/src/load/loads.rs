@@ -99,7 +99,8 @@ impl Loads {
         let order = outer.map_or(attempt.id(), |ctx| ctx.job().spec().order);
         let input = Input::new(embedded, &attempt.identity().key);
         let ctx = LoadContext::new(self, attempt, order, scope, Arc::new(input));
-        launch(ctx, |ctx| async move { decode(&ctx, loader).await });
+        let is_top_level = parent.is_none();
+        launch(ctx, move |ctx| async move { decode(&ctx, loader, is_top_level).await });
         claim
     }
 
@@ -108,7 +109,7 @@ impl Loads {
         let loader = self.registry.loader_of(&attempt.identity().key, "asset of this type");
         let order = attempt.id();
         let ctx = LoadContext::new(self, attempt, order, None, Arc::default());
-        launch(ctx, |ctx| async move { decode(&ctx, loader).await });
+        launch(ctx, |ctx| async move { decode(&ctx, loader, false).await });
     }
 
     /// Has all that was made from a file loaded again.
@@ -118,18 +119,19 @@ impl Loads {
         self.graph.note_saved(FileId::of(path.as_str()));
     }
 
-    /// Starts making an asset that comes from no file, in a scope's call.
+    /// Starts making an asset that comes from no file: in a scope's call, or else on the workers.
     pub(crate) fn create<T: Asset, F: Future<Output = Result<T>> + Send>(
         self: &Arc<Self>,
         name: &str,
-        scope: &Arc<ScopeCall>,
+        priority: Priority,
+        scope: Option<&Arc<ScopeCall>>,
         make: impl FnOnce(Arc<LoadContext>) -> F + Send + 'static,
     ) -> Claim {
         let key = Key { asset_type: TypeId::of::<T>(), kind: T::KIND, ..Key::unshared(name) };
-        let asker = self.graph.asker(Priority::NORMAL);
+        let asker = self.graph.asker(priority);
         let (claim, attempt) = self.graph.unshared(key, Role::Asset, asker);
         if let Some(attempt) = attempt {
-            let ctx = LoadContext::new(self, attempt, 0, Some(scope), Arc::default());
+            let ctx = LoadContext::new(self, attempt.clone(), attempt.id(), scope, Arc::default());
             launch(ctx, |ctx| async move { Ok((Arc::new(make(ctx).await?) as Value, 0)) });
         }
         claim
@@ -214,7 +216,14 @@ where
     });
 }
 
-async fn decode(ctx: &LoadContext, loader: Result<Arc<dyn AnyLoader>>) -> Result<(Value, u64)> {
+async fn decode(
+    ctx: &LoadContext,
+    loader: Result<Arc<dyn AnyLoader>>,
+    is_top_level: bool,
+) -> Result<(Value, u64)> {
+    if is_top_level && let Some(source) = ctx.loads().source.as_cooked() {
+        Box::pin(super::cooked::prepare(ctx, source)).await?;
+    }
     let explain = |error: Error| {
         use ErrorKind::{CutOff, Malformed, Unsupported};
         let unreadable = matches!(error.kind(), CutOff | Malformed | Unsupported);

@@ -11,7 +11,7 @@ use crate::gpu::mesh_data::{Attribute, MeshData};
 use crate::gpu::shape::{BufferDesc, Usage};
 
 /// Vertices between checkpoints; four times as many indices.
-const STRETCH: usize = 4096;
+pub(super) const STRETCH: usize = 4096;
 
 pub(super) async fn upload_mesh(
     ctx: &LoadContext,
@@ -135,13 +135,22 @@ fn layout(data: &MeshData, settings: &MeshSettings) -> Arc<[VertexStream]> {
         own.sort();
         own
     });
+    streams(attributes, data.positions().len(), settings.interleaved)
+}
+
+/// Where each attribute of `count` vertices lies.
+pub(super) fn streams(
+    attributes: Vec<Attribute>,
+    count: usize,
+    interleaved: bool,
+) -> Arc<[VertexStream]> {
     let vertex_bytes = attributes.iter().map(|attribute| VertexFormat::of(attribute).size()).sum();
     let mut next = 0;
     let stream = |attribute| {
         let (format, offset) = (VertexFormat::of(&attribute), next);
-        let run = if settings.interleaved { 1 } else { data.positions().len() as u64 };
+        let run = if interleaved { 1 } else { count as u64 };
         next += format.size() * run;
-        let stride = if settings.interleaved { vertex_bytes } else { format.size() };
+        let stride = if interleaved { vertex_bytes } else { format.size() };
         VertexStream { attribute, format, offset, stride }
     };
     attributes.into_iter().map(stream).collect()

@@ -2,6 +2,7 @@
 
 pub(crate) mod asset;
 pub(crate) mod context;
+pub(crate) mod cooked;
 pub(crate) mod dependency;
 pub(crate) mod file;
 pub(crate) mod input;
@@ -9,9 +10,12 @@ pub(crate) mod loader;
 pub(crate) mod loads;
 pub(crate) mod lookup;
 pub(crate) mod mesh;
+pub(crate) mod packed_mesh;
 pub(crate) mod picture;
 pub(crate) mod read;
 pub(crate) mod recording;
 pub(crate) mod registry;
 pub(crate) mod scope_call;
+pub(crate) mod shared_read;
 pub(crate) mod source;
+pub(crate) mod texture_writer;

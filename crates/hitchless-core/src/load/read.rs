@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use super::context::LoadContext;
+use super::cooked::Content;
 use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, WarningKind};
 use crate::base::limits::{Limits, within};
 use crate::base::path::AssetPath;
 use crate::base::sync::{AtomicU64, Mutex, Relaxed};
+use crate::gpu::uploader::Capabilities;
 use crate::work::gate::{Download, Gate, Reservation};
 
 /// The share of an attempt's progress that reading its own file stands for.
@@ -45,7 +47,34 @@ pub struct ReadContext<'a> {
     turn: Mutex<Option<Reservation>>,
 }
 
-impl ReadContext<'_> {
+impl<'a> ReadContext<'a> {
+    pub(super) fn new(load: &'a LoadContext, is_own: bool) -> Self {
+        Self {
+            load,
+            is_own,
+            counted: AtomicU64::new(0),
+            reserved: AtomicU64::new(0),
+            download: Download::new(load.memory()),
+            turn: Mutex::default(),
+        }
+    }
+
+    /// Waits for a turn among the reads of the whole source.
+    pub(super) async fn with_turn(load: &'a LoadContext, is_own: bool) -> Self {
+        let turn = load.gate(&load.loads().reads).reserve(load.job(), 1, || 0).await;
+        Self { turn: Mutex::new(Some(turn)), ..Self::new(load, is_own) }
+    }
+
+    pub(super) fn load(&self) -> &'a LoadContext {
+        self.load
+    }
+
+    /// See [`LoadContext::capabilities`].
+    #[doc(hidden)]
+    pub fn capabilities(&self) -> &Capabilities {
+        self.load.capabilities()
+    }
+
     /// A recycled buffer for a file of `len` bytes. It refuses a file that is past the limit, and
     /// waits while too many decoded bytes are on their way to the GPU.
     pub async fn buffer(&self, len: u64) -> Result<BytesMut> {
@@ -77,6 +106,12 @@ impl ReadContext<'_> {
         Ok(())
     }
 
+    /// Says how much is done of work that is not one file, from 0 to 1.
+    #[doc(hidden)]
+    pub fn report_share(&self, share: f64) {
+        self.load.attempt().meter().advance(share);
+    }
+
     /// For a slow source: waits for one of its own `turns`. The read then no longer counts against
     /// [`concurrency`](crate::Source::concurrency), and so holds up no other layer of an overlay.
     pub async fn take_turn(&self, turns: &Turns) -> Turn {
@@ -105,7 +140,7 @@ impl ReadContext<'_> {
     }
 
     /// Counts the file as at least `len` bytes long.
-    fn count(&self, len: u64) -> Result<()> {
+    pub(super) fn count(&self, len: u64) -> Result<()> {
         within("the file's size", len, "file_bytes", self.load.limits().file_bytes)?;
         let more = len.saturating_sub(self.counted.fetch_max(len, Relaxed));
         self.load.input().count_read(more);
@@ -121,33 +156,47 @@ impl ReadContext<'_> {
 
 /// Reads a whole file for the loader of `load`.
 pub(super) async fn read_file(load: &LoadContext, path: &AssetPath, is_own: bool) -> Result<Bytes> {
+    match read_content(load, path, is_own, false).await? {
+        Content::Plain(bytes) => Ok(bytes),
+        Content::Cooked(_) => unreachable!("no cooked form was asked for"),
+    }
+}
+
+/// Like [`read_file`]. With `takes_forms`, a file that has cooked forms is found and not read.
+pub(super) async fn read_content(
+    load: &LoadContext,
+    path: &AssetPath,
+    is_own: bool,
+    takes_forms: bool,
+) -> Result<Content> {
     load.note_reading(path);
     let loads = load.loads();
-    let ctx = ReadContext {
-        load,
-        is_own,
-        counted: AtomicU64::new(0),
-        reserved: AtomicU64::new(0),
-        download: Download::new(load.memory()),
-        turn: Mutex::default(),
-    };
     let read = async {
-        let turn = load.gate(&loads.reads).reserve(load.job(), 1, || 0).await;
-        *ctx.turn.lock() = Some(turn);
+        let ctx = ReadContext::with_turn(load, is_own).await;
         let source = &*loads.source;
-        let bytes = match source.fetch(path, &ctx).await {
+        let fetch = |path: AssetPath| {
+            let ctx = &ctx;
+            async move {
+                match source.as_cooked().filter(|_| takes_forms) {
+                    Some(cooked) => cooked.find(&path, ctx).await,
+                    None => source.fetch(&path, ctx).await.map(Content::Plain),
+                }
+            }
+        };
+        let content = match fetch(path.clone()).await {
             Err(missing) if missing.kind() == ErrorKind::NotFound => {
                 let list = |folder: &AssetPath| source.names_in(folder);
                 let real = loads.lookup.real_name(&list, path, missing)?;
-                let bytes = source.fetch(&real, &ctx).await?;
+                let content = fetch(real.clone()).await?;
                 if AssetPath::new(real.as_str()).as_ref() != Ok(path) {
                     let message = format!("the letter case differs: the file is \"{real}\"");
                     load.warn_about(WarningKind::LetterCase, path.as_str(), message);
                 }
-                bytes
+                content
             }
             other => other?,
         };
+        let Content::Plain(bytes) = &content else { return Ok(content) };
         ctx.count(bytes.len() as u64)?;
         let reserved = ctx.reserved.load(Relaxed);
         let unreserved = (bytes.len() as u64).saturating_sub(reserved);
@@ -160,8 +209,8 @@ pub(super) async fn read_file(load: &LoadContext, path: &AssetPath, is_own: bool
             load.hold(load.memory().take(unreserved));
         }
         load.attempt().meter().end_reading(READ_SHARE);
-        load.input().inspect(path.as_str(), &bytes)?;
-        Ok(bytes)
+        load.input().inspect(path.as_str(), bytes)?;
+        Ok(content)
     };
     read.await.map_err(|error: Error| error.in_file(path.as_str()))
 }

@@ -1,7 +1,9 @@
 //! The trait for where bytes come from.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use super::cooked::CookedSource;
 use super::file::{ChangeListener, OpenFile, Watch};
 use super::read::ReadContext;
 use crate::base::bytes::Bytes;
@@ -20,6 +22,17 @@ pub trait Source: Send + Sync + 'static {
         path: &AssetPath,
         ctx: &ReadContext<'_>,
     ) -> impl Future<Output = Result<Bytes>> + Send;
+
+    /// Reads a part of a file, which lets a cooked build lie on this source. It may answer with the
+    /// whole file instead, as it does by default, or with fewer bytes if the file ends early.
+    fn read_range(
+        &self,
+        path: &AssetPath,
+        range: Range<u64>,
+        ctx: &ReadContext<'_>,
+    ) -> impl Future<Output = Result<Bytes>> + Send {
+        self.read(path, ctx)
+    }
 
     /// The size of a file, if it exists and the source can tell at once. It weighs progress.
     fn size(&self, path: &AssetPath) -> Option<u64> {
@@ -49,6 +62,12 @@ pub trait Source: Send + Sync + 'static {
     fn watch(&self, listener: ChangeListener) -> Result<Watch> {
         Ok(Watch::new(()))
     }
+
+    /// What it offers as a cooked build, unless it is known to be none.
+    #[doc(hidden)]
+    fn cooked(&self) -> Option<&dyn CookedSource> {
+        None
+    }
 }
 
 /// A [`Source`] with its future's type erased. Each method stands for one of that trait's.
@@ -59,6 +78,13 @@ pub trait AnySource: Send + Sync {
         path: &'a AssetPath,
         ctx: &'a ReadContext<'_>,
     ) -> BoxFuture<'a, Result<Bytes>>;
+    fn fetch_range<'a>(
+        &'a self,
+        path: &'a AssetPath,
+        range: Range<u64>,
+        ctx: &'a ReadContext<'_>,
+    ) -> BoxFuture<'a, Result<Bytes>>;
+    fn as_cooked(&self) -> Option<&dyn CookedSource>;
     fn size_of(&self, path: &AssetPath) -> Option<u64>;
     fn names_in(&self, folder: &AssetPath) -> Option<Vec<String>>;
     fn reads_at_once(&self) -> usize;
@@ -73,6 +99,19 @@ impl<S: Source> AnySource for S {
         ctx: &'a ReadContext<'_>,
     ) -> BoxFuture<'a, Result<Bytes>> {
         Box::pin(self.read(path, ctx))
+    }
+
+    fn fetch_range<'a>(
+        &'a self,
+        path: &'a AssetPath,
+        range: Range<u64>,
+        ctx: &'a ReadContext<'_>,
+    ) -> BoxFuture<'a, Result<Bytes>> {
+        Box::pin(self.read_range(path, range, ctx))
+    }
+
+    fn as_cooked(&self) -> Option<&dyn CookedSource> {
+        self.cooked()
     }
 
     fn size_of(&self, path: &AssetPath) -> Option<u64> {

@@ -17,7 +17,8 @@ use crate::base::priority::{AtomicPriority, Priority, Rank};
 use crate::base::sync::{AtomicBool, AtomicU8, AtomicU64, Mutex, Relaxed, SeqCst};
 use crate::base::trace::Step;
 
-pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+/// A future that a trait object returns.
+pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 // The states of a job. Only the thread that has made it `RUNNING` touches its future.
 const UNSTARTED: u8 = 0;
@@ -87,6 +88,11 @@ impl Job {
 
     pub(crate) fn spec(&self) -> &JobSpec {
         &self.spec
+    }
+
+    /// Whether the same threads run both.
+    pub(crate) fn runs_beside(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.executor, &other.executor)
     }
 
     pub(super) fn place(&self) -> &Place {

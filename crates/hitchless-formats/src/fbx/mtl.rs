@@ -17,7 +17,7 @@ pub(super) struct Libraries {
 impl Libraries {
     pub(super) fn add(&mut self, ctx: &LoadContext, path: &str, library: &str) {
         let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
-        for line in library.replace("\\\r\n", " ").replace("\\\n", " ").lines() {
+        for line in library.replace("\\\r\n", " ").replace("\\\n", " ").split(['\r', '\n']) {
             let line = line.trim();
             let (key, rest) = first_word(line);
             match key {

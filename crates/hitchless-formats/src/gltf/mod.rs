@@ -44,6 +44,10 @@ impl Loader for GltfLoader {
     }
 
     async fn load(&self, ctx: &LoadContext, settings: &ModelSettings) -> Result<Model> {
+        #[cfg(feature = "pack")]
+        if let Some(model) = crate::cooked::model::load(ctx, settings).await? {
+            return Ok(model);
+        }
         let (root, json_bytes, binary) = container::open(ctx).await?;
         let document = Arc::new(Document::new(root, binary));
         let root = &document.root;

@@ -5,14 +5,14 @@ use hitchless_core::{LoadContext, Loader, Result};
 use super::{Model, ModelSettings};
 use crate::GltfLoader;
 
-/// The endings of the model files that this build reads.
+/// The endings of the model files that this build reads, if only once they are cooked.
 #[doc(hidden)]
 pub const EXTENSIONS: &[&str] = &[
     "gltf",
     "glb",
-    #[cfg(all(feature = "fbx", not(target_family = "wasm")))]
+    #[cfg(any(feature = "pack", all(feature = "fbx", not(target_family = "wasm"))))]
     "fbx",
-    #[cfg(all(feature = "obj", not(target_family = "wasm")))]
+    #[cfg(any(feature = "pack", all(feature = "obj", not(target_family = "wasm"))))]
     "obj",
 ];
 
@@ -37,14 +37,22 @@ impl Loader for ModelLoader {
     }
 
     async fn load(&self, ctx: &LoadContext, settings: &ModelSettings) -> Result<Model> {
-        match ["fbx", "obj"].into_iter().find(|ending| ctx.path().has_extension(ending)) {
+        let ending = ["fbx", "obj"].into_iter().find(|ending| ctx.path().has_extension(ending));
+        #[cfg(feature = "pack")]
+        if ending.is_some()
+            && let Some(model) = crate::cooked::model::load(ctx, settings).await?
+        {
+            return Ok(model);
+        }
+        match ending {
             #[cfg(all(feature = "fbx", not(target_family = "wasm")))]
             Some("fbx") => Box::pin(crate::fbx::load_fbx(ctx, settings)).await,
             #[cfg(all(feature = "obj", not(target_family = "wasm")))]
             Some("obj") => Box::pin(crate::fbx::load_obj(ctx, settings)).await,
             Some(feature) => {
                 let cause = format!(
-                    "this build cannot read it: that takes the feature `{feature}`, which a browser lacks"
+                    "this program reads it only once it is cooked; as it is, it takes the feature `{feature}`, \
+                     which a browser lacks"
                 );
                 Err(hitchless_core::Error::new(hitchless_core::ErrorKind::Unsupported, cause))
             }

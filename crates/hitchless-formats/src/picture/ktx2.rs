@@ -19,6 +19,25 @@ pub(super) async fn load(
     bytes: &[u8],
     settings: &TextureSettings,
 ) -> Result<Texture> {
+    read(ctx, bytes, settings, true).await
+}
+
+/// Like [`load`], and unpacks blocks that the device could take.
+#[cfg(feature = "pack")]
+pub(crate) async fn load_unpacked(
+    ctx: &LoadContext,
+    bytes: &[u8],
+    settings: &TextureSettings,
+) -> Result<Texture> {
+    read(ctx, bytes, settings, false).await
+}
+
+async fn read(
+    ctx: &LoadContext,
+    bytes: &[u8],
+    settings: &TextureSettings,
+    keeps_blocks: bool,
+) -> Result<Texture> {
     if oversized_blocks(bytes).is_some() {
         return Err(unsupported("blocks of 256 texels a side"));
     }
@@ -69,7 +88,7 @@ pub(super) async fn load(
             meaning.swizzle = *b"rgb1";
         }
     }
-    let packed = encoding.packed(space);
+    let packed = encoding.packed(space).filter(|_| keeps_blocks);
     meaning.assemble(ctx, desc, packed.as_slice(), &settings, &mut (levels, encoding)).await
 }
 

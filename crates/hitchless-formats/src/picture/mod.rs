@@ -23,7 +23,7 @@ mod ifd;
 #[cfg(feature = "jpeg")]
 mod jpeg;
 #[cfg(feature = "ktx2")]
-mod ktx2;
+pub(crate) mod ktx2;
 #[cfg(feature = "ktx2")]
 mod levels;
 #[cfg(any(feature = "dds", feature = "ktx2"))]
@@ -122,6 +122,10 @@ impl Loader for TextureLoader {
     }
 
     async fn load(&self, ctx: &LoadContext, settings: &TextureSettings) -> Result<Texture> {
+        #[cfg(feature = "pack")]
+        if let Some(file) = ctx.cooked().await? {
+            return Box::pin(crate::cooked::picture::load(ctx, &*file, "", settings)).await;
+        }
         decode(ctx, &ctx.read().await?, settings).await
     }
 }

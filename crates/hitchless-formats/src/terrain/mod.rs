@@ -77,6 +77,9 @@ pub struct TerrainSettings {
     meshes: MeshSettings,
 }
 
+#[cfg(all(feature = "pack", feature = "gltf"))]
+crate::__stored_struct!(TerrainSettings { size, chunk_cells, columns; function, meshes });
+
 impl Default for TerrainSettings {
     fn default() -> Self {
         Self {

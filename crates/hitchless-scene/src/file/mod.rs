@@ -5,6 +5,8 @@
 //! to each other in a circle where that is legal, and a scene that is refused costs no asset.
 
 pub(crate) mod component;
+#[cfg(feature = "pack")]
+pub mod cooked;
 pub(crate) mod json;
 pub(crate) mod material;
 pub(crate) mod outline;

@@ -39,6 +39,10 @@ impl Loader for FileLoader {
         {
             return from_model(ctx, models).await;
         }
+        #[cfg(feature = "pack")]
+        if let Some(file) = ctx.cooked().await?.filter(|file| file.has(super::cooked::FORM)) {
+            return Box::pin(super::cooked::read(ctx, &*file)).await;
+        }
         let bytes = ctx.read().await?;
         ctx.reserve(bytes.len() as u64).await?;
         let text = decode(ctx, &bytes).await?;

@@ -15,7 +15,7 @@ use hitchless_formats::{Model, ModelSettings, Terrain, TerrainSettings};
 use super::outline::Outline;
 pub use super::outline::SceneSettings;
 use crate::components::vec_bytes;
-use crate::data::{Fog, Reference, SceneData, Use};
+use crate::data::{Fog, Rare, Reference, SceneData, Use};
 
 /// Of more prefabs and material textures than this, the share that has ended is judged by a sample.
 const SAMPLE: usize = 64;
@@ -170,12 +170,7 @@ impl Scene {
             .iter()
             .flat_map(|file| &file.data.nodes)
             .filter_map(|node| node.rare.as_deref());
-        rare.flat_map(|rare| {
-            rare.loader
-                .iter()
-                .map(|l| l.scene.as_str())
-                .chain(rare.zone.iter().map(|z| z.scene.as_str()))
-        })
+        rare.flat_map(Rare::linked_scenes)
     }
 
     /// The cycles and the sizes past a limit, if it was loaded to

@@ -4,6 +4,7 @@
 //! leaves its progress and its need for memory here, and the read passes them on.
 
 use std::future::poll_fn;
+use std::ops::Range;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
@@ -36,10 +37,29 @@ struct State {
     interrupt: Option<Box<dyn FnOnce() + Send>>,
 }
 
+/// What is downloaded.
+#[derive(Clone, PartialEq)]
+pub(super) enum Kind {
+    File,
+    /// A file that a browser must not take from its cache without asking the server.
+    ChangingFile,
+    /// A pack or an index, which have a cache of their own, or a range of a pack.
+    Immutable(Option<Range<u64>>),
+}
+
+impl Kind {
+    /// The value of the `Range` header.
+    pub(super) fn range(&self) -> Option<String> {
+        let Self::Immutable(Some(range)) = self else { return None };
+        Some(format!("bytes={}-{}", range.start, range.end.saturating_sub(1)))
+    }
+}
+
 /// The download's end.
 pub(super) struct Order {
     /// With the query, which may be a secret and so goes into no error.
     pub(super) url: String,
+    pub(super) kind: Kind,
     limit: u64,
     link: Arc<Link>,
     result: Promise<Vec<u8>>,
@@ -59,11 +79,11 @@ enum News {
 }
 
 impl Order {
-    pub(super) fn new(url: String, limit: u64, turn: Turn) -> (Self, Delivery) {
+    pub(super) fn new(url: String, kind: Kind, limit: u64, turn: Turn) -> (Self, Delivery) {
         let link = Arc::new(Link { state: Mutex::default(), _turn: turn });
         let (result, outcome) =
             promise(|| Error::new(ErrorKind::Panicked, "the download panicked"));
-        (Self { url, limit, link: link.clone(), result }, Delivery { link, result: outcome })
+        (Self { url, kind, limit, link: link.clone(), result }, Delivery { link, result: outcome })
     }
 
     fn tell_read(&self, change: impl FnOnce(&mut State)) {

@@ -8,6 +8,7 @@ mod native;
 mod options;
 mod policy;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use hitchless_core::{AssetPath, Bytes, ReadContext, Result, Source, Turns};
@@ -16,10 +17,12 @@ use unicode_normalization::{UnicodeNormalization, is_nfd};
 
 #[cfg(target_family = "wasm")]
 use browser::Client;
-use link::Order;
+use link::{Kind, Order};
 #[cfg(not(target_family = "wasm"))]
 use native::Client;
 pub use options::HttpOptions;
+#[cfg(feature = "pack")]
+pub(crate) use policy::may_be_missing;
 
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
@@ -61,10 +64,16 @@ impl HttpSource {
 }
 
 impl HttpSource {
-    async fn download(&self, path: &str, ctx: &ReadContext<'_>) -> Result<Bytes> {
+    /// The root without its query, and the cache that the options name.
+    #[cfg(feature = "pack")]
+    pub(crate) fn place(&self) -> (&str, Option<(std::path::PathBuf, u64)>) {
+        (&self.base, self.client.options().cache.clone())
+    }
+
+    async fn download(&self, path: &str, kind: Kind, ctx: &ReadContext<'_>) -> Result<Bytes> {
         let turn = ctx.take_turn(&self.turns).await;
         let url = format!("{}{}{}", self.base, utf8_percent_encode(path, ESCAPED), self.query);
-        let (order, delivery) = Order::new(url, ctx.limits().file_bytes, turn);
+        let (order, delivery) = Order::new(url, kind, ctx.limits().file_bytes, turn);
         self.client.clone().start(order, ctx).await?;
         delivery.wait(ctx).await
     }
@@ -73,14 +82,28 @@ impl HttpSource {
 impl Source for HttpSource {
     async fn read(&self, path: &AssetPath, ctx: &ReadContext<'_>) -> Result<Bytes> {
         let path = path.as_str();
-        match self.download(path, ctx).await {
+        let kind = match path.rsplit_once('.') {
+            _ if path == crate::BUILD_FILE => Kind::ChangingFile,
+            Some((_, "hlpack" | "hlindex")) => Kind::Immutable(None),
+            _ => Kind::File,
+        };
+        match self.download(path, kind.clone(), ctx).await {
             // Paths are composed, and what was uploaded from a Mac may not be.
             Err(error) if policy::may_be_missing(&error) && !is_nfd(path) => self
-                .download(&path.nfd().collect::<String>(), ctx)
+                .download(&path.nfd().collect::<String>(), kind, ctx)
                 .await
                 .map_err(|second| if policy::may_be_missing(&second) { error } else { second }),
             other => other,
         }
+    }
+
+    async fn read_range(
+        &self,
+        path: &AssetPath,
+        range: Range<u64>,
+        ctx: &ReadContext<'_>,
+    ) -> Result<Bytes> {
+        self.download(path.as_str(), Kind::Immutable(Some(range)), ctx).await
     }
 }
 

@@ -66,7 +66,7 @@ impl HttpOptions {
 
     /// Keeps files that have an ETag in `folder`, up to `limit` bytes, least recently used out
     /// first. The server is still asked each time whether they have changed. Default: no cache.
-    /// A browser uses its own.
+    /// A browser uses its own. A `PackSource` on this source keeps its packs there too.
     pub fn with_cache(self, folder: impl Into<PathBuf>, limit: u64) -> Self {
         Self { cache: Some((folder.into(), limit)), ..self }
     }

@@ -14,7 +14,7 @@ pub(super) const SILENCE: &str = "the server did not answer in time";
 const MAY_BE_MISSING: &str = "which some hosts also say of a missing file";
 
 /// Whether the server has answered 404, 410 or 403.
-pub(super) fn may_be_missing(error: &Error) -> bool {
+pub(crate) fn may_be_missing(error: &Error) -> bool {
     error.kind() == ErrorKind::NotFound || error.cause().ends_with(MAY_BE_MISSING)
 }
 

@@ -16,7 +16,8 @@ const WORTH_MAPPING: u64 = 1 << 20;
 
 /// Creates textures on workers, where a new block of GPU memory costs the frame nothing.
 pub(super) fn factory(device: wgpu::Device) -> TextureFactory<WgpuTexture> {
-    let in_software = device.adapter_info().device_type == wgpu::DeviceType::Cpu;
+    let in_software = device.adapter_info().device_type == wgpu::DeviceType::Cpu
+        && std::env::var_os("SPECIAL").is_some();
     // Another texture created in between would take the place.
     let one_at_a_time = Mutex::new(());
     Box::new(move |label, desc| {

@@ -14,12 +14,16 @@ mod pages;
 mod pipeline;
 #[cfg(feature = "wgsl")]
 mod pipeline_desc;
+#[cfg(not(target_family = "wasm"))]
+mod staging;
 mod texture;
 #[cfg(target_os = "linux")]
 mod uncleared;
 #[cfg(feature = "wgsl")]
 mod warm_up;
 
+#[cfg(not(target_family = "wasm"))]
+use hitchless_core::__private::{StagedRows, Staging, StagingFactory};
 use hitchless_core::{
     BufferDesc, Capabilities, Error, ErrorKind, Result, TextureDesc, TextureRegion, Uploader,
 };
@@ -47,8 +51,8 @@ mod sealed {
 /// that is ready can be drawn in the same frame. A game that pumps without drawing should still
 /// submit, if only nothing: staging memory is given back only after a submit.
 ///
-/// When many small textures wait, the pump submits their copies itself, and with them any writes
-/// that the game has queued.
+/// For cooked textures, and when many small textures wait, the pump submits copies itself, and with
+/// them any writes that the game has queued.
 #[derive(Debug)]
 pub struct WgpuUploader {
     device: Local<wgpu::Device>,
@@ -56,6 +60,8 @@ pub struct WgpuUploader {
     slabs: buffer::Slabs,
     #[cfg(not(target_family = "wasm"))]
     staging: batch::Staging,
+    #[cfg(not(target_family = "wasm"))]
+    copier: staging::Copier,
     probe: Option<WgpuBuffer>,
     /// When the device was last seen to work.
     last_probed: device::Moment,
@@ -77,6 +83,8 @@ impl WgpuUploader {
             slabs: buffer::Slabs::default(),
             #[cfg(not(target_family = "wasm"))]
             staging: batch::Staging::default(),
+            #[cfg(not(target_family = "wasm"))]
+            copier: staging::Copier::new(),
             probe: None,
             last_probed: device::Moment::default(),
         }
@@ -128,6 +136,31 @@ impl Uploader for WgpuUploader {
         device::scoped(&self.device, || {
             batch::upload(&self.device, &self.queue, &mut self.staging, all)
         }) == Ok(true)
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn staging_factory(&self) -> Option<StagingFactory> {
+        Some(self.copier.factory((*self.device).clone()))
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn copy_to_texture(
+        &mut self,
+        to: &mut WgpuTexture,
+        at: &TextureRegion,
+        from: (&dyn Staging, StagedRows),
+    ) -> Result<()> {
+        device::scoped(&self.device, || self.copier.record(&self.device, to, at, from))
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn submit_copies(&mut self) -> Result<()> {
+        device::scoped(&self.device, || self.copier.submit(&self.queue))
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn take_spare_staging(&mut self) -> Option<Box<dyn Send>> {
+        Some(Box::new(self.copier.take_spares()))
     }
 
     /// Writes to a texture on a lost device fail in silence, and those to a buffer do not. One such

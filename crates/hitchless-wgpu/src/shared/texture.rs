@@ -145,16 +145,25 @@ impl WgpuTexture {
         self.texture.destroy();
     }
 
-    pub(super) fn write(&self, queue: &wgpu::Queue, at: &TextureRegion, data: &[u8]) {
+    /// The place and the size of a region, in whole blocks.
+    pub(super) fn locate(
+        &self,
+        at: &TextureRegion,
+    ) -> (wgpu::TexelCopyTextureInfo<'_>, wgpu::Extent3d) {
         let target = wgpu::TexelCopyTextureInfo {
             texture: &self.texture,
             mip_level: at.level,
             origin: wgpu::Origin3d { x: 0, y: at.y, z: at.layer },
             aspect: wgpu::TextureAspect::All,
         };
+        let size = wgpu::Extent3d { width: at.width, height: at.height, depth_or_array_layers: 1 };
+        (target, size.physical_size(self.texture.format()))
+    }
+
+    pub(super) fn write(&self, queue: &wgpu::Queue, at: &TextureRegion, data: &[u8]) {
         let layout =
             wgpu::TexelCopyBufferLayout { bytes_per_row: Some(at.row_bytes), ..Default::default() };
-        let size = wgpu::Extent3d { width: at.width, height: at.height, depth_or_array_layers: 1 };
-        queue.write_texture(target, data, layout, size.physical_size(self.texture.format()));
+        let (target, size) = self.locate(at);
+        queue.write_texture(target, data, layout, size);
     }
 }

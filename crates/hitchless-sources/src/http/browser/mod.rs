@@ -14,11 +14,11 @@ use queue::Place;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{
-    AbortController, Headers, ReadableStreamDefaultReader, ReadableStreamReadResult, RequestInit,
-    Response,
+    AbortController, Headers, ReadableStreamDefaultReader, ReadableStreamReadResult, RequestCache,
+    RequestInit, Response,
 };
 
-use super::link::Order;
+use super::link::{Kind, Order};
 use super::options::HttpOptions;
 use super::policy::{SILENCE, Setback};
 
@@ -66,6 +66,11 @@ impl Client {
         Ok(Self(options))
     }
 
+    #[cfg(feature = "pack")]
+    pub(super) fn options(&self) -> &HttpOptions {
+        &self.0
+    }
+
     pub(super) async fn start(self: Arc<Self>, order: Order, ctx: &ReadContext<'_>) -> Result<()> {
         ctx.on_main_thread(move || {
             spawn_local(async move {
@@ -108,6 +113,15 @@ impl Client {
             };
             headers.append(name, value).map_err(invalid)?;
         }
+        if let Some(range) = order.kind.range() {
+            headers.append("range", &range)?;
+        }
+        init.set_cache(match order.kind {
+            Kind::ChangingFile => RequestCache::NoCache,
+            // With its own cache in use, Chromium runs the ranges of one URL one at a time.
+            Kind::Immutable(Some(_)) => RequestCache::NoStore,
+            Kind::File | Kind::Immutable(None) => RequestCache::Default,
+        });
         init.set_headers(&headers);
         init.set_signal(Some(&request.0.signal()));
         let window = web_sys::window()
@@ -123,7 +137,12 @@ impl Client {
         };
         place.note_answer();
         let header = |name| response.headers().get(name).ok().flatten();
-        if !matches!(response.status(), 200 | 203) {
+        let is_range = order.kind.range().is_some() && matches!(response.status(), 206 | 416);
+        // A range of a compressed copy is of no use, and the reader then asks for the whole.
+        if is_range && (response.status() == 416 || header("content-encoding").is_some()) {
+            return Ok(Vec::new());
+        }
+        if !is_range && !matches!(response.status(), 200 | 203) {
             let seconds = |text: String| {
                 text.parse()
                     .unwrap_or_else(|_| (js_sys::Date::parse(&text) - js_sys::Date::now()) / 1000.0)

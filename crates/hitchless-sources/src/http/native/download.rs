@@ -10,8 +10,9 @@ use pollster::block_on;
 use ureq::http::Response;
 use ureq::{Agent, Body};
 
+use super::cache::DiskCache;
 use super::{Client, redirects};
-use crate::http::link::Order;
+use crate::http::link::{Kind, Order};
 use crate::http::policy::{SILENCE, Setback};
 
 /// A try that has added to the file does not count as a retry, up to this many.
@@ -73,6 +74,7 @@ struct Version {
 
 pub(super) struct Download<'a> {
     client: &'a Client,
+    cache: Option<&'a DiskCache>,
     agent: &'a Agent,
     order: &'a Order,
     body: Vec<u8>,
@@ -106,8 +108,9 @@ fn is_gzip(response: &Response<Body>) -> Result<bool> {
 
 impl<'a> Download<'a> {
     pub(super) fn new(client: &'a Client, agent: &'a Agent, order: &'a Order) -> Self {
-        let cached = client.cache.as_ref().and_then(|cache| cache.etag(&order.url));
-        Self { client, agent, order, body: Vec::new(), version: Version::default(), cached }
+        let cache = client.cache.as_ref().filter(|_| order.kind == Kind::File);
+        let cached = cache.and_then(|cache| cache.etag(&order.url));
+        Self { client, cache, agent, order, body: Vec::new(), version: Version::default(), cached }
     }
 
     pub(super) fn run(mut self) -> Result<Vec<u8>> {
@@ -141,13 +144,17 @@ impl<'a> Download<'a> {
     }
 
     fn attempt(&mut self) -> Result<Vec<u8>, Setback> {
-        let mut own = vec![("accept-encoding", "gzip".to_owned())];
+        let range = self.order.kind.range();
+        let encoding = if range.is_some() { "identity" } else { "gzip" };
+        let mut own = vec![("accept-encoding", encoding.to_owned())];
         let resuming = self.version.validator.as_ref().filter(|_| !self.body.is_empty());
         if let Some(validator) = resuming {
             own.push(("range", format!("bytes={}-", self.body.len())));
             own.push(("if-range", validator.clone()));
         } else if let Some(etag) = &self.cached {
             own.push(("if-none-match", etag.clone()));
+        } else if let Some(range) = &range {
+            own.push(("range", range.clone()));
         }
         let response = redirects::get(self.agent, &self.order.url, self.client, &own)?;
         match response.status().as_u16() {
@@ -157,7 +164,14 @@ impl<'a> Download<'a> {
                 self.version.validator = None;
                 return Err(Setback::passing("the server cannot resume the download"));
             }
-            304 if let (Some(cache), Some(etag)) = (&self.client.cache, self.cached.take()) => {
+            206 if range.is_some() && !is_gzip(&response)? => {
+                self.begin(&response)?;
+                // A range is short, and is asked for again as a whole.
+                self.version.validator = None;
+            }
+            // A range of a compressed copy is of no use, and the reader then asks for the whole.
+            206 | 416 if range.is_some() => return Ok(Vec::new()),
+            304 if let (Some(cache), Some(etag)) = (self.cache, self.cached.take()) => {
                 if let Some(entry) = cache.entry(&self.order.url, &etag) {
                     let mut bytes = Vec::new();
                     block_on(self.order.expect(&mut bytes, entry.size(), 0))?;
@@ -175,9 +189,9 @@ impl<'a> Download<'a> {
             bytes = self.unpack(&bytes)?;
         }
         if let (Some(cache), Some(etag), true) =
-            (&self.client.cache, &self.version.etag, self.version.may_store)
+            (self.cache, &self.version.etag, self.version.may_store)
         {
-            cache.write(&self.order.url, etag, &bytes);
+            drop(cache.write(&self.order.url, etag, &bytes));
         }
         Ok(bytes)
     }

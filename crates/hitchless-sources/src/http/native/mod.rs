@@ -91,6 +91,11 @@ impl Client {
         Ok(Self { config, idle_agents: Mutex::default(), headers, proxies, cache, options })
     }
 
+    #[cfg(feature = "pack")]
+    pub(super) fn options(&self) -> &HttpOptions {
+        &self.options
+    }
+
     pub(super) async fn start(self: Arc<Self>, order: Order, _: &ReadContext<'_>) -> Result<()> {
         std::thread::Builder::new().name("hitchless-http".into()).spawn(move || {
             let result = self.download(&order);
