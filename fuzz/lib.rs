@@ -5,6 +5,11 @@ use hitchless::{AnyHandle, Limits, MemorySource, Source, Streamer};
 /// Ends the first file of an input, and starts the second.
 const SEPARATOR: &[u8] = b"\n--second file--\n";
 
+/// The folder of the stored build.
+pub const STORED_BUILD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../crates/hitchless/tests/stored/pack-1");
+/// A path and a label of each kind of form in it.
+pub const STORED_FORMS: [(&str, &str); 3] = [("crane.glb", "model"), ("docks.scene.json", "scene"), ("red.png", "coverage")];
+
 /// The two files in `input`. The second is empty if there is no separator.
 pub fn split(input: &[u8]) -> (&[u8], &[u8]) {
     match input.windows(SEPARATOR.len()).position(|window| window == SEPARATOR) {

@@ -5,9 +5,11 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 
-import { launch, openProbe, site, withPage } from "./tests/browser.js";
+import { cook, corpus, launch, openProbe, site, withPage } from "./tests/browser.js";
 
 const ROUNDS = Number(process.argv[2] ?? 5);
+// Further arguments choose the runs beside three.js, by a part of their names.
+const isChosen = (name) => process.argv.length < 4 || name.startsWith("three") || process.argv.slice(3).some((part) => name.includes(part));
 const HEAVY = ["Avocado", "FlightHelmet", "GlamVelvetSofa", "SheenChair", "StainedGlassLamp", "ToyCar", "WaterBottle"].map(
   (name) => `heavy/${name}/${name}.${name === "GlamVelvetSofa" ? "glb" : "gltf"}`,
 );
@@ -59,8 +61,13 @@ const RUNS = {
   "WebGL2, threads": { webgl: true, isolated: true },
   "WebGPU": {},
   "WebGPU, threads": { isolated: true },
+  "WebGL2, cooked": { webgl: true, root: "heavy-build", cooked: true },
+  "WebGL2, cooked, threads": { webgl: true, isolated: true, root: "heavy-build", cooked: true },
+  "WebGPU, cooked": { root: "heavy-build", cooked: true },
   "WebGPU, reading 100,000 entities": { paths: ["many.scene.json"] },
 };
+Object.keys(RUNS).forEach((name) => isChosen(name) || delete RUNS[name]);
+cook(corpus, join(site, "heavy-build"), HEAVY);
 const entities = Array.from({ length: 100_000 }, (_, n) => ({ name: `entity ${n}`, position: [n, 0.5, -n], components: { Health: { most: n } } }));
 const many = JSON.stringify({ entities });
 const mounts = { "/corpus/many.scene.json": (_, response) => response.end(many), "/three/": fileURLToPath(new URL("node_modules/three", import.meta.url)) };
@@ -80,11 +87,11 @@ for (let round = 0; round < ROUNDS; round++) {
     peer ??= report;
     const pumps = report.frames?.map((frame) => frame.pump_ms) ?? [NaN];
     const figures = [0.5, 0.95, 0.99, 1].map((share) => quantile(pumps, share));
-    samples[name].push([report.total / 1000, ...figures, report.worst, options?.paths ? NaN : report.worst / peer.worst, report.tasks, report.memory / 2 ** 20]);
+    samples[name].push([report.total / 1000, options?.paths ? NaN : report.total / peer.total, ...figures, report.worst, options?.paths ? NaN : report.worst / peer.worst, report.tasks, report.memory / 2 ** 20]);
   }
 }
-console.log("| Run | Time, s | Pump p50, ms | p95 | p99 | Worst | Worst frame, ms | Over three.js's | Long tasks | Wasm memory, MiB |");
-console.log("|---".repeat(10) + "|");
+console.log("| Run | Time, s | Over three.js's | Pump p50, ms | p95 | p99 | Worst | Worst frame, ms | Over three.js's | Long tasks | Wasm memory, MiB |");
+console.log("|---".repeat(11) + "|");
 for (const [name, runs] of Object.entries(samples)) {
   const medians = runs[0].map((_, column) => quantile(runs.map((run) => run[column]), 0.5));
   console.log(`| ${name} | ${medians.map((value) => (Number.isNaN(value) ? "" : Number(value.toPrecision(value < 100 ? 2 : 3)))).join(" | ")} |`);

@@ -32,8 +32,12 @@ export async function serve(mounts, isolated, port = 0) {
       const file = join(/** @type {string} */ (mount), below);
       const about = statSync(file);
       if (!about.isFile()) throw new Error("no file");
-      response.writeHead(200, { "Content-Type": TYPES[extname(file)] ?? "application/octet-stream", "Content-Length": about.size });
-      pipeline(createReadStream(file), response, () => {});
+      response.setHeader("Content-Type", TYPES[extname(file)] ?? "application/octet-stream");
+      const [first, last] = /^bytes=(\d+)-(\d+)$/.exec(request.headers.range ?? "")?.slice(1).map(Number) ?? [];
+      const range = first <= last && last < about.size ? { start: first, end: last } : undefined;
+      if (range) response.writeHead(206, { "Content-Range": `bytes ${first}-${last}/${about.size}`, "Content-Length": last - first + 1 });
+      else response.writeHead(200, { "Content-Length": about.size });
+      pipeline(createReadStream(file, range), response, () => {});
     } catch {
       response.writeHead(404).end();
     }

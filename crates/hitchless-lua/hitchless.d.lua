@@ -105,6 +105,8 @@ SceneManager = {}
 ---@field isReady boolean
 ---@field error string?
 ---@field problems string[]
+---@field totalBytes integer? For a download that is ready: the bytes that its paths take in the build.
+---@field missingBytes integer? How many of those are on a server, and not in the cache.
 ---@field wait fun(self: Handle): boolean, string? Yields until it has ended.
 ---@field setPriority fun(self: Handle, priority: Priority) Raises or lowers it. The asset has the highest of all its requests.
 ---@field release fun(self: Handle) Lets go now, without waiting for Lua to collect it.
@@ -123,6 +125,8 @@ SceneManager = {}
 ---@class AssetLoader
 ---@field load fun(path: string, priority?: Priority): Handle
 ---@field preload fun(paths: string[], priority?: Priority): Batch
+---@field getDownloadSize fun(paths: string[]): Handle Finds out how many bytes of a cooked build they still need.
+---@field download fun(paths: string[]): Handle Fetches those bytes into the cache, and loads nothing.
 ---@field clearCache fun()
 ---@field uploadBudget number Milliseconds in each frame; `math.huge` is unlimited.
 AssetLoader = {}

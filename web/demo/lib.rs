@@ -6,7 +6,7 @@ mod probe;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use hitchless::HttpSource;
+use hitchless::{HttpSource, PackSource};
 use hitchless_player::{Canvas, Options, Player};
 pub use probe::Probe;
 use serde_json::json;
@@ -32,7 +32,7 @@ pub async fn play(
     let source = HttpSource::new(&root).map_err(|error| error.to_string())?;
     let canvas = Canvas::new(canvas, webgl).await?;
     let backend = canvas.gpu().adapter.get_info().backend.to_string();
-    Ok(Game(canvas.play(hitchless::builder().source(source), options)?, backend))
+    Ok(Game(canvas.play(hitchless::builder().source(PackSource::new(source)), options)?, backend))
 }
 
 #[wasm_bindgen]

@@ -7,7 +7,8 @@ use std::time::Duration;
 use futures_channel::oneshot;
 use hitchless::wgpu_29::{TextureExt, WgpuUploader};
 use hitchless::{
-    Assets, Budget, Error, HttpOptions, HttpSource, Streamer, Texture, TextureSettings, Usage,
+    Assets, Budget, Error, HttpOptions, HttpSource, PackSource, Streamer, Texture, TextureSettings,
+    Usage,
 };
 use hitchless_player::{Canvas, Gpu};
 use serde_json::json;
@@ -41,16 +42,19 @@ impl Probe {
         webgl: bool,
         budget_ms: f64,
         timeout_ms: u32,
+        is_cooked: bool,
     ) -> Result<Self, String> {
         console_error_panic_hook::set_once();
         let gpu = Canvas::new(canvas, webgl).await?.gpu().clone();
         let options = HttpOptions::default().with_retries(2, Duration::from_millis(10));
         let options = options.with_timeout(Duration::from_millis(timeout_ms.into()));
         let source = HttpSource::with_options(&root, options).map_err(|error| error.to_string())?;
-        let builder = hitchless::builder()
-            .source(source)
-            .budget(Budget::from_millis(budget_ms))
-            .cache_limit(0);
+        let builder = hitchless::builder().budget(Budget::from_millis(budget_ms)).cache_limit(0);
+        let builder = if is_cooked {
+            builder.source(PackSource::new(source))
+        } else {
+            builder.source(source)
+        };
         let streamer = Rc::new(RefCell::new(
             builder.uploader(WgpuUploader::new(&gpu.device, &gpu.queue)).build(),
         ));
@@ -89,6 +93,13 @@ impl Probe {
         };
         let formats: Vec<_> = batch.handles().iter().map(format).collect();
         json!({"frames": *frames.borrow(), "errors": errors, "formats": formats, "workers": self.assets.workers()}).to_string()
+    }
+
+    /// The bytes that `paths` still need from the server, after fetching them if `fetch` says so.
+    pub async fn missing(&self, paths: Vec<String>, fetch: bool) -> Result<f64, JsError> {
+        let download =
+            if fetch { self.assets.download(paths) } else { self.assets.download_size(paths) };
+        Ok(download.await?.missing_bytes as f64)
     }
 
     /// Level 0 of an RGBA8 picture, read back from the device.

@@ -15,6 +15,11 @@ export function rows(table) {
   return readFileSync(join(corpus, table), "utf8").trim().split("\n").slice(1).map((line) => line.split("\t"));
 }
 
+/** Cooks for the web with the program that `scripts/web` names. */
+export function cook(root, out, paths) {
+  execFileSync(process.env.HITCHLESS_PROGRAM, ["cook", "--target", "web", "--root", root, "--out", out, ...paths]);
+}
+
 export function launch() {
   const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
   const args = ["--enable-unsafe-webgpu", "--enable-unsafe-swiftshader", "--enable-features=Vulkan", "--use-vulkan=swiftshader", "--use-angle=swiftshader"];
@@ -43,12 +48,12 @@ export async function withPage(browser, { isolated = false, mounts = {} }, body)
 }
 
 /** Gives the page `probe`, and `load(paths)` for its report. */
-export async function openProbe(page, url, { root = "corpus", webgl = false, budget = 4, timeout = 15_000 }) {
+export async function openProbe(page, url, { root = "corpus", webgl = false, budget = 4, timeout = 15_000, cooked = false }) {
   await page.goto(`${url}blank`);
-  await page.evaluate(async ([root, webgl, budget, timeout]) => {
+  await page.evaluate(async ([root, webgl, budget, timeout, cooked]) => {
     const game = await (await import("/hitchless.js")).start({ plain: "plain/game.js", threads: "threads/game.js", workers: 2 });
     window.memory = (await game.default()).memory;
-    window.probe = await game.Probe.open(document.querySelector("canvas"), root, webgl, budget, timeout);
+    window.probe = await game.Probe.open(document.querySelector("canvas"), root, webgl, budget, timeout, cooked);
     window.load = async (paths, enough = 1) => JSON.parse(await window.probe.load(paths, enough));
-  }, [root, webgl, budget, timeout]);
+  }, [root, webgl, budget, timeout, cooked]);
 }

@@ -7,13 +7,15 @@ import { after, describe, test } from "node:test";
 
 import { PNG } from "pngjs";
 
-import { corpus, launch, openProbe, rows, site, withPage } from "./browser.js";
+import { cook, corpus, launch, openProbe, rows, site, withPage } from "./browser.js";
 
 const browser = await launch();
 after(() => browser.close());
 const real = { skip: !corpus && "needs HITCHLESS_CORPUS" };
 const shots = join(site, "../screenshots");
 mkdirSync(shots, { recursive: true });
+const build = join(site, "build");
+cook(join(site, "assets"), build, ["scenes/vault.scene.json"]);
 
 const load = (page, ...args) => page.evaluate((args) => window.load(...args), args);
 const until = (page, holds) => page.waitForFunction(`window.game && (${holds})(JSON.parse(game.state()))`);
@@ -93,6 +95,31 @@ for (const [name, webgl, isolated] of [["webgpu", false, false], ["gl", true, fa
         const distance = (other) => original.reduce((sum, value, n) => sum + Math.abs(value - other.at(n)), 0) / original.length;
         assert(distance(square(1)) < 4 && distance(square(2)) < 4 && distance(original.toSpliced(0, 300).concat(original.slice(0, 300))) > 10);
         assert.deepEqual(ours(complaints), []);
+      });
+    });
+
+    test("a cooked build is drawn like its sources, and loads from the cache when the server is gone", async () => {
+      const vault = "scenes/vault.scene.json";
+      const shot = (kind, root) =>
+        withPage(browser, { isolated, mounts: { "/assets/": root } }, async (page, url, complaints) => {
+          await page.goto(`${url}?scene=${vault}${webgl ? "&webgl" : ""}`);
+          await until(page, "(state) => state.scene && !state.pending");
+          await page.evaluate("new Promise((shown) => requestAnimationFrame(() => requestAnimationFrame(shown)))");
+          assert.deepEqual(ours(complaints), []);
+          return PNG.sync.read(await page.screenshot({ path: join(shots, `${title}-${kind}.png`) })).data;
+        });
+      const [raw, cooked] = [await shot("raw", join(site, "assets")), await shot("cooked", build)];
+      const distance = raw.reduce((sum, value, at) => sum + Math.abs(value - cooked[at]), 0) / raw.length;
+      assert(distance < 3 && new Set(raw).size > 100, String(distance));
+
+      await withPage(browser, { isolated }, async (page, url) => {
+        const missing = (fetch) => page.evaluate(([path, fetch]) => window.probe.missing([path], fetch), [vault, fetch]);
+        await openProbe(page, url, { root: "build", webgl, cooked: true });
+        assert((await missing(false)) > 10_000);
+        assert.deepEqual([await missing(true), await missing(false)], [0, 0]);
+        await page.route("**/build/**", (route) => route.abort());
+        await openProbe(page, url, { root: "build", webgl, cooked: true });
+        assert.deepEqual((await load(page, [vault])).errors, []);
       });
     });
 

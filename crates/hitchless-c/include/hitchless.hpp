@@ -154,6 +154,7 @@ public:
 
     hl_texture texture() const { return detail::get<hl_texture>(hl_asset_get_texture, handle_); }
     hl_sound sound() const { return detail::get<hl_sound>(hl_asset_get_sound, handle_); }
+    hl_download_info download() const { return detail::get<hl_download_info>(hl_asset_get_download, handle_); }
     hl_model model() const { return detail::get<hl_model>(hl_asset_get_model, handle_); }
     hl_node node(uint32_t index) const { return detail::get<hl_node>(hl_asset_get_node, handle_, index); }
     hl_primitive primitive(uint32_t mesh = 0, uint32_t index = 0) const {
@@ -258,10 +259,13 @@ public:
     }
     [[nodiscard]] Batch preload(const std::vector<std::string>& paths,
                                 const hl_asset_options& options = make<hl_asset_options>()) const {
-        std::vector<const char*> texts;
-        texts.reserve(paths.size());
-        for (const auto& path : paths) texts.push_back(path.c_str());
-        return Batch(detail::get<hl_batch>(hl_preload, handle_, texts.data(), texts.size(), &options));
+        return Batch(detail::get<hl_batch>(hl_preload, handle_, texts(paths).data(), paths.size(), &options));
+    }
+    [[nodiscard]] Asset download_size(const std::vector<std::string>& paths) const {
+        return Asset(detail::get<hl_asset>(hl_download_size, handle_, texts(paths).data(), paths.size()));
+    }
+    [[nodiscard]] Asset download(const std::vector<std::string>& paths) const {
+        return Asset(detail::get<hl_asset>(hl_download, handle_, texts(paths).data(), paths.size()));
     }
     void reload(const std::string& path) const { check(hl_reload(handle_, path.c_str())); }
 
@@ -350,6 +354,13 @@ public:
     }
 
 private:
+    static std::vector<const char*> texts(const std::vector<std::string>& paths) {
+        std::vector<const char*> all;
+        all.reserve(paths.size());
+        for (const auto& path : paths) all.push_back(path.c_str());
+        return all;
+    }
+
     template <class Call, class F>
     void send(Call call, F function) const {
         // A std::function or a pointer, but not a lambda, which may convert to a pointer.

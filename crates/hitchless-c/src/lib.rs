@@ -9,6 +9,7 @@ mod batches;
 mod boundary;
 mod content;
 mod dispatcher;
+mod downloads;
 mod handles;
 mod host;
 mod loaders;

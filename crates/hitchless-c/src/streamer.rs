@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, TryLockError};
 use hitchless::scene::{SceneEvent, Scenes, ZoneId};
 use hitchless::{
     Assets, Budget, EventKind, FolderSource, HttpSource, IndexFormat, MeshSettings, ModelSettings,
-    OverlaySource, Streamer, TextureSettings, Watch, ZipSource,
+    OverlaySource, PackSource, Streamer, TextureSettings, Watch, ZipSource,
 };
 
 use crate::boundary::hl_status::HL_ERROR_WRONG_THREAD;
@@ -26,7 +26,7 @@ use crate::uploader::{EngineUploader, LastObjects, hl_uploader};
 #[derive(Clone, Copy)]
 pub struct hl_streamer_options {
     pub size: u32,
-    /// Folders, zip archives or URLs, of which a later one wins.
+    /// Folders, zip archives or URLs, raw or cooked, of which a later one wins.
     pub roots: *const *const c_char,
     pub root_count: usize,
     /// The engine's own source, which wins over the roots.
@@ -47,6 +47,10 @@ pub struct hl_streamer_options {
     pub hot_reload: bool,
     /// Zero. It leaves no padding in which a later field could hide.
     pub reserved: [u8; 6],
+    /// Where what is downloaded of cooked builds is kept, so that the game also starts offline. Null keeps nothing.
+    pub cache_folder: *const c_char,
+    /// The most that it may hold. 0 for 4 GiB.
+    pub cache_bytes: u64,
 }
 
 impl Sized32 for hl_streamer_options {}
@@ -185,15 +189,20 @@ fn create(options: &hl_streamer_options) -> Outcome<hl_streamer> {
     let owner = Owner::new(table::new_id());
     let mut source = OverlaySource::new();
     for (index, root) in options.roots.slice(options.root_count, "roots")?.iter().enumerate() {
-        source = match root.text("roots")? {
-            url if url.contains("://") => source.with(HttpSource::new(url)?),
+        let mut root = match root.text("roots")? {
+            url if url.contains("://") => PackSource::new(HttpSource::new(url)?),
             file if std::path::Path::new(file).is_file() => match ZipSource::new(file)? {
                 // Nothing lies below the first, so its top folder can hide no other root's files.
-                zip if index == 0 => source.with(zip.with_top_folder_as_root()),
-                zip => source.with(zip),
+                zip if index == 0 => PackSource::new(zip.with_top_folder_as_root()),
+                zip => PackSource::new(zip),
             },
-            folder => source.with(FolderSource::new(folder)),
+            folder => PackSource::new(FolderSource::new(folder)),
         };
+        if !options.cache_folder.is_null() {
+            let limit = if options.cache_bytes == 0 { 4 << 30 } else { options.cache_bytes };
+            root = root.with_cache(options.cache_folder.text("cache_folder")?, limit);
+        }
+        source = source.with(root);
     }
     if !options.source.is_null() {
         source = source.with(EngineSource::new(&options.source.options("source")?, &owner)?);

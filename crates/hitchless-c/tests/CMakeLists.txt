@@ -20,6 +20,7 @@ add_test(misuse misuse)
 
 add_executable(behaviour assets.cpp destroy.cpp threads.cpp scenes.cpp)
 target_link_libraries(behaviour hitchless::shared doctest::doctest)
+target_compile_definitions(behaviour PRIVATE "STORED=\"${PROJECT_SOURCE_DIR}/../../hitchless/tests/stored\"")
 add_test(behaviour behaviour)
 
 if(EXISTS "$ENV{HITCHLESS_CORPUS}/heavy")

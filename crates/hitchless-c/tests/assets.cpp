@@ -129,3 +129,20 @@ TEST_CASE("a load or a batch whose priority is lowered is read later") {
     game.frames();
     CHECK(game.reads == std::vector{"1.tga"s, "2.tga"s, "3.tga"s});
 }
+
+TEST_CASE("a cooked build is a root, and says what its assets need") {
+    auto options = make<hl_streamer_options>();
+    options.keep_data = true;
+    const Streamer streamer(STORED "/pack-1", options);
+    const Asset model = streamer.load("crane.glb");
+    model.wait();
+    CHECK((model.node(0).name == "arm"s && !model.node(0).is_hidden && model.node(1).is_hidden));
+    CHECK(model.primitive().attributes[HL_ATTRIBUTE_POSITION][3] == 1);
+    CHECK(model.material_texture(0, HL_SLOT_BASE_COLOR).texture().data_size > size_t{32} * 16 * 4);
+    for (const Asset& size : {streamer.download_size({"crane.glb"}), streamer.download({"crane.glb"})}) {
+        size.wait();
+        CHECK((size.download().total_bytes > 1000 && size.download().missing_bytes == 0));
+    }
+    CHECK(status_of([&] { streamer.download({"gone.glb"}).wait(); }) == HL_ERROR_NOT_FOUND);
+    CHECK(status_of([&] { model.download(); }) == HL_ERROR_BAD_ARGUMENT);
+}

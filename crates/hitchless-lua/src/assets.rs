@@ -1,6 +1,6 @@
 //! `AssetLoader`, and the handles and batches that it gives.
 
-use hitchless::{AnyHandle, Assets, Batch, Budget, Error, Priority};
+use hitchless::{AnyHandle, Assets, Batch, Budget, Download, Error, Priority};
 use mlua::{Lua, Result, Table, UserData, UserDataFields, UserDataMethods};
 
 use crate::args::{Args, wait_method};
@@ -32,6 +32,12 @@ pub(crate) fn register(lua: &Lua, runtime: &Table, assets: &Assets) -> Result<()
     module.function("preload", assets, |_, assets, args| {
         let (paths, name): (Vec<String>, _) = (args.take("paths")?, args.take("priority")?);
         Ok(Held(Some(assets.preload_at(paths, priority(args, name)?))))
+    })?;
+    module.function("getDownloadSize", assets, |_, assets, args| {
+        Ok(Held(Some(AnyHandle::from(assets.download_size(args.take::<Vec<String>>("paths")?)))))
+    })?;
+    module.function("download", assets, |_, assets, args| {
+        Ok(Held(Some(AnyHandle::from(assets.download(args.take::<Vec<String>>("paths")?)))))
     })?;
     module.function("clearCache", assets, |_, assets, _| {
         assets.clear_cache();
@@ -93,6 +99,13 @@ impl UserData for Held<AnyHandle> {
             Ok(held.get()?.error().map(|e| e.to_string()))
         });
         fields.add_field_method_get("problems", |_, held| Ok(texts(&held.get()?.problems())));
+        let download = |held: &Self| Ok(held.get()?.typed::<Download>().and_then(|it| it.get()));
+        fields.add_field_method_get("totalBytes", move |_, held| {
+            download(held).map(|it| Some(it?.total_bytes))
+        });
+        fields.add_field_method_get("missingBytes", move |_, held| {
+            download(held).map(|it| Some(it?.missing_bytes))
+        });
         fields.add_field_function_get("wait", |lua, _| wait_method(lua));
     }
 

@@ -322,3 +322,16 @@ fn the_manuals_script_enters_its_scene() {
     assert_eq!([game.frames(), game.frames()].concat(), [""; 0]);
     assert_eq!(game.shown(), ["a"]);
 }
+
+#[test]
+fn a_script_asks_what_a_download_needs() {
+    Game::new().play(
+        r#"for _, start in ipairs({ AssetLoader.getDownloadSize, AssetLoader.download }) do
+             local download = start({ "a.scene.json" })
+             assert(download.totalBytes == nil and download:wait())
+             assert(download.totalBytes == 0 and download.missingBytes == 0)
+           end
+           local ok, why = AssetLoader.download({ "../a" }):wait()
+           assert(not ok and why:find("leads out"))"#,
+    );
+}

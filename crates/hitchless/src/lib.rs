@@ -92,6 +92,7 @@ pub fn from_folder(root: impl AsRef<std::path::Path>) -> Builder {
 #[doc = include_str!("../../../docs/shaders.md")]
 #[doc = include_str!("../../../docs/sound.md")]
 #[doc = include_str!("../../../docs/sources.md")]
+#[doc = include_str!("../../../docs/packs.md")]
 #[doc = include_str!("../../../docs/scenes.md")]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/budget.md")]

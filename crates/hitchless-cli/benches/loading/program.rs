@@ -29,14 +29,23 @@ pub(crate) struct Run(pub(crate) Value);
 
 impl Run {
     pub(crate) fn new(root: &Path, args: &[&str]) -> Self {
-        Self::of_program(env!("CARGO_BIN_EXE_hitchless").as_ref(), root, args)
+        Self::with_variables(root, args, &[])
+    }
+
+    pub(crate) fn with_variables(root: &Path, args: &[&str], variables: &[(&str, &str)]) -> Self {
+        Self::run(env!("CARGO_BIN_EXE_hitchless").as_ref(), root, args, variables)
     }
 
     pub(crate) fn of_program(program: &Path, root: &Path, args: &[&str]) -> Self {
+        Self::run(program, root, args, &[])
+    }
+
+    fn run(program: &Path, root: &Path, args: &[&str], variables: &[(&str, &str)]) -> Self {
         let mut command = Command::new(if cfg!(unix) { Path::new("sh") } else { program });
         if cfg!(unix) {
             command.args(["-c", "ulimit -n 64 && exec \"$0\" \"$@\""]).arg(program);
         }
+        command.envs(variables.iter().copied());
         let output =
             command.args(["load", "--json", "--root"]).arg(root).args(args).output().unwrap();
         assert!(output.status.success(), "{output:?}");

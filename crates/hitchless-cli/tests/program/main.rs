@@ -1,5 +1,6 @@
 //! The program, run as a user runs it.
 
+mod cook;
 mod player;
 
 use std::path::Path;

@@ -45,6 +45,8 @@ use crate::work::threads::Duty;
 
 /// Less than this is quicker to copy in the pump than to find staging memory for.
 const WORTH_STAGING: usize = 128 << 10;
+/// Bytes that are in main memory already are copied to staging memory in one step, of up to this size.
+const MOST_STAGED_AT_ONCE: usize = 6 << 20;
 
 /// A loader's link to the library. Nothing here blocks a thread: waiting parks the loader.
 pub struct LoadContext {
@@ -494,8 +496,7 @@ impl LoadContext {
             return Ok(());
         }
         if let Shape::Texture(desc) = &resource.shape
-            && std::env::var_os("STAGE_RAW").is_some()
-            && data.len() <= 6 << 20
+            && data.len() <= MOST_STAGED_AT_ONCE
             && let Some(factory) = self.staging_factory(desc, data.len())
             && let Some(mut staged) = StagingLayout::new(desc, offset, data.len()).stage(&factory)
         {

@@ -135,7 +135,7 @@ impl<'a> FormReader<'a> {
     }
 
     /// The whole form.
-    pub async fn read_all(mut self) -> Result<Bytes> {
+    pub async fn read_all(&mut self) -> Result<Bytes> {
         self.want(0..self.size());
         self.seek(0);
         self.read(self.size()).await

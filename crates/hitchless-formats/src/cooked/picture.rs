@@ -86,7 +86,7 @@ pub(crate) async fn load(
     let (source, fitting) = (source_label(prefix), Meaning::of(settings).label(prefix));
     let loses_bits = settings.keep_16_bits && file.has(&format!("{prefix}{WAS_16_BITS}"));
     // A game that keeps the data of a PNG reads it as texels, and not as blocks.
-    let needs_texels = settings.keep_data || ctx.capabilities().in_memory;
+    let needs_texels = settings.keep_data;
     let has_source = file.has(&source);
     if loses_bits && !has_source {
         ctx.warn(
@@ -141,6 +141,8 @@ async fn stream(
     let desc = desc.with_levels(if settings.mips { desc.levels } else { 1 });
     if !ctx.capabilities().takes_format_of(&desc) {
         return Ok(None);
+    } else if ctx.capabilities().in_memory {
+        return decode(ctx, &form.read_all().await?, settings).await.map(Some);
     }
     let index = form.read(u64::from(stored.levels) * LevelIndex::LENGTH as u64).await?;
     let levels = index.as_chunks().0[dropped as usize..][..desc.levels as usize].iter();

@@ -9,6 +9,8 @@ use super::pages;
 use super::texture::WgpuTexture;
 use super::wgpu;
 
+/// If this variable is set, a software device is treated as any other, for benchmarks to compare.
+const AS_HARDWARE: &str = "HITCHLESS_SOFTWARE_GPU_AS_HARDWARE";
 /// For the padding of small levels.
 const SLACK: u64 = 64 << 10;
 /// The pages of a smaller texture are too few to hold up a frame.
@@ -17,7 +19,7 @@ const WORTH_MAPPING: u64 = 1 << 20;
 /// Creates textures on workers, where a new block of GPU memory costs the frame nothing.
 pub(super) fn factory(device: wgpu::Device) -> TextureFactory<WgpuTexture> {
     let in_software = device.adapter_info().device_type == wgpu::DeviceType::Cpu
-        && std::env::var_os("SPECIAL").is_some();
+        && std::env::var_os(AS_HARDWARE).is_none();
     // Another texture created in between would take the place.
     let one_at_a_time = Mutex::new(());
     Box::new(move |label, desc| {

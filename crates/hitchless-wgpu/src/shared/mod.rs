@@ -51,8 +51,8 @@ mod sealed {
 /// that is ready can be drawn in the same frame. A game that pumps without drawing should still
 /// submit, if only nothing: staging memory is given back only after a submit.
 ///
-/// For cooked textures, and when many small textures wait, the pump submits copies itself, and with
-/// them any writes that the game has queued.
+/// For textures that workers have put into staging memory, and when many small ones wait, the pump
+/// submits the copies itself, and with them any writes that the game has queued.
 #[derive(Debug)]
 pub struct WgpuUploader {
     device: Local<wgpu::Device>,

@@ -7,6 +7,8 @@ mod archives;
 mod bad_models;
 mod channels;
 mod compressed_models;
+#[cfg(all(feature = "pack", feature = "project"))]
+mod cooked;
 mod corpus;
 mod exporters;
 #[cfg(all(feature = "fbx", feature = "obj"))]

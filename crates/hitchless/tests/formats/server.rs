@@ -66,6 +66,26 @@ impl Server {
     }
 }
 
+/// Answers with a file below `folder`, or with the range of it that `head` asks for.
+pub(crate) fn send_file(to: &mut dyn Connection, head: &str, folder: &std::path::Path) {
+    let path = head.split(' ').nth(1).unwrap().trim_start_matches("/assets/");
+    let range = head.lines().find_map(|line| line.strip_prefix("range: bytes=")?.split_once('-'));
+    match (std::fs::read(folder.join(path)), range) {
+        (Ok(file), Some((first, last))) => {
+            match file.get(first.parse().unwrap()..=last.parse().unwrap()) {
+                Some(part) => send_whole(
+                    to,
+                    &format!("206 Partial\ncontent-range: bytes {first}-{last}/{}", file.len()),
+                    part,
+                ),
+                None => send_whole(to, "416 Range Not Satisfiable", b""),
+            }
+        }
+        (Ok(file), None) => send_whole(to, "200 OK", &file),
+        (Err(_), _) => send_whole(to, "404 Not Found", b""),
+    }
+}
+
 /// `head` is the status and any headers, one a line. A client that has gone is no error.
 pub(crate) fn send(to: &mut dyn Connection, head: &str, body: &[u8]) {
     let head = format!("HTTP/1.1 {head}\nconnection: close\n\n").replace('\n', "\r\n");

@@ -30,7 +30,11 @@ fn opens_whole(save: impl Fn(&str) -> Vec<u8>) {
     {
         source.insert(path, bytes).unwrap();
     }
-    let mut streamer = builder().source(source).build();
+    is_whole(builder().source(source).build());
+}
+
+/// Checks all that the files of version 1 say.
+pub(crate) fn is_whole(mut streamer: Streamer) {
     let assets = streamer.assets().clone();
     let (mut scenes, mut host) = (Scenes::new(&assets), HecsHost::new(&assets));
 

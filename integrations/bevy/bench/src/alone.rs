@@ -42,8 +42,9 @@ impl Game {
             ..Default::default()
         };
         let adapter = block_on(instance.request_adapter(&options)).expect("there is a GPU adapter");
-        let (device, queue) =
-            block_on(adapter.request_device(&Default::default())).expect("it opens");
+        let required_features = adapter.features() & WgpuUploader::USEFUL_FEATURES;
+        let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+        let (device, queue) = block_on(adapter.request_device(&descriptor)).expect("it opens");
         let mut builder = hitchless::from_folder(root).cache_limit(0);
         if peer != Peer::WholeAssets {
             builder = builder.uploader(WgpuUploader::new(&device, &queue));

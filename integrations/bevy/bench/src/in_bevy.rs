@@ -49,7 +49,7 @@ pub(crate) struct Game {
 
 impl Game {
     pub(crate) fn new(peer: Peer, work: Work, root: &Path) -> Self {
-        let tuned = matches!(peer, Peer::Tuned | Peer::Uncapped);
+        let tuned = matches!(peer, Peer::Tuned | Peer::Uncapped | Peer::SameBlocks);
         let mut pools = TaskPoolOptions::default();
         if tuned {
             // Bevy decodes on its IO pool. This gives it as many threads as Hitchless has workers.

@@ -1,7 +1,8 @@
 //! Runs Bevy's loader, the plugin and Hitchless alone side by side: interleaved, each in a fresh
 //! process. It writes `side-by-side.md` and `side-by-side.svg` into the folder that it is given.
 //!
-//! Usage: `side-by-side FOLDER [ROUNDS [WORK...]]`, with `HITCHLESS_CORPUS` set.
+//! Usage: `side-by-side FOLDER [ROUNDS [WORK...]]`, with `HITCHLESS_CORPUS` set, and for the work
+//! `Cooked` with `HITCHLESS_COOKED` naming a build of Heavy.
 
 mod alone;
 #[path = "../../../../crates/hitchless-cli/src/content/glb.rs"]
@@ -11,6 +12,7 @@ mod measure;
 #[path = "../../../../crates/hitchless-cli/src/plot.rs"]
 mod plot;
 mod report;
+mod same_blocks;
 mod work;
 
 use std::path::{Path, PathBuf};
@@ -53,11 +55,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let chosen = |work: &Work| args.len() < 3 || args[2..].contains(&format!("{work:?}"));
     let corpus = PathBuf::from(std::env::var_os("HITCHLESS_CORPUS").ok_or("set HITCHLESS_CORPUS")?);
     let generated = work::generate()?;
+    let cooked = std::env::var_os("HITCHLESS_COOKED").map(PathBuf::from);
+    let chosen = |work: &Work| chosen(work) && (*work != Work::Cooked || cooked.is_some());
+    if let Some(cooked) = &cooked {
+        same_blocks::write(&corpus, cooked, &Work::Cooked.paths(), generated.path())?;
+    }
 
     let mut results = report::Results::default();
     for round in 0..rounds {
         for work in Work::ALL.into_iter().filter(chosen) {
-            let root = if work.is_generated() { generated.path() } else { &corpus };
             // No peer always follows the same other, whose freed memory it might get.
             let mut peers = work.peers().to_vec();
             let turn = round % peers.len();
@@ -66,6 +72,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 peers.reverse();
             }
             for peer in peers {
+                let root = match (work, peer, &cooked) {
+                    (Work::Cooked, Peer::Plugin | Peer::Alone, Some(cooked)) => cooked,
+                    _ if work.is_generated() || peer == Peer::SameBlocks => generated.path(),
+                    _ => &corpus,
+                };
                 eprintln!("round {}: {work:?}, {peer:?}", round + 1);
                 results.add(work, peer, in_fresh_process(work, peer, &root.canonicalize()?));
             }

@@ -47,14 +47,17 @@ fn columns(work: Work) -> Vec<(&'static str, Figure)> {
 }
 
 /// Each is a peer's figure, over the least that its rivals have in the same round if it has any.
-const TARGETS: [(Work, &str, Peer, Figure, &[Peer], f64); 8] = {
-    use Peer::{Alone, Default, Plugin, Tuned, Uncapped};
+const TARGETS: [(Work, &str, Peer, Figure, &[Peer], f64); 11] = {
+    use Peer::{Alone, Default, Plugin, SameBlocks, Tuned, Uncapped};
     const BEVY: &[Peer] = &[Default, Tuned, Uncapped];
     [
         (Work::Heavy, "time over the fastest Bevy's", Alone, TIME, BEVY, 0.6),
         (Work::Heavy, "missed frames", Alone, MISSED, &[], 0.0),
         (Work::Heavy, "missed frames", Plugin, MISSED, &[], 2.0),
         (Work::Heavy, "time over default Bevy's", Plugin, TIME, &[Default], 1.0),
+        (Work::Cooked, "time over the fastest Bevy's on the raw files", Alone, TIME, BEVY, 0.2),
+        (Work::Cooked, "time over Bevy's on the same blocks", Alone, TIME, &[SameBlocks], 1.0),
+        (Work::Cooked, "missed frames", Alone, MISSED, &[], 0.0),
         (
             Work::Entities,
             "what the worst frame adds over Bevy's, in",

@@ -25,6 +25,7 @@ const NODES: usize = 50_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Work {
     Heavy,
+    Cooked,
     Pictures,
     Entities,
     SmallFiles,
@@ -33,12 +34,13 @@ pub(crate) enum Work {
 }
 
 impl Work {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Heavy, Self::Pictures, Self::Entities, Self::SmallFiles, Self::Urgent, Self::Cancel];
+    pub(crate) const ALL: [Self; 7] =
+        [Self::Heavy, Self::Cooked, Self::Pictures, Self::Entities, Self::SmallFiles, Self::Urgent, Self::Cancel];
 
     pub(crate) fn title(self) -> &'static str {
         match self {
             Self::Heavy => "Heavy",
+            Self::Cooked => "Heavy, cooked for Hitchless",
             Self::Pictures => "Two 4096² PNGs",
             Self::Entities => "100,000 entities",
             Self::SmallFiles => "10,000 small GLBs",
@@ -52,8 +54,9 @@ impl Work {
     }
 
     pub(crate) fn peers(self) -> &'static [Peer] {
-        use Peer::{Alone, Blocking, Default, Plugin, Tuned, Uncapped, WholeAssets};
+        use Peer::{Alone, Blocking, Default, Plugin, SameBlocks, Tuned, Uncapped, WholeAssets};
         match self {
+            Self::Cooked => &[Default, Tuned, Uncapped, SameBlocks, Plugin, Alone],
             Self::Entities => &[Default, Plugin],
             Self::Urgent | Self::Cancel => &[Default, Tuned, Plugin, Alone],
             _ => &[Default, Tuned, Uncapped, Plugin, Alone, Blocking, WholeAssets],
@@ -65,7 +68,7 @@ impl Work {
         let paths = self.paths().into_iter().chain((self == Self::Urgent).then(|| URGENT.into()));
         let folders: BTreeSet<_> =
             paths.filter_map(|it| Some(root.join(it).parent()?.to_owned())).collect();
-        let files = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let files = folders.into_iter().chain([root.join("packs")]).flat_map(std::fs::read_dir).flatten().flatten();
         files.for_each(|file| drop(std::fs::read(file.path())));
     }
 
@@ -113,6 +116,7 @@ pub(crate) enum Peer {
     Default,
     Tuned,
     Uncapped,
+    SameBlocks,
     Plugin,
     Alone,
     Blocking,
@@ -129,6 +133,7 @@ impl Peer {
             Self::Default => "Bevy default",
             Self::Tuned => "Bevy tuned",
             Self::Uncapped => "Bevy tuned, no cap",
+            Self::SameBlocks => "Bevy tuned, no cap, on the same blocks",
             Self::Plugin => "Bevy with the plugin",
             Self::Alone => "Hitchless alone",
             Self::Blocking => "A blocking load",
