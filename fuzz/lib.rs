@@ -6,9 +6,11 @@ use hitchless::{AnyHandle, Limits, MemorySource, Source, Streamer};
 const SEPARATOR: &[u8] = b"\n--second file--\n";
 
 /// The folder of the stored build.
-pub const STORED_BUILD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../crates/hitchless/tests/stored/pack-1");
+pub const STORED_BUILD: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/../crates/hitchless/tests/stored/pack-1");
 /// A path and a label of each kind of form in it.
-pub const STORED_FORMS: [(&str, &str); 3] = [("crane.glb", "model"), ("docks.scene.json", "scene"), ("red.png", "coverage")];
+pub const STORED_FORMS: [(&str, &str); 3] =
+    [("crane.glb", "model"), ("docks.scene.json", "scene"), ("red.png", "coverage")];
 
 /// The two files in `input`. The second is empty if there is no separator.
 pub fn split(input: &[u8]) -> (&[u8], &[u8]) {

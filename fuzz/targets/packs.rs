@@ -3,7 +3,8 @@
 #![no_main]
 
 use hitchless::pack_format::{
-    Chunk, ENTRY, Entry, Family, Hash, IndexWriter, LARGEST_CHUNK, NewRecord, PACK_HEADER, Pack, Record,
+    Chunk, ENTRY, Entry, Family, Hash, IndexWriter, LARGEST_CHUNK, NewRecord, PACK_HEADER, Pack,
+    Record,
 };
 use hitchless::{MemorySource, PackSource};
 use hitchless_fuzz::{STORED_BUILD, STORED_FORMS, ends, streamer};
@@ -11,7 +12,13 @@ use hitchless_fuzz::{STORED_BUILD, STORED_FORMS, ends, streamer};
 /// An index in which every file is `form`.
 fn index_of(form: &[u8], source: &MemorySource) -> Vec<u8> {
     let (pack, size) = ([&PACK_HEADER, form].concat(), form.len() as u32);
-    let chunk = Chunk { hash: Hash::of(form), pack: 0, offset: PACK_HEADER.len() as u32, stored: size, size };
+    let chunk = Chunk {
+        hash: Hash::of(form),
+        pack: 0,
+        offset: PACK_HEADER.len() as u32,
+        stored: size,
+        size,
+    };
     let record = |(path, label)| NewRecord {
         record: Record { path, label, family: Family::Any },
         chunks: vec![0],
@@ -19,7 +26,9 @@ fn index_of(form: &[u8], source: &MemorySource) -> Vec<u8> {
     };
     let packs = vec![Pack { hash: Hash::of(&pack), size: pack.len() as u32 }];
     source.insert(&packs[0].hash.pack_path(), pack).unwrap();
-    IndexWriter { packs, chunks: vec![chunk], records: STORED_FORMS.map(record).into() }.to_bytes().unwrap()
+    IndexWriter { packs, chunks: vec![chunk], records: STORED_FORMS.map(record).into() }
+        .to_bytes()
+        .unwrap()
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

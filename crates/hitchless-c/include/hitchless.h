@@ -532,6 +532,15 @@ typedef struct hl_sound {
   const float *samples;
 } hl_sound;
 
+// How much of a cooked build some assets need.
+typedef struct hl_download_info {
+  uint32_t size;
+  // The bytes that they and all that they need take in the build.
+  uint64_t total_bytes;
+  // How many of those are on a server, and not in the cache.
+  uint64_t missing_bytes;
+} hl_download_info;
+
 // An asset that one of the engine's loaders is making.
 typedef struct hl_load_context {
   uint64_t id;
@@ -809,7 +818,7 @@ typedef struct hl_scene_host {
 // How a streamer is made. The structs that it points to are copied; their `user`s must outlive the streamer.
 typedef struct hl_streamer_options {
   uint32_t size;
-  // Folders, zip archives or URLs, of which a later one wins.
+  // Folders, zip archives or URLs, raw or cooked, of which a later one wins.
   const char *const *roots;
   size_t root_count;
   // The engine's own source, which wins over the roots.
@@ -830,6 +839,10 @@ typedef struct hl_streamer_options {
   bool hot_reload;
   // Zero. It leaves no padding in which a later field could hide.
   uint8_t reserved[6];
+  // Where what is downloaded of cooked builds is kept, so that the game also starts offline. Null keeps nothing.
+  const char *cache_folder;
+  // The most that it may hold. 0 for 4 GiB.
+  uint64_t cache_bytes;
 } hl_streamer_options;
 
 // What a streamer is doing.
@@ -982,6 +995,23 @@ hl_status hl_defer(struct hl_streamer streamer,
 // Runs all that was posted before this call, whatever the budget. Unlike in a pump, those functions may
 // make the engine thread's calls. Engine thread.
 hl_status hl_drain(struct hl_streamer streamer);
+
+// Starts to find out how many bytes `paths` need, with all that they name. It fetches only the index.
+// `out` is yours, and ends as a load does; hl_asset_get_download then has the answer. Any thread.
+hl_status hl_download_size(struct hl_streamer streamer,
+                           const char *const *paths,
+                           size_t count,
+                           struct hl_asset *out);
+
+// Like hl_download_size, and first fetches the missing bytes into the `cache_folder`, at a low priority.
+// Releasing `out` stops that, and keeps what has come. Any thread.
+hl_status hl_download(struct hl_streamer streamer,
+                      const char *const *paths,
+                      size_t count,
+                      struct hl_asset *out);
+
+// Fills in `out`, for what hl_download_size or hl_download gave, once that is ready. Any thread.
+hl_status hl_asset_get_download(struct hl_asset asset, struct hl_download_info *out);
 
 // Inside `load`: names a file, relative to the one being loaded, that must end loading before this
 // asset is ready. It gets the default settings; see hl_asset_get_dependency.

@@ -154,7 +154,9 @@ public:
 
     hl_texture texture() const { return detail::get<hl_texture>(hl_asset_get_texture, handle_); }
     hl_sound sound() const { return detail::get<hl_sound>(hl_asset_get_sound, handle_); }
-    hl_download_info download() const { return detail::get<hl_download_info>(hl_asset_get_download, handle_); }
+    hl_download_info download() const {
+        return detail::get<hl_download_info>(hl_asset_get_download, handle_);
+    }
     hl_model model() const { return detail::get<hl_model>(hl_asset_get_model, handle_); }
     hl_node node(uint32_t index) const { return detail::get<hl_node>(hl_asset_get_node, handle_, index); }
     hl_primitive primitive(uint32_t mesh = 0, uint32_t index = 0) const {

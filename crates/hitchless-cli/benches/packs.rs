@@ -28,7 +28,8 @@ fn millis(time: Duration) -> f64 {
 }
 
 fn folder_bytes(folder: &Path) -> f64 {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|it| it.file_type().is_file());
+    let files =
+        walkdir::WalkDir::new(folder).into_iter().flatten().filter(|it| it.file_type().is_file());
     files.map(|file| file.metadata().unwrap().len() as f64).sum()
 }
 
@@ -41,8 +42,18 @@ fn cook_heavy(table: &mut Table, corpus: &Path, out: &Path) {
     cook.run(HEAVY).unwrap();
     table.add("Cooking Heavy", "again with no change, ms", Some(1000.0), millis(start.elapsed()));
     let source_bytes: u64 = report.kinds.values().map(|sizes| sizes.source_bytes).sum();
-    table.add("Cooking Heavy", "size over the source files", Some(1.0), folder_bytes(out) / source_bytes as f64);
-    table.add("Cooking Heavy", "median PSNR, dB", None, report.pictures[report.pictures.len() / 2].psnr);
+    table.add(
+        "Cooking Heavy",
+        "size over the source files",
+        Some(1.0),
+        folder_bytes(out) / source_bytes as f64,
+    );
+    table.add(
+        "Cooking Heavy",
+        "median PSNR, dB",
+        None,
+        report.pictures[report.pictures.len() / 2].psnr,
+    );
     table.add("Cooking Heavy", "worst PSNR, dB", None, report.pictures[0].psnr);
 }
 
@@ -77,12 +88,14 @@ fn patch_bytes(corpus: &Path, round: usize) -> f64 {
     let (root, out) = (folder.path().join("root"), folder.path().join("out"));
     let path = "heavy/FlightHelmet/FlightHelmet_Materials_RubberWoodMat_BaseColor.png";
     let settings = TextureSettings::default().with_mips(false);
-    let picture = streamer.assets().request::<Texture>(path).settings(settings).load().wait().unwrap();
+    let picture =
+        streamer.assets().request::<Texture>(path).settings(settings).load().wait().unwrap();
     let mut texels = picture.data().unwrap().to_vec();
     std::fs::create_dir(&root).unwrap();
     std::fs::write(root.join("a.material.json"), r#"{"base_color_texture": "a.png"}"#).unwrap();
     let cook = |texels: &[u8]| {
-        let mut encoder = png::Encoder::new(std::fs::File::create(root.join("a.png")).unwrap(), 2048, 2048);
+        let mut encoder =
+            png::Encoder::new(std::fs::File::create(root.join("a.png")).unwrap(), 2048, 2048);
         encoder.set_color(png::ColorType::Rgba);
         encoder.write_header().unwrap().write_image_data(texels).unwrap();
         Cook::new(&root, &out).run(["."]).unwrap();
@@ -90,7 +103,9 @@ fn patch_bytes(corpus: &Path, round: usize) -> f64 {
     };
     let (before, corner) = (cook(&texels), 101 + 370 * round);
     for row in texels.chunks_mut(4 * 2048).skip(corner).take(64) {
-        row.as_chunks_mut::<4>().0[corner..][..64].iter_mut().for_each(|[r, g, b, _]| (*r, *g, *b) = (!*r, !*g, !*b));
+        row.as_chunks_mut::<4>().0[corner..][..64]
+            .iter_mut()
+            .for_each(|[r, g, b, _]| (*r, *g, *b) = (!*r, !*g, !*b));
     }
     cook(&texels) - before
 }
@@ -100,10 +115,12 @@ fn cook_deep_scene(corpus: &Path, folder: &Path) -> PathBuf {
     let (root, out) = (folder.join("deep"), folder.join("deep-build"));
     std::fs::create_dir(&root).unwrap();
     let files = walkdir::WalkDir::new(corpus.join("kit")).sort_by_file_name().into_iter().flatten();
-    let models = files.filter(|file| file.path().extension().is_some_and(|it| it == "glb")).take(30);
+    let models =
+        files.filter(|file| file.path().extension().is_some_and(|it| it == "glb")).take(30);
     let mut name = "deep.scene.json".to_owned();
     for (depth, model) in models.enumerate() {
-        let (model, next) = (model.path().strip_prefix(corpus).unwrap(), format!("{depth}.prefab.json"));
+        let (model, next) =
+            (model.path().strip_prefix(corpus).unwrap(), format!("{depth}.prefab.json"));
         let scene = serde_json::json!({"entities": [{"model": model, "prefab": next}]});
         std::fs::write(root.join(std::mem::replace(&mut name, next)), scene.to_string()).unwrap();
     }
@@ -124,7 +141,8 @@ fn round_trips(build: &Path) -> (f64, f64) {
         drop(longest);
         server::send_file(to, head, &build);
     });
-    let streamer = hitchless::builder().source(PackSource::new(HttpSource::new(&server.url).unwrap())).build();
+    let streamer =
+        hitchless::builder().source(PackSource::new(HttpSource::new(&server.url).unwrap())).build();
     let start = Instant::now();
     streamer.assets().request::<Scene>("deep.scene.json").strict().load().wait().unwrap();
     let longest: u32 = *longest.lock().unwrap();
@@ -148,7 +166,8 @@ fn cook_many_files(table: &mut Table, folder: &Path) -> PathBuf {
 
 fn open_many_files(table: &mut Table, build: &Path) {
     let start = Instant::now();
-    let mut streamer = hitchless::from_folder(build).loader_fn(&["dat"], |bytes| Ok(bytes.to_vec())).build();
+    let mut streamer =
+        hitchless::from_folder(build).loader_fn(&["dat"], |bytes| Ok(bytes.to_vec())).build();
     let file = streamer.assets().load::<Vec<u8>>("region-77/thing-38500.dat");
     let mut on_engine_thread = start.elapsed();
     while !file.is_done() {
@@ -158,7 +177,12 @@ fn open_many_files(table: &mut Table, build: &Path) {
     }
     assert_eq!(*file.wait().unwrap(), b"38500");
     table.add("100,000 files", "opening and reading one, ms", Some(50.0), millis(start.elapsed()));
-    table.add("100,000 files", "longest call on the engine thread, ms", None, millis(on_engine_thread));
+    table.add(
+        "100,000 files",
+        "longest call on the engine thread, ms",
+        None,
+        millis(on_engine_thread),
+    );
 }
 
 fn main() {
@@ -168,7 +192,12 @@ fn main() {
     for round in 0..ROUNDS {
         cook_heavy(&mut table, &corpus, &build);
         load_heavy(&mut table, &corpus, &build);
-        table.add("A 64² edit of a 2048² picture", "new bytes, KB", Some(500.0), patch_bytes(&corpus, round) / 1000.0);
+        table.add(
+            "A 64² edit of a 2048² picture",
+            "new bytes, KB",
+            Some(500.0),
+            patch_bytes(&corpus, round) / 1000.0,
+        );
         let (trips, time) = round_trips(&deep);
         table.add("A scene 30 deep, HTTP at 50 ms", "round trips", Some(4.0), trips);
         table.add("A scene 30 deep, HTTP at 50 ms", "time, ms", None, time);

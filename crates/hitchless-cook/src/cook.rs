@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use hitchless::__private::lock;
-use hitchless::pack_format::{ENTRY, Index};
+use hitchless::pack_format::{ENTRY, Hash, Index};
 use hitchless::scene::Project;
 use hitchless::{AssetPath, Error, ErrorKind, Result};
 
@@ -14,7 +14,7 @@ use crate::jobs::runner::Runner;
 use crate::jobs::{Job, Task, read};
 use crate::outcome::{Name, Role};
 use crate::output::store::Store;
-use crate::output::{Output, about};
+use crate::output::{Output, about, foreign_file};
 use crate::picture::Target;
 use crate::plan::Plan;
 use crate::report::{Failure, Report};
@@ -76,17 +76,10 @@ impl Cook {
     pub fn run(&self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Report, Failure> {
         let (output, tree) = (self.open_output()?, Tree::new(&self.roots));
         let (project, rules, mut warnings) = read_project(&tree)?;
-        let mut builds = Vec::new();
-        for hash in output.builds()? {
-            match output.index(hash) {
-                Ok(index) => builds.push((hash, index)),
-                Err(error) => warnings.push(format!("{error}; its build is dropped")),
-            }
-        }
-        let (mut hashes, builds): (Vec<_>, Vec<Index>) = builds.into_iter().unzip();
+        let (hashes, builds) = earlier_builds(&output, &mut warnings)?;
         let (store, lost) = Store::new(&output, &builds)?;
         warnings.extend(
-            lost.iter().map(|pack| format!("{pack}: it was damaged or missing, and is not used")),
+            lost.iter().map(|pack| format!("{}: it was damaged or missing", pack.pack_path())),
         );
 
         let (done_bytes, total_bytes) = (AtomicU64::new(0), AtomicU64::new(0));
@@ -114,10 +107,14 @@ impl Cook {
         for given in paths {
             add_given(&mut plan, &runner, given.as_ref(), project.as_ref(), &output.folder);
         }
-        if project.is_some() {
+        if let Some(project) = &project {
             plan.visit(&name(Project::FILE, Role::Given), None);
+            if let Some(scene) = &project.loading_scene {
+                plan.visit(&name(scene, Role::LinkedScene), Some(Project::FILE));
+            }
         }
         plan.run();
+        project.iter().for_each(|project| warn_of_absent_scenes(&mut plan, project));
         if !plan.errors.is_empty() {
             let mut seen = HashSet::new();
             plan.errors
@@ -129,8 +126,14 @@ impl Cook {
         let mut report =
             crate::summary::summarize(&plan, &tree, &output.index(hash)?, builds.first());
         report.cooked_files = lock(&runner.cooked).len();
-        hashes.retain(|earlier| *earlier != hash);
-        hashes.insert(0, hash);
+        // An earlier build is dropped if it has lost a pack that this cook has not made again.
+        let is_gone =
+            |pack: Hash| lost.contains(&pack) && output.read(&pack.pack_path(), pack).is_err();
+        let is_whole =
+            |index: &Index| !(0..index.pack_count()).any(|it| is_gone(index.pack(it).hash));
+        let kept =
+            hashes.into_iter().zip(&builds).filter(|&(it, index)| it != hash && is_whole(index));
+        let hashes = std::iter::once(hash).chain(kept.map(|(it, _)| it)).collect();
         output.write_notes(
             &plan.outcomes.into_iter().map(|(job, it)| (runner.recipe(&job), it)).collect(),
         )?;
@@ -152,10 +155,46 @@ impl Cook {
                     &self.out,
                     "the build needs a folder of its own, and this is the root",
                 ));
+            } else if let (Ok(root), Ok(out)) = (root.canonicalize(), self.out.canonicalize())
+                && let Some(file) = foreign_file(&out).filter(|_| out.starts_with(root))
+            {
+                // A folder that holds a build is left out of every cook.
+                let cause = format!(
+                    "the build needs a folder of its own, and this one of the project has {file}"
+                );
+                return Err(refuse(&self.out, &cause));
             }
         }
         std::fs::create_dir_all(&self.out).map_err(about(&self.out))?;
         Output::open(&self.out)
+    }
+}
+
+/// The hashes and indexes of the builds in the folder that can be read, newest first.
+fn earlier_builds(output: &Output, warnings: &mut Vec<String>) -> Result<(Vec<Hash>, Vec<Index>)> {
+    let hashes = match output.builds() {
+        Err(error) if error.kind() == ErrorKind::Malformed => {
+            warnings.push(format!("{error}; the earlier builds are dropped"));
+            Vec::new()
+        }
+        hashes => hashes?,
+    };
+    let with_index = |hash: Hash| {
+        let note = |error: &Error| warnings.push(format!("{error}; its build is dropped"));
+        Some((hash, output.index(hash).inspect_err(note).ok()?))
+    };
+    Ok(hashes.into_iter().filter_map(with_index).unzip())
+}
+
+/// Warns of each scene that hitchless.toml names and that the given paths have not led to.
+fn warn_of_absent_scenes(plan: &mut Plan<'_>, project: &Project) {
+    let is_name = |scene: &&String| project.scenes.iter().any(|(name, _)| name == *scene);
+    let start = project.start_scene.iter().filter(|scene| !is_name(scene));
+    for scene in start.chain(project.scenes.iter().map(|(_, path)| path)) {
+        if !plan.holds(scene) {
+            plan.warnings
+                .insert(format!("{}: it names {scene}, which is not in this build", Project::FILE));
+        }
     }
 }
 
@@ -189,8 +228,7 @@ fn add_given(
     let is_project =
         found.as_ref().is_some_and(|path| ["", Project::FILE].contains(&path.as_str()));
     if let Some(project) = project.filter(|_| is_project) {
-        let first = project.start_scene.iter().chain(&project.loading_scene);
-        for scene in first.chain(project.scenes.iter().map(|(name, _)| name)) {
+        for scene in project.start_scene.iter().chain(project.scenes.iter().map(|(name, _)| name)) {
             plan.visit(&name(scene, Role::LinkedScene), Some(Project::FILE));
         }
     }
@@ -202,7 +240,8 @@ fn add_given(
     if files.is_empty() && errors.is_empty() {
         plan.fail(Error::new(ErrorKind::NotFound, "the folder has no file").in_file(given));
     }
-    errors.into_iter().for_each(|error| plan.fail(error));
+    let errors = errors.into_iter().filter(|error| !runner.rules.of(error.path()).skip);
+    errors.for_each(|error| plan.fail(error));
     files.iter().for_each(|file| plan.visit(&name(file, Role::InFolder), None));
     for patterns in runner.rules.unused(&files).filter(|_| folder.as_str().is_empty()) {
         plan.warnings

@@ -152,6 +152,12 @@ impl<'a> Plan<'a> {
                 Some(path)
             }
             None if name.role == Role::Mention => None,
+            None if is_optional && self.runner.rules.of(written).skip => None,
+            None if is_optional => {
+                let cause = "no path can name it; a name must be valid Unicode, with no backslash";
+                self.fail(Error::new(ErrorKind::BadPath, cause).in_file(written));
+                None
+            }
             None => {
                 let vanished = || Error::new(ErrorKind::NotFound, "no such file").in_file(written);
                 let error = read(tree.source.clone(), written).err().unwrap_or_else(vanished);
@@ -195,6 +201,12 @@ impl<'a> Plan<'a> {
             jobs.push(Job { path: path.clone(), task });
         }
         self.run_wave(jobs);
+    }
+
+    /// Whether the build holds the file, under any spelling.
+    pub(crate) fn holds(&self, path: &str) -> bool {
+        let found = AssetPath::new(path).ok().and_then(|path| self.runner.tree.find(&path));
+        found.is_some_and(|path| self.files.contains_key(path.as_str()))
     }
 
     /// Whether a file has been cooked as a model or a scene.

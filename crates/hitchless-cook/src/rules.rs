@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use hitchless::__private::fold;
 use hitchless::{Error, Result};
 use hitchless_formats::text::locate;
 use serde::Deserialize;
@@ -82,15 +83,13 @@ pub(crate) struct Rules(Vec<(GlobSet, Written)>);
 fn compile(patterns: &[String]) -> Result<GlobSet, globset::Error> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
-        let pattern = pattern.replace('\\', "/");
+        let pattern = fold(pattern).replace('\\', "/");
         let pattern = pattern.trim_end_matches('/');
         let anywhere = if pattern.contains('/') { "" } else { "**/" };
         let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
         for below in ["", "/**"] {
             let glob = format!("{anywhere}{pattern}{below}");
-            set.add(
-                GlobBuilder::new(&glob).literal_separator(true).case_insensitive(true).build()?,
-            );
+            set.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
         }
     }
     set.build()
@@ -116,7 +115,8 @@ impl Rules {
 
     /// For each key, the last rule that matches and has it wins.
     pub(crate) fn of(&self, path: &str) -> Rule {
-        let matching = self.0.iter().filter(|(globs, _)| globs.is_match(path));
+        let path = fold(path);
+        let matching = self.0.iter().filter(|(globs, _)| globs.is_match(&path));
         matching.fold(Rule::default(), |rule, (_, written)| Rule {
             max_size: written.max_size.or(rule.max_size),
             quality: written.quality.unwrap_or(rule.quality),
@@ -130,7 +130,7 @@ impl Rules {
     /// The patterns of each rule that matches none of `paths`.
     pub(crate) fn unused<'a>(&'a self, paths: &'a [String]) -> impl Iterator<Item = &'a [String]> {
         let unused =
-            self.0.iter().filter(|(globs, _)| !paths.iter().any(|path| globs.is_match(path)));
+            self.0.iter().filter(|(globs, _)| !paths.iter().any(|path| globs.is_match(fold(path))));
         unused.map(|(_, rule)| rule.files.get_ref().patterns())
     }
 }

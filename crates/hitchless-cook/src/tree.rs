@@ -17,13 +17,18 @@ use crate::outcome::Input;
 pub(crate) struct Tree {
     roots: Vec<PathBuf>,
     pub(crate) source: OverlaySource,
+    /// Each folder that has been searched.
+    listings: Arc<Mutex<BTreeMap<String, Arc<Listing>>>>,
 }
+
+/// The names in a folder, by how they are spelled without letter case.
+type Listing = BTreeMap<String, Vec<String>>;
 
 impl Tree {
     pub(crate) fn new(roots: &[PathBuf]) -> Self {
         let source =
             roots.iter().map(FolderSource::new).fold(OverlaySource::new(), OverlaySource::with);
-        Self { roots: roots.to_vec(), source }
+        Self { roots: roots.to_vec(), source, listings: Arc::default() }
     }
 
     pub(crate) fn size(&self, path: &str) -> Option<u64> {
@@ -36,14 +41,24 @@ impl Tree {
             return Some(path.clone());
         }
         path.as_str().split('/').try_fold(AssetPath::new("").ok()?, |folder, wanted| {
-            let names = self.source.list(&folder)?;
-            let folded = fold(wanted);
-            let name = names.iter().find(|name| *name == wanted).or_else(|| {
-                let mut alike = names.iter().filter(|name| fold(name) == folded);
-                alike.next().filter(|_| alike.next().is_none())
-            })?;
+            let listing = self.listing(&folder);
+            let name = match &listing.get(&fold(wanted))?[..] {
+                [only] => only,
+                alike => alike.iter().find(|name| *name == wanted)?,
+            };
             AssetPath::new(&format!("./{folder}/{name}")).ok()
         })
+    }
+
+    fn listing(&self, folder: &AssetPath) -> Arc<Listing> {
+        let list = || {
+            let mut listing = Listing::new();
+            for name in self.source.list(folder).unwrap_or_default() {
+                listing.entry(fold(&name)).or_default().push(name);
+            }
+            Arc::new(listing)
+        };
+        lock(&self.listings).entry(folder.to_string()).or_insert_with(list).clone()
     }
 
     /// The files below a folder. Hidden ones, `out` and other builds are no content.
@@ -84,13 +99,20 @@ impl Tree {
         (files, errors)
     }
 
-    /// Whether a file is as it was seen.
-    pub(crate) fn still_has(&self, path: &str, input: &Input) -> bool {
-        match input {
-            Input::Missing => self.size(path).is_none(),
+    /// Whether all files are as they were seen.
+    pub(crate) fn still_has(&self, inputs: &BTreeMap<String, Input>) -> bool {
+        // A file that is missing under one spelling may have been read under another.
+        let is_news = |found: AssetPath| {
+            self.source.size(&found).is_some()
+                && inputs.get(found.as_str()).is_none_or(|seen| *seen == Input::Missing)
+        };
+        inputs.iter().all(|(path, input)| match input {
+            Input::Missing => {
+                !AssetPath::new(path).ok().and_then(|it| self.find(&it)).is_some_and(is_news)
+            }
             Input::Present => self.size(path).is_some(),
             Input::Read(hash) => self.hash(path) == Some(*hash),
-        }
+        })
     }
 
     fn hash(&self, path: &str) -> Option<Hash> {

@@ -287,7 +287,9 @@ fn the_annotations_are_of_what_exists() {
     let game = Game::new();
     game.play(
         "SceneManager.loadAsync('level'):wait()
-        Handle, Batch, SceneLoad = AssetLoader.load('a.txt'), AssetLoader.preload({}), SceneManager.loadAdditiveAsync('level')
+        Handle = AssetLoader.getDownloadSize({'a.txt'})
+        Handle:wait()
+        Batch, SceneLoad = AssetLoader.preload({}), SceneManager.loadAdditiveAsync('level')
         OverallProgress = ResourceProgress.getOverallProgress()",
     );
     for class in ANNOTATIONS.split("---@class ").skip(1) {

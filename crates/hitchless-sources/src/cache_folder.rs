@@ -3,11 +3,17 @@
 //! A file is written under another name and renamed, so a game that is killed, or two that share the
 //! folder, cannot leave half of one.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::sync::Mutex;
+use std::task::{Context, Poll, Waker};
 use std::time::SystemTime;
+
+use hitchless_core::__private::lock;
 
 /// Of every file that is ours to delete, finished or not.
 pub(crate) const EXTENSION: &str = "hitchless-cache";
@@ -66,37 +72,51 @@ impl CacheFolder {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         // Held until the draft has its size, so that the count stays true.
-        let mut room = hitchless_core::__private::lock(&self.room);
+        let mut room = lock(&self.room);
+        if size > *room {
+            let without_pauses = pin!(self.evict(size, || async {}));
+            if let Poll::Ready(found) = without_pauses.poll(&mut Context::from_waker(Waker::noop()))
+            {
+                *room = found;
+            }
+        }
+        *room = room.saturating_sub(size);
         fs::create_dir_all(&self.folder)?;
-        self.make_room(&mut room, size)?;
         let path = self.path(&format!("draft-{:x}", fastrand::u64(..)));
         let draft = Draft { file: File::create_new(&path)?, path: RemovedOnDrop(path) };
         draft.file.set_len(size).map(|()| draft)
     }
 
-    fn make_room(&self, room: &mut u64, size: u64) -> io::Result<()> {
-        if size > *room {
-            let ours = fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path());
-            let ours = ours.filter(|path| path.extension().is_some_and(|found| found == EXTENSION));
-            let mut files: Vec<_> = ours
-                .filter_map(|path| {
-                    path.metadata().ok().map(|about| (about.modified().ok(), about.len(), path))
-                })
-                .collect();
-            files.sort();
-            let mut total: u64 = files.iter().map(|(_, len, _)| len).sum();
-            // A tenth more than is needed goes, so that the folder is not listed for every file.
-            let aim =
-                if total + size > self.limit { self.limit - self.limit / 10 } else { self.limit };
-            for (_, len, path) in files {
-                if total + size > aim && fs::remove_file(path).is_ok() {
-                    total -= len;
-                }
-            }
-            // No more than a tenth is taken unseen, since another game may be writing here too.
-            *room = self.limit.saturating_sub(total).min(self.limit / 10);
+    /// Does the slow part of [`draft`](Self::draft) beforehand, with a pause after each file.
+    #[cfg(feature = "pack")]
+    pub(crate) async fn make_room<F: Future>(&self, size: u64, pause: impl Fn() -> F) {
+        if size <= self.limit && size > *lock(&self.room) {
+            let room = self.evict(size, pause).await;
+            *lock(&self.room) = room;
         }
-        *room = room.saturating_sub(size);
-        Ok(())
+    }
+
+    /// Lists the folder, and deletes files until `size` more bytes fit. It gives the new room.
+    async fn evict<F: Future>(&self, size: u64, pause: impl Fn() -> F) -> u64 {
+        let (mut oldest_first, mut total) = (BinaryHeap::new(), 0);
+        for path in fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|it| it.path()) {
+            if path.extension().is_some_and(|found| found == EXTENSION)
+                && let Ok(about) = path.metadata()
+            {
+                total += about.len();
+                oldest_first.push(Reverse((about.modified().ok(), about.len(), path)));
+            }
+            pause().await;
+        }
+        // A tenth more than is needed goes, so that the folder is not listed for every file.
+        let aim = if total + size > self.limit { self.limit - self.limit / 10 } else { self.limit };
+        while let Some(Reverse((_, len, path))) = oldest_first.pop() {
+            if total + size > aim && fs::remove_file(path).is_ok() {
+                total -= len;
+            }
+            pause().await;
+        }
+        // No more than a tenth is taken unseen, since another game may be writing here too.
+        self.limit.saturating_sub(total).min(self.limit / 10).max(size)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use hitchless_core::__private::{Ahead, AnySource, BoxFuture, Content, CookedSource};
 use hitchless_core::{
@@ -16,6 +17,8 @@ pub struct OverlaySource {
     /// From the top down, each with whether it can tell what files it has.
     layers: Vec<(Arc<dyn AnySource>, bool)>,
     concurrency: usize,
+    /// Whether a build could not be reached. Files of the layers above then no longer wait for any.
+    has_missed_a_build: Arc<AtomicBool>,
 }
 
 impl OverlaySource {
@@ -98,9 +101,11 @@ impl CookedSource for OverlaySource {
             for (depth, (layer, _)) in self.layers.iter().enumerate() {
                 let Some(build) = layer.as_cooked() else { continue };
                 let is_hidden = path.is_some_and(|path| self.is_hidden(path, depth));
+                if is_hidden && self.has_missed_a_build.load(Relaxed) {
+                    continue;
+                }
                 match build.prepare(path.filter(|_| !is_hidden), ctx).await {
-                    // A file of a layer above loads even if this one cannot be reached.
-                    Err(_) if is_hidden => {}
+                    Err(_) if is_hidden => self.has_missed_a_build.store(true, Relaxed),
                     ahead => all.extend(ahead?),
                 }
             }

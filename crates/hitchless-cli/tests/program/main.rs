@@ -2,6 +2,9 @@
 
 mod cook;
 mod player;
+#[path = "../../../hitchless/tests/formats/server.rs"]
+#[allow(dead_code)]
+mod server;
 
 use std::path::Path;
 use std::process::{Command, Output};

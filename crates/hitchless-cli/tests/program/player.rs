@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::{lines, run};
 
 /// The report of a headless run; `None` where there is no GPU adapter.
-fn play(folder: &Path, project: &str, input: &str) -> Option<Value> {
+pub(crate) fn play(folder: &Path, project: &str, input: &str) -> Option<Value> {
     let output = run(
         folder,
         &["play", project, "--headless", "--json", "--size", "160x90", "--input", input],

@@ -66,7 +66,7 @@ impl Runner<'_> {
         let outcome = lock(&self.earlier).remove(&recipe)?;
         let mut chunks = outcome.forms.iter().flat_map(|form| &form.chunks);
         let is_valid = chunks.all(|&chunk| self.store.earlier_place(chunk).is_some())
-            && outcome.inputs.iter().all(|(path, input)| self.tree.still_has(path, input));
+            && self.tree.still_has(&outcome.inputs);
         is_valid.then_some(outcome)
     }
 

@@ -33,6 +33,14 @@ pub(crate) fn about(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| Error::from(error).in_file(&path.to_string_lossy())
 }
 
+/// A file in `folder` that no cook has made, unless a build lies there already.
+pub(crate) fn foreign_file(folder: &Path) -> Option<String> {
+    let entries = fs::read_dir(folder).ok().filter(|_| !folder.join(ENTRY).exists())?;
+    let names = entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
+    let ours = [NOTES, LOCK, DRAFT, "packs", "indexes"];
+    names.filter(|name| !name.starts_with('.') && !ours.contains(&name.as_str())).min()
+}
+
 impl Output {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
         let lock = File::options().create(true).append(true).open(folder.join(LOCK));

@@ -30,11 +30,15 @@ pub fn prune(folder: impl AsRef<Path>, keep: usize) -> Result<Pruned> {
         return Err(Error::new(ErrorKind::NotFound, cause).in_file(&folder.to_string_lossy()));
     }
     let output = Output::open(folder)?;
-    let (mut builds, mut needed) = (output.builds()?, HashSet::new());
-    builds.truncate(keep.max(1));
-    for &build in &builds {
-        let index = output.index(build)?;
+    let (mut builds, mut needed) = (Vec::new(), HashSet::new());
+    for build in output.builds()?.into_iter().take(keep.max(1)) {
+        let index = match output.index(build) {
+            // An older build whose index is gone serves nobody.
+            Err(error) if !builds.is_empty() && error.kind() != ErrorKind::Io => continue,
+            index => index?,
+        };
         needed.extend((0..index.pack_count()).map(|pack| index.pack(pack).hash).chain([build]));
+        builds.push(build);
     }
     let mut pruned = Pruned { kept_builds: builds.len(), ..Pruned::default() };
     output.publish(builds)?;

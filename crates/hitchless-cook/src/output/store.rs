@@ -44,8 +44,8 @@ pub(crate) fn id_of(chunk: Chunk) -> ChunkId {
 
 impl Store {
     /// `builds` are newest first. The chunks of a pack that is damaged or missing are made again, and its
-    /// path is returned.
-    pub(crate) fn new(output: &Output, builds: &[Index]) -> Result<(Self, Vec<String>)> {
+    /// hash is returned.
+    pub(crate) fn new(output: &Output, builds: &[Index]) -> Result<(Self, HashSet<Hash>)> {
         let packs = builds
             .iter()
             .flat_map(|index| (0..index.pack_count()).map(|pack| index.pack(pack).hash));
@@ -69,7 +69,7 @@ impl Store {
         }
         let file = tempfile::tempfile_in(&output.folder).map_err(about(&output.folder))?;
         let store = Self { earlier, new: Mutex::new(Spool { file, places: HashMap::new() }) };
-        Ok((store, lost.into_iter().map(Hash::pack_path).collect()))
+        Ok((store, lost))
     }
 
     pub(crate) fn earlier_place(&self, chunk: ChunkId) -> Option<Place> {

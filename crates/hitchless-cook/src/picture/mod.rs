@@ -84,8 +84,11 @@ impl Picture<'_> {
                 continue;
             }
             let Some(texture) = self.decode(meaning, outcome)? else { return Ok(true) };
-            let own: Vec<Use> =
-                uses.iter().copied().filter(|used| used.meaning == meaning).collect();
+            let serves_both = meaning == Meaning::Color && is_opaque(&texture);
+            let is_own = |used: &Use| {
+                used.meaning == meaning || (serves_both && used.meaning == Meaning::Coverage)
+            };
+            let own: Vec<Use> = uses.iter().copied().filter(is_own).collect();
             let forms = self.forms(&texture, meaning, &own, stays_exact, store, outcome)?;
             keeps_file |= forms.is_empty();
             if meaning != Meaning::Data && !stays_exact && is_opaque(&texture) {

@@ -69,8 +69,8 @@ pub trait Chunks: Send {
     /// How many there are.
     fn size(&self) -> u64;
 
-    /// Starts to download a range that will be asked for.
-    fn want(&mut self, range: Range<u64>, ctx: &ReadContext<'_>);
+    /// Says which range will be asked for next, so that it is downloaded in few requests.
+    fn want(&mut self, range: Range<u64>);
 
     /// The bytes from `offset`, which is inside the form, to the end of their chunk.
     fn at<'a>(
@@ -102,9 +102,9 @@ impl<'a> FormReader<'a> {
         self.chunks.size()
     }
 
-    /// Says that a range will be read, so that it is downloaded in one go.
+    /// Says that a range will be read, so that it is downloaded in few requests.
     pub fn want(&mut self, range: Range<u64>) {
-        self.chunks.want(range, &self.ctx);
+        self.chunks.want(range);
     }
 
     /// Moves to `position`.

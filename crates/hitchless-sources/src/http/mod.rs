@@ -22,7 +22,7 @@ use link::{Kind, Order};
 use native::Client;
 pub use options::HttpOptions;
 #[cfg(feature = "pack")]
-pub(crate) use policy::may_be_missing;
+pub(crate) use policy::is_refusal;
 
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');

@@ -11,11 +11,18 @@ use super::options::HttpOptions;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 pub(super) const SILENCE: &str = "the server did not answer in time";
 
+const ANSWERED: &str = "the server answered";
 const MAY_BE_MISSING: &str = "which some hosts also say of a missing file";
 
 /// Whether the server has answered 404, 410 or 403.
-pub(crate) fn may_be_missing(error: &Error) -> bool {
+pub(super) fn may_be_missing(error: &Error) -> bool {
     error.kind() == ErrorKind::NotFound || error.cause().ends_with(MAY_BE_MISSING)
+}
+
+/// Whether the server was reached, and has answered with the status of an error.
+#[cfg(feature = "pack")]
+pub(crate) fn is_refusal(error: &Error) -> bool {
+    error.cause().starts_with(ANSWERED)
 }
 
 /// Why a try has failed.
@@ -39,7 +46,7 @@ impl Setback {
     /// For an answer that is not the file.
     pub(super) fn of_status(status: u16, retry_after: Option<Duration>) -> Self {
         let name = StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
-        let answer = format!("the server answered {status} {}", name.unwrap_or("and no file"));
+        let answer = format!("{ANSWERED} {status} {}", name.unwrap_or("and no file"));
         Self::Final(match status {
             408 | 425 | 429 | 500 | 502..=504 => {
                 return Self::Passing(

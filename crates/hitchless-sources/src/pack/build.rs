@@ -22,6 +22,8 @@ pub(super) struct Build {
     pub(super) is_local: bool,
     /// Keeps to the number of reads that it takes at once.
     pub(super) turns: Turns,
+    /// Keeps to as many readers that hold downloads.
+    pub(super) readers: Turns,
     pub(super) cache: Option<Arc<Cache>>,
     pub(super) downloads: Downloads,
     /// The bytes that are being fetched ahead, or are held for that.
@@ -39,8 +41,8 @@ impl Build {
     ) -> Self {
         let was_read = (0..index.record_count()).map(|_| AtomicBool::new(false)).collect();
         let (downloads, bytes_ahead) = (Downloads::default(), AtomicU64::new(0));
-        let turns = Turns::new(inner.reads_at_once());
-        Self { index, inner, is_local, turns, cache, downloads, bytes_ahead, was_read }
+        let [turns, readers] = [inner.reads_at_once(); 2].map(Turns::new);
+        Self { index, inner, is_local, turns, readers, cache, downloads, bytes_ahead, was_read }
     }
 
     pub(super) fn file(self: &Arc<Self>, path: &AssetPath) -> Result<File> {
@@ -121,7 +123,7 @@ impl File {
             return Err(Error::new(ErrorKind::Unsupported, cause));
         };
         let (mut bytes, mut filled) = (ctx.buffer(chunks.size()).await?, 0);
-        chunks.want(0..chunks.size(), ctx);
+        chunks.want(0..chunks.size());
         while filled < bytes.len() {
             let piece = chunks.at(filled as u64, ctx).await?;
             bytes[filled..][..piece.len()].copy_from_slice(piece);

@@ -10,7 +10,8 @@ use hitchless_core::{AssetPath, Error, OpenFile, ReadContext, Result};
 use super::build::Build;
 use super::format::{Chunk, Hash, PACK_HEADER};
 use super::opening::unreadable;
-use super::span::{Span, diagnose};
+use super::span::diagnose;
+use super::window::Window;
 
 /// Chunks that follow each other in a pack are read together, up to this many bytes.
 const READ_AHEAD: u64 = 256 << 10;
@@ -19,8 +20,7 @@ pub(super) struct FormChunks {
     build: Arc<Build>,
     /// The number of each chunk, and the offset in the form at which it ends.
     chunks: Vec<(u32, u64)>,
-    /// The downloads that hold them, by their first chunks.
-    spans: Vec<Arc<Span>>,
+    window: Window,
     local: LocalPacks,
     /// One chunk, unpacked, and its number.
     plain: Vec<u8>,
@@ -94,7 +94,7 @@ impl FormChunks {
         Self {
             build: build.clone(),
             chunks: ends.collect(),
-            spans: Vec::new(),
+            window: Window::default(),
             local: LocalPacks::default(),
             plain: Vec::new(),
             unpacked: None,
@@ -104,18 +104,6 @@ impl FormChunks {
     /// The place in `chunks` of the one that holds `offset`.
     fn place_of(&self, offset: u64) -> usize {
         self.chunks.partition_point(|&(_, end)| end <= offset)
-    }
-
-    fn span_with(&self, chunk: u32) -> Option<&Arc<Span>> {
-        let before = &self.spans[..self.spans.partition_point(|span| span.chunks.start <= chunk)];
-        before.iter().rev().find(|span| span.chunks.contains(&chunk))
-    }
-
-    fn fetch(&mut self, places: Range<usize>, ctx: &ReadContext<'_>) {
-        let chunks = self.chunks[places].iter().map(|&(chunk, _)| chunk);
-        let wanted = chunks.filter(|&chunk| self.span_with(chunk).is_none()).collect();
-        self.spans.extend(self.build.downloads.fetch(&self.build, wanted, ctx));
-        self.spans.sort_by_key(|span| span.chunks.start);
     }
 
     /// Unpacks the chunk at `place` if its pack is at hand. False if that is not.
@@ -161,11 +149,10 @@ impl Chunks for FormChunks {
         self.chunks.last().map_or(0, |&(_, end)| end)
     }
 
-    fn want(&mut self, range: Range<u64>, ctx: &ReadContext<'_>) {
-        if !self.build.is_local && !range.is_empty() {
-            let end = self.place_of(range.end - 1) + 1;
-            self.fetch(self.place_of(range.start)..end.min(self.chunks.len()), ctx);
-        }
+    fn want(&mut self, range: Range<u64>) {
+        let end =
+            range.end.min(self.size()).checked_sub(1).map_or(0, |last| self.place_of(last) + 1);
+        self.window.want(self.place_of(range.start)..end);
     }
 
     fn at<'a>(
@@ -177,10 +164,7 @@ impl Chunks for FormChunks {
             let place = self.place_of(offset);
             if !self.unpack_local(place)? {
                 let number = self.chunks[place].0;
-                if self.span_with(number).is_none() {
-                    self.fetch(place..place + 1, ctx);
-                }
-                let span = self.span_with(number).cloned();
+                let span = self.window.span_at(&self.build, &self.chunks, place, ctx).await;
                 let span = span.ok_or_else(|| Error::malformed("a chunk lies in no pack"))?;
                 let stored = span.stored(&self.build, number, ctx).await?;
                 self.unpacked = None;

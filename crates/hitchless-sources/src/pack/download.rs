@@ -158,11 +158,13 @@ async fn fetch_into_cache(
         while under_way.len() < SPANS_AT_ONCE
             && let Some(run) = runs.next()
         {
-            under_way.push_back(Span::start(build, run, ctx));
+            under_way.push_back((bytes_of(&run), build.downloads.fetch(build, run.collect(), ctx)));
         }
-        let Some(span) = under_way.pop_front() else { return Ok(()) };
-        span.finish(build, ctx).await?;
-        done += bytes_of(&span.chunks);
+        let Some((bytes, spans)) = under_way.pop_front() else { return Ok(()) };
+        for span in spans {
+            span.finish(build, ctx).await?;
+        }
+        done += bytes;
         ctx.report_share(done as f64 / total as f64);
     }
 }

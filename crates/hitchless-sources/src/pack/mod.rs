@@ -8,6 +8,7 @@ pub mod format;
 mod opening;
 mod plan;
 mod span;
+mod window;
 
 use std::ops::Bound;
 use std::path::PathBuf;
@@ -50,6 +51,9 @@ impl PackSource {
 
     /// Keeps what it downloads in `folder`, up to `limit` bytes, and starts from that when the server
     /// cannot be reached. In a browser, `folder` names a cache of the page. Raw files are not kept.
+    ///
+    /// Builds can share a folder only if each lies directly on an `HttpSource`, at a URL that differs
+    /// in more than its query.
     #[must_use]
     pub fn with_cache(self, folder: impl Into<PathBuf>, limit: u64) -> Self {
         let cache = Cache::new(folder.into(), limit, &self.name);
@@ -90,7 +94,7 @@ impl Source for PackSource {
     async fn read(&self, path: &AssetPath, ctx: &ReadContext<'_>) -> Result<Bytes> {
         match self.opening.open(ctx).await? {
             Some(build) => build.file(path)?.read_source(ctx).await,
-            None => self.opening.inner.fetch(path, ctx).await,
+            None => self.opening.read_raw(path, ctx).await,
         }
     }
 
@@ -156,7 +160,7 @@ impl CookedSource for PackSource {
     ) -> BoxFuture<'a, Result<Content>> {
         Box::pin(async move {
             let Some(build) = self.opening.open(ctx).await? else {
-                return self.opening.inner.fetch(path, ctx).await.map(Content::Plain);
+                return self.opening.read_raw(path, ctx).await.map(Content::Plain);
             };
             let file = build.file(path)?;
             if build.index.record(file.main_record()).label == SOURCE_FORM {
@@ -175,7 +179,7 @@ impl CookedSource for PackSource {
         Box::pin(async move {
             match self.opening.open(ctx).await? {
                 Some(build) => download::download(build, paths, fetch, ctx).await,
-                None => Ok(Download::default()),
+                None => self.opening.take_doubt().map_or(Ok(Download::default()), Err),
             }
         })
     }

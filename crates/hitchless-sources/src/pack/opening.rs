@@ -18,7 +18,16 @@ pub(super) struct Opening {
     cache: Option<Arc<Cache>>,
     /// The build, or `None` for a source of raw files. A failure is not kept, so the next load tries again.
     found: OnceBox<Option<Arc<Build>>>,
+    /// What a server has said in place of the entry file. Hosts say all sorts of things of a missing
+    /// file, so raw files are tried, and the first that comes settles it.
+    doubt: Mutex<Option<Error>>,
     under_way: Mutex<Weak<SharedRead<()>>>,
+}
+
+enum Finding {
+    Build(Box<Build>),
+    RawFiles,
+    Doubt(Error),
 }
 
 fn entry_path() -> Result<AssetPath> {
@@ -31,6 +40,7 @@ impl Opening {
             inner,
             cache: cache.map(Arc::new),
             found: OnceBox::new(),
+            doubt: Mutex::default(),
             under_way: Mutex::default(),
         }
     }
@@ -52,15 +62,33 @@ impl Opening {
         entry_path().is_ok_and(|entry| self.inner.size_of(&entry).is_some())
     }
 
-    /// The build, or `None` if the source holds raw files.
+    /// The build, or `None` if the source holds raw files or may do so.
     pub(super) async fn open<'a>(
         self: &'a Arc<Self>,
         ctx: &ReadContext<'_>,
     ) -> Result<Option<&'a Arc<Build>>> {
-        if self.found.get().is_none() {
+        if self.found.get().is_none() && lock(&self.doubt).is_none() {
             self.join_or_start(ctx).wait(ctx).await?;
         }
         Ok(self.build())
+    }
+
+    /// Why it is not known whether there is a build. The next load asks the server again.
+    pub(super) fn take_doubt(&self) -> Option<Error> {
+        lock(&self.doubt).take().filter(|_| self.found.get().is_none())
+    }
+
+    /// Reads a file when no build was found.
+    pub(super) async fn read_raw(&self, path: &AssetPath, ctx: &ReadContext<'_>) -> Result<Bytes> {
+        let doubt = lock(&self.doubt).clone();
+        let read = self.inner.fetch(path, ctx).await;
+        let Some(doubt) = doubt.filter(|_| self.found.get().is_none()) else { return read };
+        match &read {
+            Ok(bytes) if !is_page(bytes) => drop(self.found.set(Box::new(None))),
+            _ => drop(self.take_doubt()),
+        }
+        // This host does say when a file is missing, and did not say so of the entry file.
+        read.map_err(|error| if error.kind() == ErrorKind::NotFound { doubt } else { error })
     }
 
     fn join_or_start(self: &Arc<Self>, ctx: &ReadContext<'_>) -> Arc<SharedRead<()>> {
@@ -70,7 +98,11 @@ impl Opening {
             let read = Arc::new(SharedRead::start(ctx, move |ctx| {
                 Box::pin(async move {
                     if this.found.get().is_none() {
-                        drop(this.found.set(Box::new(this.find(ctx).await?.map(Arc::new))));
+                        match this.find(ctx).await? {
+                            Finding::Build(it) => drop(this.found.set(Box::new(Some(it.into())))),
+                            Finding::RawFiles => drop(this.found.set(Box::new(None))),
+                            Finding::Doubt(error) => *lock(&this.doubt) = Some(error),
+                        }
                     }
                     Ok(())
                 })
@@ -80,24 +112,30 @@ impl Opening {
         })
     }
 
-    async fn find(&self, ctx: &ReadContext<'_>) -> Result<Option<Build>> {
+    async fn find(&self, ctx: &ReadContext<'_>) -> Result<Finding> {
         let is_local = self.has_entry_at_hand();
         let cache = self.cache.as_ref().filter(|_| !is_local);
         let latest = match self.inner.fetch(&entry_path()?, ctx).await {
-            // Some hosts answer every unknown path with a page.
-            Ok(bytes) if !is_local && bytes.trim_ascii_start().starts_with(b"<") => Ok(None),
-            Ok(bytes) => Ok(Some(Entry::parse(&bytes)?.indexes[0])),
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            Err(error) if may_be_absent(&error) => Ok(None),
-            Err(error) => Err(error),
+            Ok(bytes) => match Entry::parse(&bytes) {
+                Ok(entry) => Ok(entry.indexes[0]),
+                Err(error) if is_local || error.kind() != ErrorKind::Malformed => {
+                    return Err(error);
+                }
+                Err(error) => Err(Ok(Finding::Doubt(error))),
+            },
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Finding::RawFiles),
+            Err(error) if is_refusal(&error) => {
+                Err(Ok(Finding::Doubt(unreadable("file", ENTRY, &error))))
+            }
+            Err(error) => Err(Err(error)),
         };
         let kept = match cache {
             Some(cache) => kept_index(cache, ctx).await,
             None => None,
         };
         let index = match (latest, kept) {
-            (Ok(Some(latest)), Some((hash, index))) if hash == latest => index,
-            (Ok(Some(latest)), _) => {
+            (Ok(latest), Some((hash, index))) if hash == latest => index,
+            (Ok(latest), _) => {
                 let index = self.read_index(latest, ctx).await?;
                 if let Some(cache) = cache {
                     cache.keep_index(latest, index.bytes(), ctx).await;
@@ -105,14 +143,18 @@ impl Opening {
                 index
             }
             // The server cannot be reached, or a hotel's login page answers in its place.
-            (Ok(None) | Err(_), Some((_, index))) => index,
-            (Ok(None), None) => return Ok(None),
-            (Err(error), None) => return Err(error),
+            (Err(_), Some((_, index))) => index,
+            (Err(without_a_cache), None) => return without_a_cache,
         };
         if let Some(cache) = cache {
             cache.refresh(ctx).await;
         }
-        Ok(Some(Build::new(index, self.inner.clone(), is_local, cache.cloned())))
+        Ok(Finding::Build(Box::new(Build::new(
+            index,
+            self.inner.clone(),
+            is_local,
+            cache.cloned(),
+        ))))
     }
 
     async fn read_index(&self, hash: Hash, ctx: &ReadContext<'_>) -> Result<Index> {
@@ -140,11 +182,16 @@ async fn checked_index(bytes: Bytes, hash: Hash, ctx: &ReadContext<'_>) -> Resul
     Ok(index)
 }
 
-/// Whether a server has answered as some do for a missing file.
+/// Whether it looks like a web page, with which a login or a host may answer any path.
+fn is_page(bytes: &[u8]) -> bool {
+    bytes.trim_ascii_start().starts_with(b"<")
+}
+
+/// Whether a server was reached, and has answered with an error.
 #[allow(unused_variables, reason = "without HTTP")]
-fn may_be_absent(error: &Error) -> bool {
+fn is_refusal(error: &Error) -> bool {
     #[cfg(feature = "http")]
-    return crate::http::may_be_missing(error);
+    return crate::http::is_refusal(error);
     #[cfg(not(feature = "http"))]
     return false;
 }

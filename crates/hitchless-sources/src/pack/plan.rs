@@ -9,7 +9,7 @@ use hitchless_core::__private::lock;
 use hitchless_core::ReadContext;
 
 use super::build::Build;
-use super::span::{Piece, Span, range_of};
+use super::span::{Piece, Span, WholePack, range_of, start_whole};
 
 /// A gap of this many bytes costs less than a request's headers and its share of a round trip.
 const FREE_GAP: u64 = 4096;
@@ -23,6 +23,8 @@ const RECENT_PACKS: usize = 4;
 pub(super) struct Downloads {
     /// By their first chunks. A span lives as long as a reader, or a load that fetches ahead, holds it.
     spans: Mutex<BTreeMap<u32, Weak<Span>>>,
+    /// By their numbers, while a span waits for them.
+    whole_packs: Mutex<BTreeMap<u32, Weak<WholePack>>>,
     needs_whole_packs: AtomicBool,
     recent: Mutex<VecDeque<Arc<Piece>>>,
 }
@@ -42,6 +44,22 @@ impl Downloads {
 
     pub(super) fn recent_pack(&self, pack: u32) -> Option<Arc<Piece>> {
         lock(&self.recent).iter().find(|piece| piece.pack == pack).cloned()
+    }
+
+    /// The read of a whole pack that is under way, or a new one.
+    pub(super) fn whole_pack(
+        &self,
+        build: &Arc<Build>,
+        pack: u32,
+        ctx: &ReadContext<'_>,
+    ) -> Arc<WholePack> {
+        let mut all = lock(&self.whole_packs);
+        let shared = all.entry(pack).or_default();
+        shared.upgrade().filter(|read| read.is_of_use_to(ctx)).unwrap_or_else(|| {
+            let read = Arc::new(start_whole(build, pack, ctx));
+            *shared = Arc::downgrade(&read);
+            read
+        })
     }
 
     /// Spans that hold all of `chunks`. It starts those that are not under way.

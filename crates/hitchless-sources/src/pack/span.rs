@@ -17,6 +17,8 @@ pub(super) struct Span {
     read: SharedRead<Arc<Piece>>,
 }
 
+pub(super) type WholePack = SharedRead<Arc<Piece>>;
+
 /// Bytes of a pack, whose chunks have been checked.
 pub(super) struct Piece {
     pub(super) pack: u32,
@@ -112,7 +114,7 @@ impl Span {
     }
 }
 
-async fn get(build: &Build, chunks: Range<u32>, ctx: &ReadContext<'_>) -> Result<Arc<Piece>> {
+async fn get(build: &Arc<Build>, chunks: Range<u32>, ctx: &ReadContext<'_>) -> Result<Arc<Piece>> {
     let (number, range) = (build.index.chunk(chunks.start).pack, range_of(build, &chunks));
     let pack = build.index.pack(number);
     if let Some(piece) = build.downloads.recent_pack(number) {
@@ -128,32 +130,48 @@ async fn get(build: &Build, chunks: Range<u32>, ctx: &ReadContext<'_>) -> Result
         cache.remove(pack.hash, range.clone(), ctx).await;
     }
 
-    let (_turn, name) = (ctx.take_turn(&build.turns).await, pack.hash.pack_path());
-    let (path, fault) = (AssetPath::new(&name)?, |error: Error| unreadable("pack", &name, &error));
-    let mut whole = None;
+    let _turn = ctx.take_turn(&build.turns).await;
+    if let Some(piece) = build.downloads.recent_pack(number) {
+        return Ok(piece);
+    }
     if !build.downloads.needs_whole_packs() {
-        let bytes = build.inner.fetch_range(&path, range.clone(), ctx).await.map_err(fault)?;
+        let name = pack.hash.pack_path();
+        let bytes = build.inner.fetch_range(&AssetPath::new(&name)?, range.clone(), ctx).await;
+        let bytes = bytes.map_err(|error| unreadable("pack", &name, &error))?;
         if bytes.len() == pack.size as usize {
-            whole = Some(bytes);
-        } else {
-            let piece = Piece::check(build, chunks, (range.start, bytes), ctx).await;
-            if piece.damaged.is_empty() && piece.bytes.len() as u64 == range.end - range.start {
-                keep(build, pack, &piece, ctx).await;
-                return Ok(Arc::new(piece));
-            }
+            return Ok(take_whole(build, number, bytes, ctx).await);
+        }
+        let piece = Piece::check(build, chunks, (range.start, bytes), ctx).await;
+        if piece.damaged.is_empty() && piece.bytes.len() as u64 == range.end - range.start {
+            keep(build, pack, &piece, ctx).await;
+            return Ok(Arc::new(piece));
         }
     }
     // Either the pack is damaged, or the host's ranges are.
-    let whole = match whole {
-        Some(whole) => whole,
-        None => build.inner.fetch(&path, ctx).await.map_err(fault)?,
-    };
-    let piece = Arc::new(Piece::check(build, build.index.chunks_in(number), (0, whole), ctx).await);
+    build.downloads.whole_pack(build, number, ctx).wait(ctx).await.cloned()
+}
+
+/// Starts to read all of a pack, without asking for a range.
+pub(super) fn start_whole(build: &Arc<Build>, number: u32, ctx: &ReadContext<'_>) -> WholePack {
+    let build = build.clone();
+    SharedRead::start(ctx, move |ctx| {
+        Box::pin(async move {
+            let name = build.index.pack(number).hash.pack_path();
+            let bytes = build.inner.fetch(&AssetPath::new(&name)?, ctx).await;
+            let bytes = bytes.map_err(|error| unreadable("pack", &name, &error))?;
+            Ok(take_whole(&build, number, bytes, ctx).await)
+        })
+    })
+}
+
+/// Checks a pack that has come whole, and keeps it if it is sound.
+async fn take_whole(build: &Build, number: u32, bytes: Bytes, ctx: &ReadContext<'_>) -> Arc<Piece> {
+    let piece = Arc::new(Piece::check(build, build.index.chunks_in(number), (0, bytes), ctx).await);
     if piece.damaged.is_empty() {
         build.downloads.note_whole_pack(&piece);
-        keep(build, pack, &piece, ctx).await;
+        keep(build, build.index.pack(number), &piece, ctx).await;
     }
-    Ok(piece)
+    piece
 }
 
 async fn keep(build: &Build, pack: Pack, piece: &Piece, ctx: &ReadContext<'_>) {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use hitchless_core::WholeTexture;
 
-use super::device::scoped;
+use super::device::{is_lost, scoped};
 use super::texture::WgpuTexture;
 use super::{bridge, wgpu};
 
@@ -103,7 +103,8 @@ pub(super) fn upload(
     batch: &[WholeTexture<'_, WgpuTexture>],
 ) -> bool {
     let (levels, size) = lay_out(batch);
-    let Some(staging) = buffers.take(device, size as u64) else { return false };
+    let staging = buffers.take(device, size as u64).filter(|_| !is_lost(device));
+    let Some(staging) = staging else { return false };
     let Some(mut view) = bridge::mapped_mut(&staging) else { return false };
     for level in &levels {
         for (index, row) in level.data.chunks(level.row_bytes).enumerate() {

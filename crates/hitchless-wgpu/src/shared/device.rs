@@ -38,6 +38,19 @@ pub(super) fn scoped<T>(device: &wgpu::Device, call: impl FnOnce() -> T) -> Resu
     Err(Error::new(ErrorKind::Upload, format_args!("wgpu: {line}")))
 }
 
+/// Whether the device was lost by now. Its new buffers are then invalid with no error, and wgpu 29 panics
+/// when the memory of such a buffer, or of one that the loss has freed, is asked for.
+#[cfg(not(target_family = "wasm"))]
+pub(super) fn is_lost(device: &wgpu::Device) -> bool {
+    let descriptor = wgpu::BufferDescriptor {
+        label: Some("hitchless probe"),
+        size: 0,
+        usage: wgpu::BufferUsages::MAP_WRITE,
+        mapped_at_creation: true,
+    };
+    scoped(device, || device.create_buffer(&descriptor).unmap()).is_err()
+}
+
 /// `always`, and each flag of `table` whose usage is wanted.
 pub(super) fn flags<F: BitOr<Output = F> + Copy>(
     wanted: Usage,

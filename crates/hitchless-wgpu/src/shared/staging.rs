@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use hitchless_core::__private::{StagedRows, Staging, StagingFactory, lock};
 use hitchless_core::TextureRegion;
 
-use super::device::scoped;
+use super::device::{is_lost, scoped};
 use super::texture::WgpuTexture;
 use super::{bridge, wgpu};
 
@@ -47,6 +47,7 @@ struct Lease {
 }
 
 struct Filled {
+    device: wgpu::Device,
     /// Until the worker has finished.
     view: Option<wgpu::BufferViewMut>,
     lease: Arc<Lease>,
@@ -61,7 +62,8 @@ impl Staging for Filled {
 
     fn finish(&mut self) {
         self.view = None;
-        self.lease.buffer.unmap();
+        // A lost device shows in the copy, where it has an asset to fail.
+        drop(scoped(&self.device, || self.lease.buffer.unmap()));
     }
 }
 
@@ -95,8 +97,12 @@ impl Copier {
             let spare = lock(&spares).take(descriptor.size);
             let buffer =
                 spare.or_else(|| scoped(&device, || device.create_buffer(&descriptor)).ok())?;
+            if is_lost(&device) {
+                return None;
+            }
             let view = Some(bridge::mapped_mut(&buffer)?);
-            Some(Box::new(Filled { view, lease: Arc::new(Lease { buffer, home: home.clone() }) }))
+            let lease = Arc::new(Lease { buffer, home: home.clone() });
+            Some(Box::new(Filled { device: device.clone(), view, lease }))
         })
     }
 

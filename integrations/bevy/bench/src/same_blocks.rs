@@ -28,7 +28,8 @@ impl Loader for FormLoader {
     }
 
     async fn load(&self, ctx: &LoadContext, label: &String) -> hitchless::Result<Form> {
-        let file = ctx.cooked().await?.ok_or_else(|| hitchless::Error::malformed("it is not cooked"))?;
+        let file =
+            ctx.cooked().await?.ok_or_else(|| hitchless::Error::malformed("it is not cooked"))?;
         FormReader::open(ctx, &*file, label).await?.read_all().await.map(Form)
     }
 }
@@ -38,7 +39,8 @@ fn split(path: &Path) -> Result<(Value, Vec<u8>), Box<dyn Error>> {
     let file = fs::read(path)?;
     if !file.starts_with(b"glTF") {
         let json: Value = serde_json::from_slice(&file)?;
-        let buffer = fs::read(path.with_file_name(json["buffers"][0]["uri"].as_str().ok_or("no buffer")?))?;
+        let buffer =
+            fs::read(path.with_file_name(json["buffers"][0]["uri"].as_str().ok_or("no buffer")?))?;
         return Ok((json, buffer));
     }
     let end = 20 + u32::from_le_bytes(file[12..16].try_into()?) as usize;
@@ -46,7 +48,12 @@ fn split(path: &Path) -> Result<(Value, Vec<u8>), Box<dyn Error>> {
 }
 
 /// Each model keeps its path below `out`. Bevy tells glTF from GLB by the content.
-pub(crate) fn write(corpus: &Path, build: &Path, paths: &[String], out: &Path) -> Result<(), Box<dyn Error>> {
+pub(crate) fn write(
+    corpus: &Path,
+    build: &Path,
+    paths: &[String],
+    out: &Path,
+) -> Result<(), Box<dyn Error>> {
     let streamer = hitchless::from_folder(build).loader(FormLoader).build();
     for path in paths {
         let model = streamer.assets().load::<Model>(path).wait()?;
@@ -58,7 +65,8 @@ pub(crate) fn write(corpus: &Path, build: &Path, paths: &[String], out: &Path) -
             let number = textures(&model).iter().position(|other| other.id() == texture.id());
             let prefix = part.and(number).map(picture_prefix).unwrap_or_default();
             let label = Meaning::of(settings).label(&prefix);
-            let form = streamer.assets().request::<Form>(file.as_str()).settings(label).load().wait();
+            let form =
+                streamer.assets().request::<Form>(file.as_str()).settings(label).load().wait();
             // A picture that stayed lossless is as it was.
             let (name, bytes) = match form {
                 Ok(form) => (format!("{index}.ktx2"), form.0.to_vec()),

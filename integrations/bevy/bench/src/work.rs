@@ -34,8 +34,15 @@ pub(crate) enum Work {
 }
 
 impl Work {
-    pub(crate) const ALL: [Self; 7] =
-        [Self::Heavy, Self::Cooked, Self::Pictures, Self::Entities, Self::SmallFiles, Self::Urgent, Self::Cancel];
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Heavy,
+        Self::Cooked,
+        Self::Pictures,
+        Self::Entities,
+        Self::SmallFiles,
+        Self::Urgent,
+        Self::Cancel,
+    ];
 
     pub(crate) fn title(self) -> &'static str {
         match self {
@@ -68,7 +75,12 @@ impl Work {
         let paths = self.paths().into_iter().chain((self == Self::Urgent).then(|| URGENT.into()));
         let folders: BTreeSet<_> =
             paths.filter_map(|it| Some(root.join(it).parent()?.to_owned())).collect();
-        let files = folders.into_iter().chain([root.join("packs")]).flat_map(std::fs::read_dir).flatten().flatten();
+        let files = folders
+            .into_iter()
+            .chain([root.join("packs")])
+            .flat_map(std::fs::read_dir)
+            .flatten()
+            .flatten();
         files.for_each(|file| drop(std::fs::read(file.path())));
     }
 

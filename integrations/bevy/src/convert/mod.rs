@@ -9,8 +9,7 @@ mod staged;
 use std::sync::Arc;
 
 use hitchless::{
-    LoadContext, Loader, Model, ModelSettings, Result, Terrain, TerrainLoader,
-    TerrainSettings,
+    LoadContext, Loader, Model, ModelSettings, Result, Terrain, TerrainLoader, TerrainSettings,
 };
 
 pub(crate) use self::blueprint::{Blueprint, Part, Slot};

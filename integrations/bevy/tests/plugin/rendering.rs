@@ -90,6 +90,28 @@ fn an_image_goes_up_in_slices_and_comes_down_again_with_pipelined_rendering_on_o
     }
 }
 
+#[test]
+fn a_cooked_build_gives_blocks_and_a_model_whose_hidden_node_stays_hidden() {
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../crates/hitchless/tests/stored");
+    let mut game = rendering_game(&stored.join("pack-1"), true);
+    let crane = game.load(StreamedScene::new("crane.glb"));
+    game.frames(2);
+    assert_eq!(game.heard(crane), ["loaded with 0 problems"]);
+
+    let world = game.world();
+    let mut materials = world.query::<&MeshMaterial3d<StandardMaterial>>();
+    let material = materials.iter(world).next().unwrap();
+    let material = world.resource::<Assets<StandardMaterial>>().get(material).unwrap();
+    let color =
+        world.resource::<Assets<Image>>().get(material.base_color_texture.as_ref().unwrap());
+    assert_eq!(color.unwrap().texture_descriptor.format, TextureFormat::Bc7RgbaUnormSrgb);
+
+    let arm = game.find("arm").unwrap();
+    let world = game.world();
+    let is_hidden = |it: &Entity| !world.get::<InheritedVisibility>(*it).unwrap().get();
+    assert_eq!(world.get::<Children>(arm).unwrap().iter().filter(is_hidden).count(), 1);
+}
+
 /// Points the camera at all that is there, and poses it a third of a second into its first animation.
 fn stage(game: &mut Game, camera: Entity, clip: Option<Handle<AnimationClip>>) {
     game.frames(2);

@@ -154,3 +154,65 @@ fn a_cook_mends_a_damaged_pack_and_keeps_out_of_its_own_folder() {
         );
     }
 }
+
+#[test]
+fn a_folder_of_content_is_refused_as_the_place_of_a_build() {
+    let project = Project::of(&[("data/items.json", b"[]")]);
+    let failure = Cook::new(project.root(), project.root().join("data")).run(["."]).unwrap_err();
+    assert!(failure.to_string().contains("items.json"), "{failure}");
+    assert_eq!(project.cook().files.len(), 1);
+}
+
+#[test]
+fn a_missing_file_that_appears_in_another_letter_case_is_cooked_in_once() {
+    let model = b"mtllib a.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3";
+    let project = Project::of(&[("a.obj", model)]);
+    let cooked_files = || project.cooker().run(["a.obj"]).unwrap().cooked_files;
+    assert_eq!(cooked_files(), 1);
+    project.write("A.MTL", "newmtl m\nKd 1 0 0");
+    assert_eq!([cooked_files(), cooked_files()], [1, 0]);
+}
+
+#[test]
+fn one_scene_brings_the_loading_scene_and_a_warning_of_the_start_scene() {
+    let settings = b"start_scene = 'menu.scene.json'\nloading_scene = 'wait.scene.json'";
+    let project = Project::of(&[("hitchless.toml", settings)]);
+    ["a", "menu", "wait"].iter().for_each(|it| project.write(&format!("{it}.scene.json"), "{}"));
+    let report = project.cooker().run(["a.scene.json"]).unwrap();
+    assert!(report.files.iter().any(|(path, _)| path == "wait.scene.json"));
+    assert!(matches!(&report.warnings[..], [it] if it.contains("menu.scene.json")), "{report:?}");
+}
+
+#[test]
+#[cfg(unix)]
+fn skip_takes_any_spelling_and_files_that_cannot_be_read() {
+    let project = Project::of(&[("a.dat", b"a"), ("É.txt", b""), ("de\u{301}cor/b.dat", b"")]);
+    project.write("back\\slash.psd", "");
+    std::os::unix::fs::symlink("gone", project.root().join("link.psd")).unwrap();
+    let failure = project.cooker().run(["."]).unwrap_err();
+    assert!(failure.errors.len() == 2 && failure.to_string().contains("backslash"), "{failure}");
+    project.write(
+        "hitchless.toml",
+        "[[cook]]\nfiles = ['*.psd', 'é.txt']\nskip = true\n[[cook]]\nfiles = 'décor'\nskip = true",
+    );
+    let report = project.cook();
+    assert!(report.files.len() == 2 && report.warnings.is_empty(), "{report:?}");
+}
+
+#[test]
+fn damage_to_earlier_builds_is_told_once_and_stops_no_cook_or_prune() {
+    let project = Project::of(&[]);
+    let cook = |text: &str| {
+        project.write("a.dat", text);
+        project.cook()
+    };
+    cook("first");
+    std::fs::remove_dir_all(project.build().join("packs")).unwrap();
+    let second = cook("second");
+    assert_eq!((second.warnings.len(), cook("third").warnings.len()), (1, 0));
+    std::fs::remove_file(project.build().join(format!("indexes/{}.hlindex", second.build)))
+        .unwrap();
+    assert_eq!(hitchless_cook::prune(project.build(), 3).unwrap().kept_builds, 1);
+    std::fs::write(project.build().join("hitchless.build"), "").unwrap();
+    assert_eq!((cook("fourth").warnings.len(), cook("fourth").warnings.len()), (1, 0));
+}

@@ -121,7 +121,8 @@ fn a_scene_brings_all_that_it_names_and_is_built_as_from_text() {
             named,
             height,
             assets.load::<Vec<u8>>("save.dat").wait().unwrap(),
-            load.warnings(),
+            // The model's own paths were set right by the cooker.
+            load.warnings()[0].clone(),
         )
     });
     assert!(raw == cooked && raw.0.len() == 6, "{:?}\n{:?}", (raw.0, raw.4), (cooked.0, cooked.4));

@@ -225,3 +225,17 @@ fn a_load_that_is_dropped_at_any_frame_leaves_nothing_on_the_gpu() {
         assert_eq!(streamer.stats().gpu_bytes, 0);
     }
 }
+
+#[test]
+fn an_opaque_picture_stays_exact_if_any_of_its_uses_has_the_nearest_filter() {
+    let sharp = Gltf::textured("a.png")
+        .set("/materials/0/alphaMode", "BLEND")
+        .set("/textures/0/sampler", 0)
+        .set("/samplers", serde_json::json!([{"magFilter": 9728}]));
+    let project = Project::of(&[
+        ("a.glb", &Gltf::textured("a.png").glb()),
+        ("b.glb", &sharp.glb()),
+        ("a.png", &photo(1, 64, 64)),
+    ]);
+    assert_eq!(project.cook().pictures.len(), 0);
+}

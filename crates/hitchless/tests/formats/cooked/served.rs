@@ -216,9 +216,9 @@ fn a_cancelled_load_hangs_up_unless_another_shares_its_request() {
 
 #[test]
 fn a_server_of_raw_files_is_read_as_it_is_whatever_it_says_of_a_missing_one() {
-    for (status, body) in
-        [("404 Not Found", ""), ("403 Forbidden", ""), ("200 OK", "<!doctype html>")]
-    {
+    let refusals = ["404 Not Found", "403 Forbidden", "400 Bad", "401 Who", "500 Oops"];
+    let pages = [("200 OK", "<!doctype html>"), ("200 OK", "Not here")];
+    for (status, body) in refusals.map(|status| (status, "")).into_iter().chain(pages) {
         let server = Server::new(move |_, head, to| match head.contains("a.dat") {
             true => send_whole(to, "200 OK", b"raw"),
             false => send_whole(to, status, body.as_bytes()),
@@ -226,4 +226,141 @@ fn a_server_of_raw_files_is_read_as_it_is_whatever_it_says_of_a_missing_one() {
         let streamer = player(&Project::of(&[]), &server, 0);
         assert_eq!(*streamer.assets().load::<Vec<u8>>("a.dat").wait().unwrap(), b"raw");
     }
+}
+
+#[test]
+fn a_build_is_found_after_a_login_page_or_a_refusal_at_the_start() {
+    let project = deep_game();
+    for (status, body, answers) in [("200 OK", "<html>", 2), ("403 No", "", 2), ("503 Busy", "", 1)]
+    {
+        let build = project.build();
+        let server = Server::new(move |number, head, to| match number < answers {
+            true => send_whole(to, status, body.as_bytes()),
+            false => send_file(to, head, &build),
+        });
+        let streamer = player(&project, &server, 0);
+        let error = load(&streamer, "b.scene.json").unwrap_err();
+        assert!(answers > 1 || error.cause().contains("hitchless.build"), "{error}");
+        load(&streamer, "b.scene.json").expect(status);
+    }
+}
+
+fn below_local_files(server: &Server) -> Streamer {
+    let options = HttpOptions::default().with_retries(0, Duration::ZERO);
+    let (local, web) = (MemorySource::new(), HttpSource::with_options(&server.url, options));
+    (0..3).for_each(|n| local.insert(&format!("local {n}.dat"), vec![n]).unwrap());
+    let source = OverlaySource::new().with(PackSource::new(web.unwrap())).with(local);
+    reading_bytes(builder().source(source)).build()
+}
+
+#[test]
+fn local_files_wait_only_once_for_a_server_that_cannot_be_reached() {
+    let server = Server::new(|_, _, _| {});
+    let streamer = below_local_files(&server);
+    for n in 0..3 {
+        streamer.assets().load::<Vec<u8>>(&format!("local {n}.dat")).wait().unwrap();
+    }
+    assert_eq!(server.requests().len(), 1);
+}
+
+/// A build of `count` files of noise, each named by its number.
+fn noisy_game(count: u64, len: usize) -> Project {
+    let project = Project::of(&[]);
+    (0..count).for_each(|n| project.write(&format!("{n}.dat"), noise(n, len)));
+    project.cook();
+    project
+}
+
+/// A server that answers no range until the sender is dropped.
+fn stalling(project: &Project) -> (Server, std::sync::mpsc::Sender<()>) {
+    let (build, (gate, opened)) = (project.build(), std::sync::mpsc::channel());
+    let opened = std::sync::Mutex::new(opened);
+    let server = Server::new(move |_, head, to| {
+        if head.contains("range:") {
+            _ = opened.lock().unwrap().recv();
+        }
+        send_file(to, head, &build);
+    });
+    (server, gate)
+}
+
+#[test]
+fn stalled_downloads_hold_up_no_local_file() {
+    let project = noisy_game(40, 10_000);
+    let (server, _gate) = stalling(&project);
+    let mut streamer = below_local_files(&server);
+    let remote = streamer.assets().preload((0..40).map(|n| format!("{n}.dat")));
+    pump_until(&mut streamer, |_| server.requests().len() >= 2 + 16);
+    let local = streamer.assets().load::<Vec<u8>>("local 0.dat");
+    pump_until(&mut streamer, |_| local.get().is_some());
+    assert_eq!(remote.problems(), []);
+}
+
+#[test]
+fn a_load_shares_the_request_of_a_download() {
+    let project = noisy_game(1, 10_000);
+    let (server, gate) = stalling(&project);
+    let mut streamer = player(&project, &server, 1 << 30);
+    let download = streamer.assets().download(["0.dat"]);
+    pump_until(&mut streamer, |_| server.requests().len() == 3);
+    let file = streamer.assets().load_any("0.dat");
+    pump_until(&mut streamer, |_| file.file_bytes() > 0);
+    drop(gate);
+    assert!(download.wait().is_ok() && file.wait().is_ok());
+    assert_eq!(server.requests().len(), 3);
+}
+
+#[test]
+fn a_large_file_is_asked_for_only_a_little_ahead_of_its_reader() {
+    let project = noisy_game(1, 24 << 20);
+    let (server, gate) = stalling(&project);
+    let mut streamer = player(&project, &server, 0);
+    let file = streamer.assets().load::<Vec<u8>>("0.dat");
+    pump_until(&mut streamer, |_| server.requests().len() > 3);
+    // Time for any further request to arrive.
+    streamer.assets().download_size(["0.dat"]).wait().unwrap();
+    assert!(server.requests().len() <= 2 + 3, "{:?}", server.requests());
+    drop(gate);
+    assert!(*file.wait().unwrap() == noise(0, 24 << 20));
+}
+
+#[test]
+fn loads_that_fail_on_one_pack_share_its_download() {
+    let project = noisy_game(8, 10_000);
+    let (build, (gate, opened)) = (project.build(), std::sync::mpsc::channel::<()>());
+    let opened = std::sync::Mutex::new(opened);
+    let server = Server::new(move |_, head, to| match head.contains("hlpack") {
+        true if head.contains("range:") => send_whole(to, "206 Partial", b"cut"),
+        true => _ = opened.lock().unwrap().recv(),
+        false => send_file(to, head, &build),
+    });
+    let mut streamer = player(&project, &server, 0);
+    let mut files = Vec::new();
+    for n in 0..8 {
+        files.push(streamer.assets().load_any(&format!("{n}.dat")));
+        let ranges = || server.requests().iter().filter(|head| head.contains("range:")).count();
+        pump_until(&mut streamer, |_| ranges() > n);
+    }
+    let whole = server.requests().len() - 2 - 8;
+    drop(gate);
+    assert!(whole <= 1 && files.iter().all(|file| file.wait().is_err()), "{whole}");
+}
+
+#[test]
+fn a_texture_larger_than_what_is_fetched_ahead_comes_only_once() {
+    let picture = crate::fixtures::png(2048, 2048, |x, y| {
+        fastrand::Rng::with_seed((y << 16 | x).into()).u32(..).to_le_bytes()
+    });
+    let settings = b"[[cook]]\nfiles = '*'\nlossless = true";
+    let model = Gltf::textured("a.png").set("/materials/0/alphaMode", "MASK");
+    let project =
+        Project::of(&[("a.png", &picture), ("a.glb", &model.glb()), ("hitchless.toml", settings)]);
+    let (size, server) = (project.cook().build_bytes, serve(&project));
+    player(&project, &server, 0).assets().load::<Texture>("a.png").wait().unwrap();
+    let length = |head: &String| {
+        let (first, last) = head.split_once("bytes=")?.1.lines().next()?.split_once('-')?;
+        Some(last.parse::<u64>().ok()? + 1 - first.parse::<u64>().ok()?)
+    };
+    let asked: u64 = server.requests().iter().filter_map(length).sum();
+    assert!(size > 20 << 20 && (size * 9 / 10..size).contains(&asked), "{asked} of {size}");
 }
