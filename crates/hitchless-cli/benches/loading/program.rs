@@ -33,14 +33,14 @@ impl Run {
     }
 
     pub(crate) fn with_variables(root: &Path, args: &[&str], variables: &[(&str, &str)]) -> Self {
-        Self::run(env!("CARGO_BIN_EXE_hitchless").as_ref(), root, args, variables)
+        Self::start(env!("CARGO_BIN_EXE_hitchless").as_ref(), root, args, variables)
     }
 
     pub(crate) fn of_program(program: &Path, root: &Path, args: &[&str]) -> Self {
-        Self::run(program, root, args, &[])
+        Self::start(program, root, args, &[])
     }
 
-    fn run(program: &Path, root: &Path, args: &[&str], variables: &[(&str, &str)]) -> Self {
+    fn start(program: &Path, root: &Path, args: &[&str], variables: &[(&str, &str)]) -> Self {
         let mut command = Command::new(if cfg!(unix) { Path::new("sh") } else { program });
         if cfg!(unix) {
             command.args(["-c", "ulimit -n 64 && exec \"$0\" \"$@\""]).arg(program);

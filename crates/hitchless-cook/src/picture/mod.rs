@@ -100,7 +100,8 @@ impl Picture<'_> {
         for meaning in [Meaning::Color, Meaning::Coverage] {
             let label = meaning.label(self.prefix);
             let is_taken = outcome.forms.iter().any(|form| form.label == label);
-            if !is_taken && !(is_unknown && meaning == Meaning::Coverage) {
+            let stays_exact = is_unknown && meaning == Meaning::Coverage;
+            if !is_taken && !stays_exact {
                 let forms = opaque_colour.iter().flatten();
                 outcome.forms.extend(forms.map(|form| Form {
                     label: label.clone(),
