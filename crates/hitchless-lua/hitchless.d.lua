@@ -74,6 +74,8 @@ ResourceProgress = {}
 ---@field setPriority fun(group: integer, priority: Priority) Raises or lowers the priority of the load of this group.
 ---@field setLoadingScene fun(scene: Scene?)
 ---@field loadingDelay number In seconds.
+---@field waitForZones boolean Whether the loading screen waits for the zones around the viewers. True at first.
+---@field getZoneProgress fun(x: number, y: number, z: number): number, integer 1 once all there have ended; how many failed.
 ---@field loading boolean Read-only.
 ---@field loadingProgress number Read-only.
 ---@field currentScene string? Read-only.

@@ -351,6 +351,10 @@ public:
         return detail::get<hl_zone>(hl_add_zone, handle_, &options);
     }
     void remove_zone(hl_zone zone) const { check(hl_remove_zone(handle_, zone)); }
+    hl_zone_progress zone_progress(float x, float y, float z) const {
+        return detail::get<hl_zone_progress>(hl_get_zone_progress, handle_, x, y, z);
+    }
+    void set_wait_for_zones(bool wait) const { check(hl_set_wait_for_zones(handle_, wait)); }
     void set_viewers(const std::vector<hl_viewer>& viewers) const {
         check(hl_set_viewers(handle_, viewers.data(), viewers.size()));
     }

@@ -22,6 +22,7 @@ mod source;
 mod streamer;
 mod table;
 mod uploader;
+mod zones;
 
 #[test]
 fn the_header_is_not_stale() {

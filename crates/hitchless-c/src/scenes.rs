@@ -1,17 +1,15 @@
-//! Scene loads, the loading screen, preloading and zones.
+//! Scene loads, the loading screen and preloading.
 
 use std::ffi::c_char;
 use std::time::Duration;
 
-use hitchless::scene::{
-    EntityId, Group, LoadOptions, SceneLoad, Scenes, Stage, StreamingZone, Transform, Viewer,
-};
+use hitchless::scene::{EntityId, Group, LoadOptions, SceneLoad, Scenes, Stage, Transform};
 use hitchless::{Budget, Priority};
 
 use crate::assets::lines;
 use crate::boundary::*;
 use crate::content::hl_transform;
-use crate::handles::{hl_scene_load, hl_streamer, hl_zone};
+use crate::handles::{hl_scene_load, hl_streamer};
 use crate::streamer::Engine;
 use crate::table;
 
@@ -108,30 +106,6 @@ pub struct hl_scene_state {
 }
 
 impl Sized32 for hl_scene_state {}
-
-/// A scene that is there while a viewer is near.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct hl_zone_options {
-    pub size: u32,
-    pub scene: *const c_char,
-    /// The least and the greatest corner.
-    pub bounds: [[f32; 3]; 2],
-    pub load_distance: f32,
-    /// 0 for a quarter more.
-    pub unload_distance: f32,
-}
-
-impl Sized32 for hl_zone_options {}
-
-/// Someone for whom zones are loaded.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct hl_viewer {
-    pub position: [f32; 3],
-    /// In metres a second.
-    pub velocity: [f32; 3],
-}
 
 fn start(
     Engine { scenes, host, .. }: &mut Engine,
@@ -404,64 +378,6 @@ pub unsafe extern "C" fn hl_scene_loader_begin(
                     ),
                 })
             })
-        })
-    })
-}
-
-/// Adds a zone, which lasts until hl_remove_zone. Engine thread.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_add_zone(
-    streamer: hl_streamer,
-    options: *const hl_zone_options,
-    out: *mut hl_zone,
-) -> hl_status {
-    call(|| {
-        put(out, || {
-            streamer.with_engine(|Engine { scenes, zones, .. }| {
-                let (it, id) = (options.options("options")?, table::new_id());
-                let zone = StreamingZone::new(it.scene.text("scene")?, it.bounds, it.load_distance);
-                zones.insert(
-                    id,
-                    scenes.add_zone(if it.unload_distance > 0.0 {
-                        zone.with_unload_distance(it.unload_distance)
-                    } else {
-                        zone
-                    }),
-                );
-                Ok(hl_zone { id })
-            })
-        })
-    })
-}
-
-/// Removes a zone, and takes its scene out. Engine thread.
-#[unsafe(no_mangle)]
-pub extern "C" fn hl_remove_zone(streamer: hl_streamer, zone: hl_zone) -> hl_status {
-    call(|| {
-        streamer.with_engine(|Engine { scenes, zones, .. }| {
-            zones
-                .remove(&zone.id)
-                .map(|it| scenes.remove_zone(it))
-                .ok_or_else(|| table::stale(zone.id))
-        })
-    })
-}
-
-/// Says where the viewers are now. Engine thread.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_set_viewers(
-    streamer: hl_streamer,
-    viewers: *const hl_viewer,
-    count: usize,
-) -> hl_status {
-    call(|| {
-        streamer.with_engine(|Engine { scenes, .. }| {
-            let all =
-                viewers.slice(count, "viewers")?.iter().map(|&hl_viewer { position, velocity }| {
-                    Viewer::new(position).with_velocity(velocity)
-                });
-            scenes.set_viewers(&all.collect::<Vec<_>>());
-            Ok(())
         })
     })
 }

@@ -69,11 +69,15 @@ TEST_CASE("a zone comes and goes with the viewer") {
     options.scene = "new.scene.json";
     options.load_distance = 10;
     const hl_zone zone = game->add_zone(options);
+    const hl_zone_progress before = game->zone_progress(5, 0, 0);
+    CHECK((before.zones == 1 && before.loaded == 0 && !before.is_done));
     for (const auto& [x, count] : {std::pair{50.0F, 0U}, {5.0F, 1U}, {11.0F, 1U}, {50.0F, 0U}, {0.0F, 1U}}) {
         game->set_viewers({{{x, 0, 0}, {}}});
         game.frames();
         CHECK(game.names().size() == count);
     }
+    CHECK(game->zone_progress(5, 0, 0).progress == 1);
+    game->set_wait_for_zones(false);
     game->remove_zone(zone);
     game.frames();
     CHECK((game.built.empty() && status_of([&] { game->remove_zone(zone); }) == HL_ERROR_BAD_HANDLE));

@@ -102,6 +102,16 @@ pub(crate) fn register<H: SceneHost>(
             .map_err(|_| args.refuse("value", "seconds from 0"))?;
         borrow(scenes).map(|mut scenes| scenes.set_loading_delay(delay))
     })?;
+    module.getter("waitForZones", scenes, |scenes| Ok(borrow(scenes)?.wait_for_zones()))?;
+    module.setter("waitForZones", scenes, |scenes, args| {
+        let wait = args.take("value")?;
+        borrow(scenes).map(|mut scenes| scenes.set_wait_for_zones(wait))
+    })?;
+    module.function("getZoneProgress", scenes, |_, scenes, args| {
+        let place: [f64; 3] = [args.take("x")?, args.take("y")?, args.take("z")?];
+        let zones = borrow(scenes)?.zone_progress(place.map(|at| at as f32));
+        Ok((zones.progress(), zones.failed))
+    })?;
     module.getter("loading", scenes, |scenes| Ok(borrow(scenes)?.is_loading()))?;
     module.getter("loadingProgress", scenes, |scenes| Ok(borrow(scenes)?.loading_progress()))?;
     module.getter("currentScene", scenes, |scenes| {

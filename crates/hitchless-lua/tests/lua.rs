@@ -337,3 +337,16 @@ fn a_script_asks_what_a_download_needs() {
            assert(not ok and why:find("leads out"))"#,
     );
 }
+
+#[test]
+fn a_script_asks_how_far_the_zones_at_a_place_are() {
+    let game = Game::new();
+    let zone = hitchless::scene::StreamingZone::new("gone.scene.json", [[0.0; 3]; 2], 5.0);
+    game.scenes.borrow_mut().add_zone(zone);
+    game.run("assert(SceneManager.getZoneProgress(1, 2, 3) == 0 and SceneManager.getZoneProgress(9, 0, 0) == 1)");
+    game.scenes.borrow_mut().set_viewers(&[Default::default()]);
+    game.frames();
+    game.run("local progress, failed = SceneManager.getZoneProgress(1, 2, 3); assert(progress == 1 and failed == 1)");
+    game.run("assert(SceneManager.waitForZones); SceneManager.waitForZones = false");
+    assert!(!game.scenes.borrow().wait_for_zones());
+}

@@ -25,6 +25,7 @@ use hitchless_core::Builder;
 pub use hitchless_formats::model::Transform;
 #[cfg(feature = "project")]
 pub use project::Project;
+pub use run::arrival::ZoneProgress;
 pub use run::event::SceneEvent;
 pub use run::host::SceneHost;
 pub use run::load::{SceneLoad, Stage};

@@ -35,6 +35,8 @@ pub struct LoadingSettings {
     pub hold: bool,
     /// A budget for while it is up.
     pub budget: Option<Budget>,
+    /// Whether it goes without waiting for the zones around the viewers.
+    pub skip_zones: bool,
 }
 
 pub(crate) fn configure(
@@ -46,6 +48,7 @@ pub(crate) fn configure(
     let empty = empty.get_or_insert_with(|| SceneData::new().into());
     scenes.set_loading_scene(settings.scene.as_ref().unwrap_or(empty).clone());
     scenes.set_loading_delay(settings.delay);
+    scenes.set_wait_for_zones(!settings.skip_zones);
     scenes.set_covered_budget(settings.budget);
     if settings.hold { scenes.hold_loading() } else { scenes.release_loading() }
 }

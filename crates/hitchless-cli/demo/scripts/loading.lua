@@ -5,10 +5,10 @@ local time, state = 0, "loading"
 
 SceneManager.holdLoading()
 Engine.onSceneLoaded(function()
-  state, title.text = "waiting", "Press any key to continue"
+  state = "arriving"
 end)
 Engine.onSceneFailed(function()
-  if SceneManager.loadingProgress < 1 then state = "fading" end
+  if state == "loading" then state = "fading" end
 end)
 
 function onKey(_, down)
@@ -18,7 +18,11 @@ end
 function onUpdate(seconds)
   time = time + seconds
   dot.offset = { 220 * math.sin(2.5 * time), 90 }
-  asset.text = state == "loading" and ResourceProgress.getOverallProgress().currentBuildName or ""
+  -- The zones around the camera come last.
+  if state == "arriving" and SceneManager.loadingProgress == 1 then
+    state, title.text = "waiting", "Press any key to continue"
+  end
+  asset.text = SceneManager.loadingProgress < 1 and ResourceProgress.getOverallProgress().currentBuildName or ""
   if state == "fading" then
     entity.alpha = math.max(entity.alpha - seconds / 0.5, 0)
     if entity.alpha == 0 then SceneManager.releaseLoading() end

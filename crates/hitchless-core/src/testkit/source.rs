@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use crate::base::bytes::Bytes;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::path::AssetPath;
 use crate::base::sync::Mutex;
 use crate::base::wakers::remember;
@@ -18,7 +18,7 @@ pub struct GatedSource(Arc<Mutex<BTreeMap<String, File>>>);
 
 #[derive(Default)]
 struct File {
-    content: Option<Bytes>,
+    content: Option<Result<Bytes>>,
     held: bool,
     readers: Vec<Waker>,
     reads: usize,
@@ -37,7 +37,12 @@ impl GatedSource {
     /// Adds or replaces a file.
     pub fn insert(&self, path: &str, content: impl Into<Bytes>) {
         let content = content.into();
-        self.with(path, |file| file.content = Some(content));
+        self.with(path, |file| file.content = Some(Ok(content)));
+    }
+
+    /// Makes reads of `path` fail with `error`, until the file is inserted again.
+    pub fn fail(&self, path: &str, error: Error) {
+        self.with(path, |file| file.content = Some(Err(error)));
     }
 
     /// Makes reads of `path` wait until it is released.
@@ -78,10 +83,10 @@ impl Source for GatedSource {
                 Poll::Pending
             })
         });
-        Ok(content.await.ok_or(std::io::Error::from(std::io::ErrorKind::NotFound))?)
+        content.await.ok_or(std::io::Error::from(std::io::ErrorKind::NotFound))?
     }
 
     fn size(&self, path: &AssetPath) -> Option<u64> {
-        self.with(path.as_str(), |file| file.content.as_ref().map(|bytes| bytes.len() as u64))
+        self.with(path.as_str(), |file| Some(file.content.as_ref()?.as_ref().ok()?.len() as u64))
     }
 }

@@ -27,7 +27,7 @@ use crate::group::{Group, GroupInfo};
 const ENTITIES_PER_ASSET: f64 = 1000.0;
 /// The progress at the end of reading, and when the scene is built.
 const READ: f64 = 0.1;
-const BUILT: f64 = 0.9;
+pub(super) const BUILT: f64 = 0.9;
 /// The priority of a request that only keeps an asset, and is to hurry nothing.
 const NO_HURRY: Priority = Priority(i16::MIN);
 

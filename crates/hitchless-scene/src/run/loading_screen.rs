@@ -17,6 +17,7 @@ pub(super) struct LoadingScreen {
     delay: Duration,
     budget: Option<Budget>,
     held: bool,
+    skips_zones: bool,
     /// The load of its own scene, from `load_scene` until it goes.
     load: Option<SceneLoad>,
     /// When that load was revealed.
@@ -53,6 +54,20 @@ impl LoadingScreen {
 
     pub(super) fn set_held(&mut self, held: bool) {
         self.held = held;
+    }
+
+    pub(super) fn waits_for_zones(&self) -> bool {
+        !self.skips_zones
+    }
+
+    pub(super) fn set_wait_for_zones(&mut self, wait: bool) {
+        self.skips_zones = !wait;
+    }
+
+    /// Whether it is to wait for the zones of the scene that has become this group.
+    pub(super) fn waits_for_zones_of(&self, group: Group, groups: &Groups) -> bool {
+        let is_its_change = self.change.as_ref().is_some_and(|change| change.group() == group);
+        self.waits_for_zones() && is_its_change && self.is_up(groups)
     }
 
     /// The scene that has to be loaded to bring it up; `None` if it is in use already or has no scene.

@@ -8,6 +8,7 @@
 //! over any of those keeps its place, and goes on in the next step.
 
 mod active;
+pub(crate) mod arrival;
 pub(crate) mod event;
 mod grid;
 mod groups;

@@ -11,7 +11,8 @@ use hitchless_core::{
 use hitchless_formats::ModelSettings;
 use hitchless_formats::model::Transform;
 
-use super::active::{ActiveLoad, Next, Role, Surroundings, cancelled};
+use super::active::{ActiveLoad, BUILT, Next, Role, Surroundings, cancelled};
+use super::arrival::ZoneProgress;
 use super::event::SceneEvent;
 use super::groups::{Content, Groups};
 use super::guard::{GuardedHost, Panics};
@@ -117,9 +118,9 @@ impl Scenes {
     pub fn pump<H: SceneHost>(&mut self, streamer: &mut Streamer, host: &mut H) {
         let budget = self.loading_screen.budget(&self.groups);
         let budget = budget.unwrap_or_else(|| self.assets.budget());
+        self.zones.start_survey(self.assets.now());
         self.close_loading_screen_if_due();
         self.loads.start_round();
-        self.zones.start_survey();
         let mut panics = Panics::default();
         streamer.pump_sharing(host, &mut Slices::new(self, &mut panics), budget);
         self.announce(&mut GuardedHost::new(host, &mut panics));
@@ -321,6 +322,19 @@ impl Scenes {
         self.loading_screen.set_delay(delay);
     }
 
+    /// Whether the loading screen stays until the zones around the viewers have loaded or failed.
+    pub fn wait_for_zones(&self) -> bool {
+        self.loading_screen.waits_for_zones()
+    }
+
+    /// Sets [`wait_for_zones`](Self::wait_for_zones). Default: yes.
+    pub fn set_wait_for_zones(&mut self, wait: bool) {
+        self.loading_screen.set_wait_for_zones(wait);
+        if !wait {
+            self.zones.end_arrival();
+        }
+    }
+
     /// Sets a budget for while the loading screen is up, in place of the streamer's.
     pub fn set_covered_budget(&mut self, budget: Option<Budget>) {
         self.loading_screen.set_budget(budget);
@@ -366,6 +380,7 @@ impl Scenes {
         }
         let change = self.load_async_with(scene, options);
         self.loading_screen.wait_for(&change);
+        self.zones.end_arrival();
         change
     }
 
@@ -387,10 +402,11 @@ impl Scenes {
     }
 
     /// The progress of the scene change behind the loading screen, or else of the latest; 0 before
-    /// the first.
+    /// the first. Its last tenth stands for the zones that the screen waits for.
     pub fn loading_progress(&self) -> f64 {
         let change = self.loading_screen.change().or(self.latest_change.as_ref());
-        change.map_or(0.0, SceneLoad::progress)
+        let of_zones = self.zones.arrival_progress().map(|share| BUILT + (1.0 - BUILT) * share);
+        change.map_or(0.0, SceneLoad::progress).min(of_zones.unwrap_or(1.0))
     }
 
     /// Whether the loading screen is drawn over this group, which goes on under it.
@@ -427,6 +443,12 @@ impl Scenes {
     /// The load of a zone that a viewer is near.
     pub fn zone_load(&self, zone: ZoneId) -> Option<&SceneLoad> {
         self.zones.load_of(zone)
+    }
+
+    /// How far the zones around `position` have come, as for the end of a teleport. They load only if
+    /// a viewer is near. This looks at every zone near that place.
+    pub fn zone_progress(&self, position: [f32; 3]) -> ZoneProgress {
+        self.zones.progress_at(position.into(), &self.groups)
     }
 
     /// Sets the places that the world is streamed around. Call it whenever they move.
@@ -600,6 +622,7 @@ impl Scenes {
 
     fn close_loading_screen_if_due(&mut self) {
         if self.unannounced.is_empty()
+            && self.zones.arrival_progress().is_none()
             && let Some(group) = self.loading_screen.close_if_due(&self.groups)
         {
             self.unload(group);
@@ -795,6 +818,9 @@ impl Scenes {
             let told = host.call("on_scene_loaded", |host| host.on_scene_loaded(self, group));
             if let Err(error) = told {
                 self.abort(group, error);
+            }
+            if self.loading_screen.waits_for_zones_of(group, &self.groups) {
+                self.zones.begin_arrival();
             }
         }
     }

@@ -85,6 +85,11 @@ impl Zone {
         self.is_within(self.settings.load_distance, ways)
     }
 
+    /// Whether a viewer who stands at `place` makes it load.
+    pub(super) fn reaches(&self, place: Vec3) -> bool {
+        self.distance_to(place) <= self.settings.load_distance
+    }
+
     pub(super) fn should_stay(&self, ways: &[Way]) -> bool {
         self.is_within(self.settings.unload_distance.max(self.settings.load_distance), ways)
     }

@@ -1,14 +1,15 @@
 //! World streaming: decides which zones to load, at what priority, and which to unload.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::Duration;
 
-use glam::Mat4;
+use glam::{Mat4, Vec3};
 use hitchless_core::__private::count_work;
-use hitchless_core::Priority;
+use hitchless_core::{ErrorKind, Priority};
 
 use super::LOOKS_AT_ONCE;
+use super::arrival::{Arrival, ZoneProgress};
 use super::grid::{Found, Grid, Search};
 use super::groups::Groups;
 use super::load::{SceneLoad, Stage};
@@ -19,6 +20,9 @@ use crate::group::{EntityId, Group};
 
 /// More zones wait their turn, so that a nearer one never queues behind many.
 const LOADS_AT_ONCE: usize = 8;
+/// The wait before a zone that could not be read is tried again. It doubles with each failure.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// What `Scenes` is to do for a zone.
 pub(super) enum Order {
@@ -46,6 +50,23 @@ struct Entered {
     load: SceneLoad,
     /// The priority that its distance last gave it.
     priority: Priority,
+    /// How often it has been tried again on this visit, and when it is due again.
+    retries: u32,
+    retry_at: Option<Duration>,
+}
+
+impl Entered {
+    fn is_due_again(&mut self, now: Duration) -> bool {
+        let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(self.retries));
+        self.load.error().is_some_and(|error| error.kind() == ErrorKind::Io)
+            && *self.retry_at.get_or_insert(now + pause.min(LONGEST_PAUSE)) <= now
+    }
+
+    /// False if it was cancelled or unloaded, as by a scene change, and so has to be loaded anew.
+    fn is_there(&self, groups: &Groups) -> bool {
+        let load = &self.load;
+        !load.is_done() || load.stage() == Stage::Failed || groups.is_shown(load.group())
+    }
 }
 
 /// The parts of one survey of the zones, in their order.
@@ -70,8 +91,10 @@ pub(super) struct Zones {
     viewers: Vec<Viewer>,
     look_ahead: Duration,
     survey: Survey,
-    /// The ways of the viewers when the survey began.
+    /// When the survey began, and the ways of the viewers then. The places of an arrival come first.
+    now: Duration,
     ways: Vec<Way>,
+    arrival: Option<Arrival>,
     /// How many more loads the survey may start.
     room: usize,
     /// The nearest zones that it has found to load, nearest first, with their distances. At most `room`.
@@ -89,7 +112,9 @@ impl Zones {
             viewers: Vec::new(),
             look_ahead: Duration::from_secs(1),
             survey: Survey::Over,
+            now: Duration::ZERO,
             ways: Vec::new(),
+            arrival: None,
             room: 0,
             nearest: Vec::new(),
         }
@@ -142,20 +167,80 @@ impl Zones {
     }
 
     pub(super) fn note_load(&mut self, order: &ZoneLoad, load: SceneLoad) {
-        self.entered.insert(order.zone.0, Entered { load, priority: order.priority });
+        let retries = self.entered.get(&order.zone.0).map_or(0, |before| before.retries + 1);
+        let entered = Entered { load, priority: order.priority, retries, retry_at: None };
+        self.entered.insert(order.zone.0, entered);
+    }
+
+    /// It looks at every zone near the place.
+    pub(super) fn progress_at(&self, place: Vec3, groups: &Groups) -> ZoneProgress {
+        let (mut search, mut near) = (Search::along([place; 2]), BTreeSet::new());
+        loop {
+            match search.step(&self.grid) {
+                Found::Box(id) => _ = near.insert(id),
+                Found::Nothing => {}
+                Found::End => break,
+            }
+        }
+        near.retain(|&id| self.active(id, groups).is_some_and(|zone| zone.reaches(place)));
+        let mut progress = ZoneProgress::default();
+        for id in near {
+            match self.entered.get(&id).filter(|entered| entered.is_there(groups)) {
+                Some(entered) => progress.add(&entered.load, entered.retries > 0),
+                None => progress.add_waiting(),
+            }
+        }
+        progress
+    }
+
+    /// Begins to wait for the zones around the viewers, as those are at the next survey.
+    pub(super) fn begin_arrival(&mut self) {
+        self.arrival = (!self.all.is_empty()).then(Arrival::default);
+    }
+
+    pub(super) fn end_arrival(&mut self) {
+        self.arrival = None;
+    }
+
+    /// From 0 to 1, until the wait is over.
+    pub(super) fn arrival_progress(&self) -> Option<f64> {
+        self.arrival.as_ref().map(|arrival| arrival.progress)
     }
 
     /// Begins a survey, unless the last one is still under way or there is nothing to look at.
-    pub(super) fn start_survey(&mut self) {
-        let may_load = !self.viewers.is_empty() && !self.all.is_empty();
-        if self.is_surveying() || (self.entered.is_empty() && !may_load) {
+    pub(super) fn start_survey(&mut self, now: Duration) {
+        if self.is_surveying() {
+            return;
+        }
+        self.ways.clear();
+        if let Some(arrival) = &mut self.arrival {
+            if arrival.places.is_empty() {
+                let places = self.viewers.iter().filter_map(|viewer| Some(viewer.way(0.0)?[0]));
+                arrival.places.extend(places);
+            }
+            arrival.counted = ZoneProgress::default();
+            self.ways.extend(arrival.places.iter().map(|&place| [place; 2]));
+        }
+        self.arrival.take_if(|arrival| arrival.places.is_empty() || self.all.is_empty());
+        let may_load = !self.all.is_empty() && (self.arrival.is_some() || !self.viewers.is_empty());
+        if self.entered.is_empty() && !may_load {
             return;
         }
         let seconds = self.look_ahead.as_secs_f32();
-        self.ways.clear();
         self.ways.extend(self.viewers.iter().filter_map(|viewer| viewer.way(seconds)));
-        self.room = LOADS_AT_ONCE;
+        (self.now, self.room) = (now, LOADS_AT_ONCE);
         self.survey = Survey::Reviewing(0);
+    }
+
+    fn end_survey(&mut self) {
+        self.survey = Survey::Over;
+        self.arrival.take_if(|arrival| {
+            let was_counted = !arrival.places.is_empty();
+            if was_counted {
+                arrival.progress = arrival.progress.max(arrival.counted.progress());
+            }
+            was_counted && arrival.counted.is_done()
+        });
     }
 
     pub(super) fn is_surveying(&self) -> bool {
@@ -172,14 +257,17 @@ impl Zones {
         match &mut self.survey {
             &mut Survey::Reviewing(from) => return self.review(from, groups),
             Survey::Searching(way, search) => match search.step(&self.grid) {
-                Found::Box(id) => self.consider(id, groups),
+                Found::Box(id) => {
+                    let way = *way;
+                    self.consider(id, way, groups);
+                }
                 Found::Nothing => {}
                 Found::End => {
                     let next = *way + 1;
                     self.search_along(next);
                 }
             },
-            Survey::Starting if self.nearest.is_empty() => self.survey = Survey::Over,
+            Survey::Starting if self.nearest.is_empty() => self.end_survey(),
             Survey::Starting => return self.start_nearest(groups),
             Survey::Over => {}
         }
@@ -191,43 +279,62 @@ impl Zones {
         self.all.get(&id).filter(|zone| zone.owner().is_none_or(|owner| groups.is_shown(owner)))
     }
 
+    /// The index of the first of the arrival's places that a zone reaches.
+    fn first_place_in(&self, zone: &Zone) -> Option<usize> {
+        self.arrival.as_ref()?.places.iter().position(|&place| zone.reaches(place))
+    }
+
     fn review(&mut self, from: u64, groups: &Groups) -> Option<Order> {
-        let Some((&id, Entered { load, .. })) = self.entered.range(from..).next() else {
+        let Some((&id, entered)) = self.entered.range(from..).next() else {
             self.search_along(0);
             return None;
         };
         self.survey = Survey::Reviewing(id + 1);
-        let group = load.group();
-        // One that has failed is not tried again until it has been left. One that a scene change
-        // took away is.
-        let is_there = !load.is_done() || load.stage() == Stage::Failed || groups.is_shown(group);
-        let zone = self.active(id, groups).filter(|zone| is_there && zone.should_stay(&self.ways));
-        let Some(zone) = zone else {
+        let group = entered.load.group();
+        let stays = |zone: &&Zone| entered.is_there(groups) && zone.should_stay(&self.ways);
+        let Some(zone) = self.active(id, groups).filter(stays) else {
             self.entered.remove(&id);
             return Some(Order::Unload(group));
         };
-        if load.is_done() {
+        let priority = (entered.load.stage() != Stage::Done).then(|| zone.priority(&self.ways));
+        let is_awaited = self.first_place_in(zone).is_some();
+        let entered = self.entered.get_mut(&id)?;
+        if let Some(arrival) = self.arrival.as_mut().filter(|_| is_awaited) {
+            arrival.counted.add(&entered.load, entered.retries > 0);
+        }
+        let (priority, has_failed) = (priority?, entered.load.is_done());
+        if has_failed && !(entered.is_due_again(self.now) && self.room > 0) {
             return None;
         }
-        let priority = zone.priority(&self.ways);
         self.room = self.room.saturating_sub(1);
-        let before = std::mem::replace(&mut self.entered.get_mut(&id)?.priority, priority);
+        if has_failed {
+            return self.order_load(id, groups);
+        }
+        let before = std::mem::replace(&mut entered.priority, priority);
         (priority != before).then_some(Order::SetPriority { group, from: before, to: priority })
     }
 
     fn search_along(&mut self, way: usize) {
+        let is_counted = self.arrival.as_ref().is_some_and(|arrival| way < arrival.places.len());
         self.survey = match self.ways.get(way) {
-            Some(&ends) if self.room > 0 => Survey::Searching(way, Search::along(ends)),
+            Some(&ends) if self.room > 0 || is_counted => {
+                Survey::Searching(way, Search::along(ends))
+            }
             _ => Survey::Starting,
         };
     }
 
-    fn consider(&mut self, id: u64, groups: &Groups) {
-        if self.entered.contains_key(&id) || self.nearest.iter().any(|&(_, known)| known == id) {
+    /// Looks at a zone that lies near the way of this index. Other ways find it by themselves.
+    fn consider(&mut self, id: u64, way: usize, groups: &Groups) {
+        let zone = self.active(id, groups).filter(|_| !self.entered.contains_key(&id));
+        let Some(zone) = zone.filter(|zone| zone.should_load(&self.ways[way..=way])) else {
             return;
+        };
+        let found = (zone.distance(&self.ways), id);
+        if self.first_place_in(zone) == Some(way) {
+            self.arrival.iter_mut().for_each(|arrival| arrival.counted.add_waiting());
         }
-        if let Some(zone) = self.active(id, groups).filter(|zone| zone.should_load(&self.ways)) {
-            let found = (zone.distance(&self.ways), id);
+        if !self.nearest.contains(&found) {
             self.nearest.insert(self.nearest.partition_point(|known| *known < found), found);
             self.nearest.truncate(self.room);
         }
@@ -235,6 +342,10 @@ impl Zones {
 
     fn start_nearest(&mut self, groups: &Groups) -> Option<Order> {
         let (_, id) = self.nearest.remove(0);
+        self.order_load(id, groups)
+    }
+
+    fn order_load(&self, id: u64, groups: &Groups) -> Option<Order> {
         let zone = self.active(id, groups)?;
         Some(Order::Load(ZoneLoad {
             zone: ZoneId(id),

@@ -1,5 +1,8 @@
 //! World streaming.
 
+use std::time::Duration;
+
+use hitchless_core::{Error, ErrorKind};
 use hitchless_scene::*;
 use serde_json::json;
 
@@ -104,4 +107,94 @@ fn a_zone_that_names_its_own_scene_is_stopped() {
         game.events
     );
     assert_eq!(game.host.alive(), 1);
+}
+
+/// A game in an empty scene that changes to [`world`] behind a loading screen.
+fn arriving(zones: usize, viewers: &[Viewer]) -> (Game, SceneLoad) {
+    let mut game = world(zones);
+    game.level("screen", 0);
+    game.scenes.set_loading_scene("screen.scene.json");
+    game.enter(SceneData::new());
+    game.scenes.set_viewers(viewers);
+    let load = game.scenes.load_scene(&mut game.host, "world.scene.json");
+    (game, load)
+}
+
+#[test]
+fn the_loading_screen_waits_for_the_zones_where_the_viewers_begin_and_counts_them() {
+    let (mut game, load) = arriving(30, &[at(2900.0)]);
+    ["11.scene.json", "20.scene.json"].into_iter().for_each(|path| game.sim.source.hold(path));
+    game.sim.source.insert("3.scene.json", "broken");
+    game.until(|_| load.is_done());
+    // More than load at once, and two at one place.
+    let places: Vec<Viewer> = (0..13).map(|n| at(100.0 * n.min(11) as f32)).collect();
+    game.scenes.set_viewers(&places);
+    let mut shown = vec![game.scenes.loading_progress()];
+    for _ in 0..30 {
+        game.frames(1);
+        shown.push(game.scenes.loading_progress());
+        game.scenes.set_viewers(&[at(2000.0)]);
+    }
+    assert!(game.names().contains(&"screen") && game.scenes.is_loading());
+    assert!(shown.is_sorted() && shown[0] == 0.9, "{shown:?}");
+    assert!((shown[30] - (0.9 + 0.1 * 11.0 / 12.0)).abs() < 0.001, "{shown:?}");
+
+    game.sim.source.release("11.scene.json");
+    game.until(|game| game.scenes.loading_progress() == 1.0);
+    assert!(game.names().contains(&"screen") && game.names().contains(&"11"));
+    game.frames(2);
+    assert!(!game.names().contains(&"screen") && !game.scenes.is_loading());
+}
+
+#[test]
+fn the_loading_screen_waits_for_no_zone_without_viewers_or_if_told_not_to() {
+    for (viewers, wait) in [(&[][..], true), (&[at(0.0)], false), (&[at(f32::NAN)], true)] {
+        let (mut game, load) = arriving(1, viewers);
+        game.sim.source.hold("0.scene.json");
+        game.scenes.set_wait_for_zones(wait);
+        game.until(|_| load.is_done());
+        game.frames(1);
+        assert!(game.names().is_empty() && game.scenes.loading_progress() == 1.0, "{viewers:?}");
+    }
+}
+
+#[test]
+fn after_a_teleport_a_game_can_tell_when_the_zones_there_are_in() {
+    let mut game = world(9);
+    game.scenes.add_zone(StreamingZone::new("gone.scene.json", [[500.0, 0.0, 0.0]; 2], 5.0));
+    let state = |game: &Game, x: f32| {
+        let it = game.scenes.zone_progress([x, 0.0, 0.0]);
+        (it.zones, it.loaded, it.failed, it.is_done(), it.progress())
+    };
+    seen_by(&mut game, &[at(0.0)]);
+    assert_eq!(
+        [state(&game, 0.0), state(&game, 60.0)],
+        [(1, 1, 0, true, 1.0), (0, 0, 0, true, 1.0)]
+    );
+    assert_eq!(state(&game, 500.0), (2, 0, 0, false, 0.0));
+    game.sim.source.hold("5.scene.json");
+    seen_by(&mut game, &[at(500.0)]);
+    assert_eq!(state(&game, 500.0), (2, 0, 1, false, 0.5));
+    game.sim.source.release("5.scene.json");
+    game.settle();
+    assert_eq!(state(&game, 500.0), (2, 1, 1, true, 1.0));
+}
+
+#[test]
+fn a_zone_that_cannot_be_read_is_tried_again_after_ever_longer_pauses() {
+    let mut game = world(1);
+    game.sim.source.fail("0.scene.json", Error::new(ErrorKind::Io, "the disc is dirty"));
+    seen_by(&mut game, &[at(0.0)]);
+    let mut seconds_of_tries = Vec::new();
+    for second in 1..=100 {
+        let before = game.sim.source.reads("0.scene.json");
+        game.sim.clock.advance(Duration::from_secs(1));
+        game.frames(3);
+        seconds_of_tries.extend((game.sim.source.reads("0.scene.json") > before).then_some(second));
+    }
+    assert_eq!(seconds_of_tries[..3], [1, 3, 7]);
+    assert_eq!(seconds_of_tries.len(), 7, "{seconds_of_tries:?}");
+    game.file("0.scene.json", json!({"entities": [{"name": "back"}]}));
+    game.sim.clock.advance(Duration::from_secs(30));
+    assert_eq!(seen_by(&mut game, &[at(0.0)]), "back");
 }

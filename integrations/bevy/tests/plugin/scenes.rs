@@ -318,6 +318,21 @@ fn zones_follow_the_viewer() {
 }
 
 #[test]
+fn the_loading_screen_goes_only_when_the_zone_at_the_viewer_is_there() {
+    for (skip_zones, is_there) in [(false, true), (true, false)] {
+        let mut game = slow_game();
+        game.model("a.glb", 200);
+        let zone = json!({"components": {"StreamingZone": {"scene": "a.glb"}}});
+        game.file("world.scene.json", json!({"entities": [zone]}));
+        game.world().resource_mut::<LoadingSettings>().skip_zones = skip_zones;
+        game.spawn(StreamingViewer);
+        game.load(StreamedScene::behind_loading_screen("world.scene.json"));
+        game.until(|game| !game.world().resource::<Loading>().is_up);
+        assert_eq!(game.visible() == 200, is_there);
+    }
+}
+
+#[test]
 fn a_marked_camera_gets_the_fog_and_ambient_light_of_the_running_scene() {
     let mut game = Game::headless();
     let environment = json!({"ambient": [1, 0, 0], "fog": {"color": [1, 1, 1], "density": 0.5}});
