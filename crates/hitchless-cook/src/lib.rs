@@ -23,6 +23,7 @@ mod jobs;
 mod plan;
 
 mod layout;
+mod simplify;
 mod summary;
 
 mod cook;

@@ -15,6 +15,8 @@ mod dispatch;
 mod graph;
 
 mod gpu;
+mod residency;
+
 mod ledger;
 
 mod load;
@@ -60,9 +62,12 @@ pub use gpu::mesh_data::{Attribute, MeshData, Topology};
 pub use gpu::shape::{BufferDesc, TextureDesc, TextureKind, TextureRegion, Usage};
 pub use gpu::texture::{Texture, TextureSettings};
 pub use gpu::uploader::{Capabilities, TextureFactory, Uploader, WholeTexture};
+pub use graph::detail::Detail;
 pub use graph::event::{AssetId, BuildKind, Event, EventKind, State};
+pub use graph::want::Want;
 #[doc(hidden)]
 pub use graph::{findings::Findings, version::Pinned};
+pub use ledger::holders::GpuHolder;
 pub use load::asset::Asset;
 pub use load::context::{Child, LoadContext};
 pub use load::cooked::Download;
@@ -81,8 +86,10 @@ pub mod __private {
     pub use crate::base::sync::lock;
     pub use crate::base::work_count::count_work;
     pub use crate::gpu::staging::{StagedRows, Staging, StagingFactory};
+    pub use crate::graph::detail::Level;
     pub use crate::load::cooked::{
-        Ahead, Chunks, Content, CookedFile, CookedSource, FormReader, SOURCE_FORM,
+        Ahead, COARSEST_GEOMETRY, Chunks, Content, CookedFile, CookedSource, FormReader,
+        GEOMETRY_LEVEL, SOURCE_FORM, bytes_to_fetch_ahead,
     };
     pub use crate::load::packed_mesh::PackedMesh;
     pub use crate::load::shared_read::SharedRead;

@@ -68,13 +68,13 @@ impl Rare {
     /// The scenes that its `SceneLoader` and its `StreamingZone` name.
     pub(crate) fn linked_scenes(&self) -> impl Iterator<Item = &str> {
         let of_loader = self.loader.iter().map(|loader| loader.scene.as_str());
-        of_loader.chain(self.zone.iter().map(|zone| zone.scene.as_str()))
+        let of_zone =
+            self.zone.iter().flat_map(|zone| [&zone.scene].into_iter().chain(&zone.stand_in));
+        of_loader.chain(of_zone.map(String::as_str))
     }
 
     fn boxed_bytes(&self) -> usize {
-        let loader = self.loader.as_ref().map_or(0, |loader| loader.scene.len());
-        let zone = self.zone.as_ref().map_or(0, |zone| zone.scene.len());
-        size_of::<Self>() + loader + zone
+        size_of::<Self>() + self.linked_scenes().map(str::len).sum::<usize>()
     }
 }
 
@@ -393,6 +393,10 @@ pub struct StreamingZone {
     pub load_distance: f32,
     /// It is unloaded when no viewer is this near. At least the load distance.
     pub unload_distance: f32,
+    /// A cheap scene that is there in its place while it is not.
+    pub stand_in: Option<String>,
+    /// The stand-in is loaded when a viewer is this near. Default: four times the load distance.
+    pub stand_in_distance: f32,
 }
 
 impl StreamingZone {
@@ -403,6 +407,8 @@ impl StreamingZone {
             bounds,
             load_distance,
             unload_distance: 1.25 * load_distance,
+            stand_in: None,
+            stand_in_distance: 4.0 * load_distance,
         }
     }
 
@@ -410,5 +416,12 @@ impl StreamingZone {
     #[must_use]
     pub fn with_unload_distance(self, unload_distance: f32) -> Self {
         Self { unload_distance, ..self }
+    }
+
+    /// Gives it a stand-in, which shows from `distance` away. Each of the two is hidden in the step that
+    /// reveals the other.
+    #[must_use]
+    pub fn with_stand_in(self, scene: &str, distance: f32) -> Self {
+        Self { stand_in: Some(scene.to_owned()), stand_in_distance: distance, ..self }
     }
 }

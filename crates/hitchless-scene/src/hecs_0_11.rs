@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
+use glam::Mat4;
 pub use hecs;
 use hecs::{EntityBuilder, EntityRef, World};
 use hitchless_core::{Assets, Dependency, Result};
@@ -27,7 +28,8 @@ pub struct Name(pub String);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parent(pub EntityId);
 
-/// A component: an entity's place in the world when it was built, as the columns of a matrix.
+/// A component: an entity's place in the world, as the columns of a matrix. It changes only when its
+/// whole group is [moved](SceneHost::place).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct WorldTransform(pub [[f32; 4]; 4]);
 
@@ -65,6 +67,7 @@ type ComponentBuilder = Box<dyn Fn(&Value, &mut EntityBuilder) -> Result<()>>;
 #[derive(Default)]
 struct Worlds {
     is_loading_screen: bool,
+    placement: Mat4,
     /// Each with its entities in the order of their indices.
     worlds: Vec<(World, Vec<hecs::Entity>)>,
 }
@@ -138,7 +141,14 @@ impl HecsHost {
 
 impl SceneHost for HecsHost {
     fn begin(&mut self, group: Group, info: &GroupInfo<'_>) {
-        self.dormant.insert(group, Worlds { is_loading_screen: info.is_cover, worlds: Vec::new() });
+        self.dormant.insert(
+            group,
+            Worlds {
+                is_loading_screen: info.is_cover,
+                placement: Mat4::from_cols_array_2d(&info.placement),
+                worlds: Vec::new(),
+            },
+        );
     }
 
     fn spawn(&mut self, entity: &EntityView<'_>) -> Result<()> {
@@ -186,6 +196,22 @@ impl SceneHost for HecsHost {
 
     fn hide(&mut self, group: Group) {
         self.dormant.extend(self.shown.remove_entry(&group));
+    }
+
+    fn place(&mut self, group: Group, placement: [[f32; 4]; 4]) {
+        let Some(group) = self.shown.get_mut(&group).or(self.dormant.get_mut(&group)) else {
+            return;
+        };
+        let placement = Mat4::from_cols_array_2d(&placement);
+        let before = std::mem::replace(&mut group.placement, placement);
+        let change = placement.as_dmat4() * before.as_dmat4().inverse();
+        for (world, _) in group.worlds.iter_mut().filter(|_| change.is_finite()) {
+            for WorldTransform(place) in world.query_mut::<&mut WorldTransform>() {
+                *place = (change * Mat4::from_cols_array_2d(place).as_dmat4())
+                    .as_mat4()
+                    .to_cols_array_2d();
+            }
+        }
     }
 
     fn despawn(&mut self, group: Group, indices: Range<u32>) {

@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 use crate::file::did_you_mean;
 use crate::run::scenes::Scenes;
 
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 13] = [
     "version",
     "name",
     "start_scene",
@@ -18,6 +18,9 @@ const KEYS: [&str; 10] = [
     "async_loading",
     "threads",
     "budget_ms",
+    "streaming",
+    "gpu_budget_mb",
+    "wait_for_detail",
     "scenes",
     "cook",
 ];
@@ -44,6 +47,12 @@ pub struct Project {
     pub threads: Option<usize>,
     /// What a pump may spend.
     pub budget: Option<Budget>,
+    /// See [`Assets::start_streaming`].
+    pub streaming: Option<bool>,
+    /// In bytes. See [`Assets::set_gpu_budget`].
+    pub gpu_budget: Option<u64>,
+    /// See [`Scenes::wait_for_detail`].
+    pub wait_for_detail: Option<bool>,
 }
 
 impl Asset for Project {
@@ -64,6 +73,15 @@ impl Project {
         }
         if let Some(on) = self.async_loading {
             assets.set_async_loading(on);
+        }
+        if self.streaming == Some(true) {
+            assets.start_streaming();
+        }
+        if self.gpu_budget.is_some() {
+            assets.set_gpu_budget(self.gpu_budget);
+        }
+        if let Some(wait) = self.wait_for_detail {
+            scenes.set_wait_for_detail(wait);
         }
         for (id, (name, path)) in (0..).zip(&self.scenes) {
             scenes.register(id, name, path.as_str());
@@ -122,6 +140,9 @@ fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
     let string = |value: &Spanned<DeValue<'_>>| {
         value.get_ref().as_str().map(String::from).ok_or_else(|| expected("a string", value))
     };
+    let boolean = |value: &Spanned<DeValue<'_>>| {
+        value.get_ref().as_bool().ok_or_else(|| expected("true or false", value))
+    };
     if let Some(version) =
         table.get_ref().get("version").filter(|version| number(version.get_ref()) != Some(1.0))
     {
@@ -142,10 +163,14 @@ fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
                 let delay = number.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
                 project.loading_delay = Some(delay.ok_or_else(|| expected("seconds", value))?);
             }
-            "async_loading" => {
-                project.async_loading = Some(
-                    value.get_ref().as_bool().ok_or_else(|| expected("true or false", value))?,
-                )
+            "async_loading" => project.async_loading = Some(boolean(value)?),
+            "streaming" => project.streaming = Some(boolean(value)?),
+            "wait_for_detail" => project.wait_for_detail = Some(boolean(value)?),
+            "gpu_budget_mb" => {
+                let size = number
+                    .filter(|size| *size > 0.0)
+                    .ok_or_else(|| expected("MiB above 0", value))?;
+                project.gpu_budget = Some((size * f64::from(1 << 20)) as u64);
             }
             "threads" => {
                 let count =

@@ -13,6 +13,7 @@ use super::materials::{Undecoded, uses};
 use crate::outcome::{Name, Role, Use};
 use crate::picture::{Picture, ktx2_sections};
 use crate::rules::Rule;
+use crate::simplify::simplify;
 
 impl Worker<'_> {
     pub(super) fn model(&mut self) -> Result<()> {
@@ -21,7 +22,11 @@ impl Worker<'_> {
         let settings =
             ModelSettings::default().with_textures(TextureSettings::default().with_mips(false));
         let (model, _handle) = self.load::<Model>(&streamer, settings)?;
-        self.add_form(FORM, &write(&model, self.path)?)?;
+        let simplifications = if self.only_checks { Default::default() } else { simplify(&model) };
+        for (label, sections) in write(&model, self.path, simplifications)? {
+            self.add_form(&label, &sections)?;
+            self.outcome.own_needs.extend((label != FORM).then_some(label));
+        }
 
         let mut uses = uses(&model.materials);
         for (number, texture) in textures(&model).iter().enumerate() {

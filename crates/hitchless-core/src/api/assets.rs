@@ -273,6 +273,59 @@ impl Assets {
     }
 }
 
+/// Streaming, the GPU budget, and a lost device.
+impl Assets {
+    /// Turns streaming on, for good. A texture or a cooked model that is asked for from now on is ready
+    /// at its coarsest level, and then sharpens as far as it is [wanted](AnyHandle::set_want). Each step
+    /// gives a [`Swapped`](crate::EventKind::Swapped) event.
+    pub fn start_streaming(&self) {
+        self.hub.loads.graph.wants.start_streaming();
+    }
+
+    /// Whether streaming is on.
+    pub fn is_streaming(&self) -> bool {
+        self.hub.loads.graph.wants.is_streaming()
+    }
+
+    /// The most bytes that textures and buffers may take, which is lower than was set if the driver has
+    /// run out.
+    pub fn gpu_budget(&self) -> Option<u64> {
+        self.hub.loads.port.load().room.limit()
+    }
+
+    /// Sets the most bytes that textures and buffers may take. A budget turns streaming on.
+    ///
+    /// Nothing is created that would pass it. Room is made from the cache, then from detail that nobody
+    /// wants, then from what matters least. A load that does not fit even so fails with
+    /// [`OutOfGpuMemory`](crate::ErrorKind::OutOfGpuMemory). After it is lowered, the next pumps give up
+    /// what is over it.
+    pub fn set_gpu_budget(&self, bytes: Option<u64>) {
+        if bytes.is_some() {
+            self.start_streaming();
+        }
+        self.hub.loads.port.load().room.set_budget(bytes);
+        self.hub.loads.graph.wants.note_change();
+    }
+
+    /// Whether each streamed asset that is ready has the level that is wanted, or the best that it can have.
+    /// It is false from any change of a want until the pumps have followed that.
+    pub fn is_sharp(&self) -> bool {
+        self.hub.loads.graph.wants.are_fulfilled()
+    }
+
+    /// Says that the view has jumped, so that earlier wants stop counting now, and not after two seconds.
+    pub fn note_camera_cut(&self) {
+        self.hub.loads.graph.wants.note_cut();
+    }
+
+    /// Says that the uploader's device is lost, for a game that hears of it before the uploader does.
+    /// Loads that need the device then fail, until it is [replaced](crate::Streamer::replace_uploader).
+    pub fn note_device_lost(&self) {
+        self.hub.loads.port.load().device.note_lost();
+        self.hub.blocked.wake_all();
+    }
+}
+
 /// A load that is being put together. See [`Assets::request`].
 #[must_use = "nothing is loaded until `load` is called"]
 pub struct Request<'a, T: Asset> {

@@ -17,6 +17,7 @@ use crate::graph::key::Key;
 use crate::graph::message::Message;
 use crate::graph::progress::ALMOST;
 use crate::graph::slot::{Role, Slot};
+use crate::graph::want::Want;
 use crate::load::loads::{Loads, Origin, Running};
 use crate::load::registry::Wanted;
 
@@ -150,6 +151,7 @@ impl Batch {
     ) -> (Self, Option<Arc<Attempt>>) {
         let asker = loads.graph.asker(priority);
         let (claim, attempt) = loads.graph.unshared(Key::unshared(""), Role::Batch, asker);
+        claim.set_want(Want::WHOLE);
         let shared = Shared {
             claim,
             loads: loads.clone(),
@@ -239,6 +241,11 @@ impl Batch {
             + self.without_earlier(attempt.dependencies().ended_before());
         let at_once = at_once as f64 / self.total().max(1) as f64;
         self.0.shown.raise((1.0 - (1.0 - at_once) * (1.0 - of_the_rest)).min(ALMOST))
+    }
+
+    /// Sets how much detail it wants of its members. Default: all. See [`AnyHandle::set_want`].
+    pub fn set_want(&self, want: Want) {
+        self.0.claim.set_want(want);
     }
 
     /// Whether every member has ended, either way.

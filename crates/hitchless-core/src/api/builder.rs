@@ -8,6 +8,7 @@ use super::assets::Assets;
 use super::streamer::Streamer;
 use crate::base::clock::{Clock, SystemClock};
 use crate::base::error::Result;
+use crate::base::inbox::Inbox;
 use crate::base::limits::Limits;
 use crate::base::sync::{AtomicBool, AtomicU64, AtomicUsize, Mutex};
 use crate::base::trace::{Timer, Tracer};
@@ -18,9 +19,9 @@ use crate::engine::hub::{Hub, Uploading};
 use crate::engine::pump::{CacheOrders, Pump};
 use crate::gpu::backend::Backend;
 use crate::gpu::memory::MemoryUploader;
+use crate::gpu::port::Port;
 use crate::gpu::queue::UploadQueue;
-use crate::gpu::resource::Port;
-use crate::gpu::uploader::{Capabilities, Uploader};
+use crate::gpu::uploader::Uploader;
 use crate::graph::shared::{Graph, Waiter};
 use crate::load::asset::Asset;
 use crate::load::loader::{FnLoader, Loader};
@@ -40,7 +41,8 @@ pub struct Builder {
     source: Box<dyn AnySource>,
     registry: Registry,
     backend: Box<dyn Backend>,
-    capabilities: Capabilities,
+    is_streaming: bool,
+    gpu_budget: Option<u64>,
     budget: Budget,
     workers: usize,
     cores: usize,
@@ -59,7 +61,8 @@ impl Default for Builder {
             source: Box::new(NoSource),
             registry: Registry::default(),
             backend: Box::new(MemoryUploader),
-            capabilities: MemoryUploader.capabilities(),
+            is_streaming: false,
+            gpu_budget: None,
             budget: Budget::default(),
             workers: cores.unwrap_or(usize::from(!cfg!(target_family = "wasm"))),
             cores: cores.unwrap_or(1),
@@ -96,7 +99,17 @@ impl Builder {
 
     /// Sets where textures and buffers go. Default: a [`MemoryUploader`].
     pub fn uploader(self, uploader: impl Uploader) -> Self {
-        Self { capabilities: uploader.capabilities(), backend: Box::new(uploader), ..self }
+        Self { backend: Box::new(uploader), ..self }
+    }
+
+    /// Turns streaming on. See [`Assets::start_streaming`].
+    pub fn streaming(self) -> Self {
+        Self { is_streaming: true, ..self }
+    }
+
+    /// Sets the GPU budget, and turns streaming on. See [`Assets::set_gpu_budget`].
+    pub fn gpu_budget(self, bytes: u64) -> Self {
+        Self { gpu_budget: Some(bytes), ..self }
     }
 
     /// Sets what a pump may spend. Default: 4 ms and 16 MiB.
@@ -162,16 +175,24 @@ impl Builder {
         crate::gpu::mips::prepare();
         let blocked = Arc::<Wakers>::default();
         let graph = Graph::new(&blocked);
-        let port = Port::new(self.capabilities, self.backend.factories(), &blocked);
+        let port = Port::new(&*self.backend, graph.device.load_full(), &graph, &blocked);
+        let arrivals = Arc::new(Inbox::waking(&blocked));
         let executor = Executor::new(self.threads, self.cores, self.timer.clone(), blocked.clone());
         let memory = Gate::new(0);
         let sweeper = Sweeper::new(&executor, &memory, &blocked);
-        let uploads = UploadQueue::new(self.backend, port.clone(), graph.clone(), sweeper.clone());
+        let uploads = UploadQueue::new(
+            self.backend,
+            port.clone(),
+            arrivals.clone(),
+            graph.clone(),
+            sweeper.clone(),
+        );
         let loads = Arc::new(Loads {
             graph,
             executor,
-            recordings: Recordings::new(port.clone()),
-            port,
+            recordings: Recordings::new(arrivals.clone()),
+            arrivals,
+            port: ArcSwap::new(port),
             registry: self.registry,
             reads: Gate::new(self.source.reads_at_once() as u64),
             source: self.source,
@@ -205,6 +226,11 @@ impl Builder {
         });
         hub.set_workers(self.workers);
         hub.loads.graph.waiter.get_or_init(|| Arc::downgrade(&(hub.clone() as Arc<dyn Waiter>)));
-        Streamer::new(Assets { hub })
+        let assets = Assets { hub };
+        assets.set_gpu_budget(self.gpu_budget);
+        if self.is_streaming {
+            assets.start_streaming();
+        }
+        Streamer::new(assets)
     }
 }

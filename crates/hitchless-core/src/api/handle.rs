@@ -13,10 +13,12 @@ use std::task::{Context, Poll, ready};
 use crate::base::error::{Error, ErrorKind, Result, Warning};
 use crate::base::priority::Priority;
 use crate::graph::claim::Claim;
+use crate::graph::detail::Detail;
 use crate::graph::event::{AssetId, State};
 use crate::graph::findings::Findings;
 use crate::graph::slot::{Content, Slot};
 use crate::graph::version::Pinned;
+use crate::graph::want::Want;
 use crate::load::asset::Asset;
 use crate::load::dependency::Dependency;
 
@@ -52,12 +54,13 @@ fn value_of<T: Asset>(slot: &Slot) -> Option<Arc<T>> {
 
 impl AnyHandle {
     pub(super) fn new(claim: Claim, is_strict: bool) -> Self {
+        claim.set_want(Want::WHOLE);
         Self { claim: Arc::new(claim), is_strict }
     }
 
     /// For an asset that somebody else has asked for.
     pub(super) fn to(slot: &Arc<Slot>) -> Self {
-        Self::new(Claim::modest(slot), false)
+        Self { claim: Arc::new(Claim::modest(slot)), is_strict: false }
     }
 
     pub(super) fn claim(&self) -> &Arc<Claim> {
@@ -142,6 +145,19 @@ impl AnyHandle {
     /// Like [`set_priority`](Self::set_priority), unless the priority is higher already.
     pub fn raise_priority(&self, priority: Priority) {
         self.claim.raise_priority(priority);
+    }
+
+    /// Sets how much detail this request wants of the asset and its dependencies, in a game that
+    /// [streams](crate::Assets::start_streaming). An asset gets the most that any request wants.
+    ///
+    /// A load wants it whole until this is called. A handle that is made of a dependency wants nothing.
+    pub fn set_want(&self, want: Want) {
+        self.claim.set_want(want);
+    }
+
+    /// Which level of detail the asset itself has, if it is ready and streamed.
+    pub fn detail(&self) -> Option<Detail> {
+        self.slot().detail()
     }
 
     /// Keeps loaded the dependencies of the value that the asset has now, whatever a reload does.

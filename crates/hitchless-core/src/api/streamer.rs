@@ -20,7 +20,9 @@ use crate::gpu::format::TextureFormat;
 use crate::gpu::queue::UploadQueue;
 use crate::gpu::shape::TextureDesc;
 use crate::gpu::texture::Texture;
+use crate::gpu::uploader::Uploader;
 use crate::graph::event::Event;
+use crate::ledger::holders::GpuHolder;
 use crate::work::engine_core::Pumping;
 use crate::work::pace::FrameHistory;
 use crate::work::threads::Duty;
@@ -156,6 +158,9 @@ impl Streamer {
         let stats = &mut self.stats;
         stats.frames += 1;
         stats.cached_bytes = pump.ledger().cached_bytes() + hub.sweeper.bytes();
+        let (sums, blurred) = pump.ledger().gpu_use();
+        (stats.gpu_cached_bytes, stats.gpu_detail_bytes, stats.blurred) =
+            (sums.cached, sums.detail, blurred);
         stats.last_upload_bytes = frame.bytes_uploaded;
         stats.last_charged = frame.charged;
         stats.overruns += u64::from(frame.overrun.is_some());
@@ -187,14 +192,35 @@ impl Streamer {
     /// Figures to show.
     pub fn stats(&self) -> Stats {
         let loads = &self.assets.hub.loads;
+        let port = loads.port.load();
         Stats {
+            gpu_budget: port.room.limit(),
+            peak_gpu_bytes: port.room.peak(),
+            is_device_lost: port.device.is_lost(),
             pending: loads.pending(),
             queued_jobs: loads.executor.queue().len(),
             busy_workers: loads.executor.running(),
             in_flight_bytes: loads.memory.used().saturating_sub(self.assets.hub.sweeper.bytes()),
-            gpu_bytes: loads.port.gpu_bytes.load(Relaxed),
+            gpu_bytes: port.gpu_bytes.load(Relaxed),
             ..self.stats
         }
+    }
+
+    /// Up to `most` of the assets that hold GPU memory, the largest first.
+    pub fn gpu_holders(&self, most: usize) -> Vec<GpuHolder> {
+        self.assets.hub.pump.lock().ledger().gpu_holders().take(most).collect()
+    }
+
+    /// Goes on with another uploader, as after a lost device. The objects of the old one are gone at once,
+    /// and are destroyed through it.
+    ///
+    /// All that is claimed is loaded again in the background, and so is what has failed with
+    /// [`DeviceLost`](crate::ErrorKind::DeviceLost). Each comes back behind its handles with a
+    /// [`Swapped`](crate::EventKind::Swapped) event, and [`Assets::pending`] is 0 when all have. What a
+    /// scope has created has no file, and gets a [`ReloadFailed`](crate::EventKind::ReloadFailed) event.
+    pub fn replace_uploader(&mut self, uploader: impl Uploader) {
+        self.placeholders.clear();
+        self.assets.hub.replace_uploader(Box::new(uploader));
     }
 
     /// Whether there is nothing left to load, run, evict or free.
@@ -221,7 +247,7 @@ impl Streamer {
         let mut uploads = self.assets.hub.uploads.lock();
         let queue = uploads.as_mut().ok_or_else(Error::shut_down)?;
         let resource = queue.upload_now("placeholder", Shape::Texture(desc), &rgba[..].into())?;
-        let texture = Texture { resource: Arc::new(resource), desc };
+        let texture = Texture { resource, desc };
         Ok(self.placeholders.entry(rgba).or_insert(texture).clone())
     }
 

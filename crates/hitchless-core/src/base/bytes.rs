@@ -71,6 +71,30 @@ impl Bytes {
     pub(crate) fn footprint(&self) -> usize {
         self.buffer.storage.len()
     }
+
+    pub(crate) fn mark(&self) -> BytesMark {
+        BytesMark { buffer: Arc::downgrade(&self.buffer), range: self.range.clone() }
+    }
+}
+
+/// Recognises the parts of some [`Bytes`], without keeping their memory.
+pub(crate) struct BytesMark {
+    buffer: Weak<BytesMut>,
+    range: Range<usize>,
+}
+
+impl BytesMark {
+    pub(crate) fn len(&self) -> usize {
+        self.range.len()
+    }
+
+    /// Where `part` lies in them, if it is a slice of them.
+    pub(crate) fn locate(&self, part: &Bytes) -> Option<Range<usize>> {
+        let is_inside = self.buffer.as_ptr() == Arc::as_ptr(&part.buffer)
+            && self.range.start <= part.range.start
+            && part.range.end <= self.range.end;
+        is_inside.then(|| part.range.start - self.range.start..part.range.end - self.range.start)
+    }
 }
 
 impl From<Vec<u8>> for Bytes {

@@ -43,6 +43,11 @@ pub enum ErrorKind {
     WrongThread,
     /// Anything else.
     Other,
+    /// The GPU device is lost. See [`Streamer::replace_uploader`](crate::Streamer::replace_uploader).
+    DeviceLost,
+    /// It does not fit the GPU budget, even at its coarsest. An uploader gives this when the driver has
+    /// no memory left.
+    OutOfGpuMemory,
 }
 
 impl ErrorKind {
@@ -63,6 +68,8 @@ impl ErrorKind {
             Self::ShutDown => "shut_down",
             Self::WrongThread => "wrong_thread",
             Self::Other => "other",
+            Self::DeviceLost => "device_lost",
+            Self::OutOfGpuMemory => "out_of_gpu_memory",
         }
     }
 }
@@ -167,6 +174,11 @@ impl Error {
 
     pub(crate) fn cancelled() -> Self {
         Self::new(ErrorKind::Cancelled, "the load was cancelled")
+    }
+
+    #[doc(hidden)]
+    pub fn device_lost() -> Self {
+        Self::new(ErrorKind::DeviceLost, "the GPU device is lost")
     }
 
     pub(crate) fn shut_down() -> Self {

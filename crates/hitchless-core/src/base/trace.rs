@@ -36,6 +36,8 @@ pub enum Step {
     CatchUp,
     /// Giving memory back.
     Free,
+    /// Planning which levels of detail are to be on the GPU.
+    Plan,
 }
 
 impl Step {
@@ -57,6 +59,7 @@ impl Step {
             Self::TakeDown => "take_down",
             Self::CatchUp => "catch_up",
             Self::Free => "free",
+            Self::Plan => "plan",
         }
     }
 }

@@ -105,6 +105,10 @@ impl<'a> Frame<'a> {
         self.heaviest_step = self.heaviest_step.max(self.work_before.wrapping_sub(before));
     }
 
+    pub(crate) fn start(&self) -> Duration {
+        self.start
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.steps == 0
     }

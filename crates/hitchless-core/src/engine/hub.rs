@@ -14,8 +14,11 @@ use crate::base::sync::{AtomicBool, AtomicU64, Mutex, SeqCst, thread};
 use crate::base::wakers::{Wakers, block_on, thread_waker};
 use crate::budget::Budget;
 use crate::budget::frame::Frame;
+use crate::gpu::backend::Backend;
+use crate::gpu::port::Port;
 use crate::gpu::queue::UploadQueue;
 use crate::graph::claim::Claim;
+use crate::graph::device::Device;
 use crate::graph::shared::Waiter;
 use crate::load::loads::Loads;
 use crate::work::sweeper::Sweeper;
@@ -131,11 +134,28 @@ impl Hub {
                 unflushed = 0;
             }
             drop((pump, uploads, posts_wait));
-            if frame.is_empty() {
+            if frame.is_empty() && self.loads.port.load().room.awaited() > 0 {
+                // Room comes free, or is found not to, by rounds passing.
+                thread::park_timeout(BLOCKED_ROUND);
+            } else if frame.is_empty() {
                 thread::park();
             }
         }
         self.loads.executor.pace().note_busy();
+    }
+
+    /// Goes on with another uploader, and has all that is claimed loaded again for it.
+    pub(crate) fn replace_uploader(&self, backend: Box<dyn Backend>) {
+        let (mut pump, mut uploads) = (self.pump.lock(), self.uploads.lock());
+        let (loads, Some(queue)) = (&self.loads, uploads.as_mut()) else { return };
+        let device = Device::new();
+        let port = Port::new(&*backend, device.clone(), &loads.graph, &self.blocked);
+        loads.port.swap(port.clone()).device.note_lost();
+        // Afterwards, so that every later attempt is sure to use the new port.
+        device.begin_at(loads.graph.next_id());
+        loads.graph.device.store(device);
+        pump.ledger().note_new_device(&port.room);
+        queue.replace(backend, port);
     }
 
     /// Fails what is pending, stops the threads, and destroys the GPU objects that nobody holds. A

@@ -11,6 +11,7 @@ use crate::budget::work::{SlicedWork, WorkCosts};
 use crate::dispatch::queue::Drain;
 use crate::gpu::queue::UploadQueue;
 use crate::ledger::Ledger;
+use crate::ledger::residency::Round;
 use crate::load::loads::Loads;
 use crate::work::job::Pausing;
 use crate::work::sweeper::Sweeper;
@@ -82,7 +83,12 @@ impl Pump {
         orders: &Arc<CacheOrders>,
     ) -> Self {
         Self {
-            ledger: Ledger::new(loads.graph.clone(), sweeper.clone()),
+            ledger: Ledger::new(
+                loads.graph.clone(),
+                sweeper.clone(),
+                &loads.executor,
+                &loads.port.load().room,
+            ),
             loads: loads.clone(),
             sweeper: sweeper.clone(),
             orders: orders.clone(),
@@ -110,7 +116,11 @@ impl Pump {
         let mut callbacks_left = self.ledger.due_callbacks().len()
             + self.loads.graph.messages.len()
             + MOST_NEW_CALLBACKS;
-        self.ledger.set_blocked(blocked);
+        let port = self.loads.port.load_full();
+        // In the order in which one hands memory to the next.
+        let is_settled = self.sweeper.is_idle() && !port.is_giving_back();
+        let round = Round { now: frame.start(), is_blocked: blocked, is_settled };
+        self.ledger.begin_round(round, port.room.awaited() > 0);
         let mut lanes = std::mem::take(&mut self.lanes);
         lanes.share(frame, LANES.len(), |lane, frame| match LANES[lane] {
             Lane::Settle => self.settle(frame, cache_limit),
@@ -133,6 +143,7 @@ impl Pump {
             Lane::Sweep => self.sweep(frame),
         });
         self.lanes = lanes;
+        self.ledger.end_round();
 
         // Jobs that the pump has left, and upkeep where it has no thread of its own.
         self.loads.executor.staff();
@@ -161,7 +172,9 @@ impl Pump {
         }
         let cost = &mut self.costs[Lane::Settle as usize];
         let Some(permit) = frame.admit(cost, 0) else { return Offer::NoRoom };
-        let asset = self.ledger.step(cache_limit, &|attempt| self.loads.launch_reload(attempt));
+        let asset = self
+            .ledger
+            .step(cache_limit, &|attempt, grant| self.loads.launch_again(attempt, grant));
         frame.learn(permit, cost, Step::Settle, asset.as_deref().unwrap_or_default());
         Offer::Stepped
     }

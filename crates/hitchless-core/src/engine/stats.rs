@@ -31,4 +31,18 @@ pub struct Stats {
     /// CPU and GPU bytes of assets that are unused: those in the cache, and those that have left it
     /// and are yet to be freed.
     pub cached_bytes: u64,
+    /// The [GPU budget](crate::Assets::set_gpu_budget), or the lower one that is in force since the
+    /// driver ran out.
+    pub gpu_budget: Option<u64>,
+    /// The most that textures and buffers have taken at once on this device, with the whole of the
+    /// buffers that small meshes share.
+    pub peak_gpu_bytes: u64,
+    /// Of `gpu_bytes`, what unused assets take.
+    pub gpu_cached_bytes: u64,
+    /// Of `gpu_bytes`, what the streamed levels above the coarsest take.
+    pub gpu_detail_bytes: u64,
+    /// How many streamed assets are below their wanted level and have none on its way, by the latest plan.
+    pub blurred: usize,
+    /// Whether the uploader's device is lost.
+    pub is_device_lost: bool,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::shape::{BufferDesc, TextureDesc, TextureRegion};
 use super::staging::{StagedPiece, StagingFactory};
-use super::uploader::{TextureFactory, Uploader, WholeTexture};
+use super::uploader::{Capabilities, TextureFactory, Uploader, WholeTexture};
 use crate::base::error::{Error, ErrorKind, Result};
 
 /// One of an uploader's textures or buffers.
@@ -75,7 +75,11 @@ pub(crate) trait Backend: Send {
     fn write(&mut self, object: &mut Object, slice: &Slice, rest: &[u8]) -> Result<()>;
     fn write_textures(&mut self, batch: Vec<WholeTexture<'_, Object>>) -> Result<bool>;
     fn seal(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
-    fn destroy(&mut self, object: &mut Object, shape: &Shape) -> Result<()>;
+    /// What creating it now would take of the budget.
+    fn cost(&self, shape: &Shape) -> u64;
+    /// Returns what that gives back to the budget.
+    fn destroy(&mut self, object: &mut Object, shape: &Shape) -> Result<u64>;
+    fn device_capabilities(&self) -> Capabilities;
     fn flush(&mut self);
     fn copy(&mut self, object: &mut Object, slice: &Slice, from: &StagedPiece) -> Result<()>;
     fn submit(&mut self) -> Result<()>;
@@ -88,6 +92,7 @@ pub(crate) trait Backend: Send {
 pub(crate) struct Factories {
     pub(super) textures: Option<Arc<TextureFactory<Object>>>,
     pub(super) staging: Option<Arc<StagingFactory>>,
+    pub(super) for_loaders: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 /// Turns a panic in an uploader into an error.
@@ -131,12 +136,28 @@ impl<U: Uploader> Backend for U {
         }
     }
 
-    fn destroy(&mut self, object: &mut Object, shape: &Shape) -> Result<()> {
+    fn cost(&self, shape: &Shape) -> u64 {
         match shape {
-            Shape::Texture(_) => self.destroy_texture(typed(object)?),
-            Shape::Buffer(_) => self.destroy_buffer(typed(object)?),
+            Shape::Texture(desc) => desc.byte_len(),
+            Shape::Buffer(desc) => self.buffer_cost(desc),
         }
-        Ok(())
+    }
+
+    fn destroy(&mut self, object: &mut Object, shape: &Shape) -> Result<u64> {
+        Ok(match shape {
+            Shape::Texture(desc) => {
+                self.destroy_texture(typed(object)?);
+                desc.byte_len()
+            }
+            Shape::Buffer(desc) => {
+                self.destroy_buffer(typed(object)?);
+                self.buffer_refund(typed(object)?, desc)
+            }
+        })
+    }
+
+    fn device_capabilities(&self) -> Capabilities {
+        self.capabilities()
     }
 
     fn copy(&mut self, object: &mut Object, slice: &Slice, from: &StagedPiece) -> Result<()> {
@@ -160,6 +181,7 @@ impl<U: Uploader> Backend for U {
         Factories {
             textures: self.texture_factory().map(erase).map(Arc::new),
             staging: self.staging_factory().map(Arc::new),
+            for_loaders: self.device_for_loaders(),
         }
     }
 

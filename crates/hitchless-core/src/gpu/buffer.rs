@@ -17,10 +17,11 @@ impl Buffer {
 
     /// Whether all of it is on the GPU.
     pub fn is_uploaded(&self) -> bool {
-        self.0.object.get().is_some()
+        self.0.usable().is_some()
     }
 
-    /// The uploader's object, once uploaded. `T` is its [`Uploader::Buffer`](crate::Uploader).
+    /// The uploader's object, once uploaded and until its device is lost. `T` is its
+    /// [`Uploader::Buffer`](crate::Uploader).
     pub fn gpu<T: 'static>(&self) -> Option<&T> {
         self.0.gpu()
     }

@@ -4,8 +4,10 @@
 
 use std::sync::Arc;
 
-use super::backend::{Backend, Object, Shape, Slice, guarded};
-use super::resource::{Port, Resource};
+use super::backend::{Backend, Object, Shape, Slice};
+use super::port::Port;
+use super::resource::Resource;
+use crate::base::error::Error;
 use crate::base::trace::Step;
 use crate::budget::cost::Cost;
 use crate::budget::frame::{Frame, Offer, Permit};
@@ -82,7 +84,7 @@ impl Copies {
     ) -> Offer {
         // Its time was set aside. To put it off would only make it longer.
         let permit = frame.insist(&self.submitting);
-        let submitted = guarded(|| backend.submit());
+        let submitted = port.guarded(|| backend.submit());
         for attempt in self.recorded.drain(..) {
             // One whose last piece is yet to come would not hear of it otherwise.
             if let Err(error) = &submitted {
@@ -90,7 +92,7 @@ impl Copies {
             }
         }
         for (attempt, resource, mut object) in self.unsealed.drain(..) {
-            let seal = |()| guarded(|| backend.seal(&mut object, &resource.shape));
+            let seal = |()| port.guarded(|| backend.seal(&mut object, &resource.shape));
             let result = submitted.clone().and_then(seal);
             match result {
                 Ok(()) => drop(resource.object.set(object)),
@@ -110,8 +112,10 @@ impl Copies {
         counts && self.frames_to_trim == 0
     }
 
-    pub(super) fn abandon(self, port: &Port) {
-        for (_, resource, object) in self.unsealed {
+    /// Fails all that waits for the submit, with `why`.
+    pub(super) fn abandon(self, port: &Port, why: &Error) {
+        for (attempt, resource, object) in self.unsealed {
+            attempt.tell(Message::Unblocked(attempt.id(), Err(why.clone())));
             port.give_back(object, resource.shape);
         }
     }

@@ -95,6 +95,9 @@ pub struct Mesh {
     pub indices: Option<Indices>,
     /// The least and the greatest corner of the box around the positions.
     pub bounds: [[f32; 3]; 2],
+    /// The metres that the way from 0 to 1 in its first texture coordinates covers, on average. It is 0
+    /// if it has none.
+    pub uv_span: f32,
     /// The CPU copy, if [`MeshSettings::keep_data`] asked for it.
     pub data: Option<Arc<MeshData>>,
 }
@@ -130,6 +133,9 @@ pub struct MeshSettings {
     pub upload: bool,
     /// What the buffers can be used for besides drawing.
     pub usage: Usage,
+    /// Whether a cooked model's levels of detail come and go, in a game that
+    /// [streams](crate::Assets::start_streaming). Meshes with kept data never stream. Default: yes.
+    pub streaming: bool,
 }
 
 impl Default for MeshSettings {
@@ -141,6 +147,7 @@ impl Default for MeshSettings {
             keep_data: false,
             upload: true,
             usage: Usage::NONE,
+            streaming: true,
         }
     }
 }
@@ -180,5 +187,17 @@ impl MeshSettings {
     #[must_use]
     pub fn with_usage(self, usage: Usage) -> Self {
         Self { usage, ..self }
+    }
+
+    /// Sets whether levels of detail come and go, in a game that streams.
+    #[must_use]
+    pub fn with_streaming(self, streaming: bool) -> Self {
+        Self { streaming, ..self }
+    }
+
+    /// Whether these settings let it stream.
+    #[doc(hidden)]
+    pub fn allow_streaming(&self) -> bool {
+        self.streaming && self.upload && !self.keep_data && Usage::COPY_SRC.contains(self.usage)
     }
 }

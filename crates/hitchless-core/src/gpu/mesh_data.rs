@@ -113,6 +113,33 @@ impl MeshData {
         4 * (values + self.indices.as_ref().map_or(0, Vec::len)) as u64
     }
 
+    /// See [`Mesh::uv_span`](crate::Mesh::uv_span). It looks at a sample of the triangles, whose indices
+    /// must have been checked.
+    pub(crate) fn uv_span(&self) -> f32 {
+        const SAMPLE: usize = 256;
+        let uvs: &[[f32; 2]] = self.get(&Attribute::TexCoord(0)).unwrap_or_default().as_chunks().0;
+        let positions = self.positions();
+        let step = match self.topology {
+            Topology::Triangles if !uvs.is_empty() => 3,
+            Topology::TriangleStrip if !uvs.is_empty() => 1,
+            _ => return 0.0,
+        };
+        let corners = self.indices.as_ref().map_or(positions.len(), Vec::len);
+        let firsts = (0..corners.saturating_sub(2)).step_by(step * (corners / step / SAMPLE + 1));
+        let (mut area, mut uv_area) = (0.0, 0.0);
+        for first in firsts {
+            let vertex = |at: usize| self.indices.as_ref().map_or(at, |all| all[at] as usize);
+            let [a, b, c] = [first, first + 1, first + 2].map(vertex);
+            let side = |to: usize| [0, 1, 2].map(|axis| positions[to][axis] - positions[a][axis]);
+            let uv_side = |to: usize| [0, 1].map(|axis| uvs[to][axis] - uvs[a][axis]);
+            let (p, q, s, t) = (side(b), side(c), uv_side(b), uv_side(c));
+            let cross = [(1, 2), (2, 0), (0, 1)].map(|(i, j)| f64::from(p[i] * q[j] - p[j] * q[i]));
+            area += cross.iter().map(|part| part * part).sum::<f64>().sqrt();
+            uv_area += f64::from(s[0] * t[1] - s[1] * t[0]).abs();
+        }
+        Some((area / uv_area).sqrt() as f32).filter(|span| span.is_finite()).unwrap_or(0.0)
+    }
+
     /// Refuses a mesh that is empty or whose attributes differ in length.
     pub(crate) fn check(&self) -> Result<()> {
         let count = self.positions().len();

@@ -4,14 +4,16 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use super::backend::{Backend, Object, Shape, guarded};
+use super::backend::{Backend, Object, Shape};
 use super::copies::Copies;
-use super::resource::{Payload, Port, Resource, Upload};
+use super::port::Port;
+use super::resource::{Payload, Resource, Upload};
 use super::shape::TextureDesc;
 use super::staging::ROW_ALIGNMENT;
 use super::uploader::WholeTexture;
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::inbox::Inbox;
 use crate::base::priority::Priority;
 use crate::base::trace::Step;
 use crate::budget::cost::Cost;
@@ -42,6 +44,9 @@ const TEXTURES: usize = 0;
 pub(crate) struct UploadQueue {
     backend: Box<dyn Backend>,
     port: Arc<Port>,
+    /// Earlier uploaders, for as long as any of their objects may come back.
+    replaced: Vec<(Box<dyn Backend>, Arc<Port>)>,
+    arrivals: Arc<Inbox<Upload>>,
     graph: Arc<Graph>,
     sweeper: Arc<Sweeper>,
     /// Textures and buffers, which take turns at equal priority.
@@ -90,6 +95,7 @@ impl PendingUploads {
         let Shape::Texture(desc) = upload.resource.shape else { return None };
         let Payload::Memory(data) = &upload.data.0 else { return None };
         if self.written > 0
+            || upload.resource.port.device.is_lost()
             || upload.offset > 0
             || staged_size(&desc) > LARGEST_IN_A_BATCH
             || !upload.is_last()
@@ -133,12 +139,15 @@ impl UploadQueue {
     pub(crate) fn new(
         backend: Box<dyn Backend>,
         port: Arc<Port>,
+        arrivals: Arc<Inbox<Upload>>,
         graph: Arc<Graph>,
         sweeper: Arc<Sweeper>,
     ) -> Self {
         Self {
             backend,
             port,
+            replaced: Vec::new(),
+            arrivals,
             graph,
             sweeper,
             lines: [Line::new(), Line::new()],
@@ -156,13 +165,28 @@ impl UploadQueue {
     pub(crate) fn is_idle(&self) -> bool {
         self.lines.iter().all(|line| line.waiting.is_empty())
             && !self.copies.are_unsubmitted()
-            && self.port.arrivals.is_empty()
+            && self.arrivals.is_empty()
             && self.port.returns.is_empty()
+            && self.replaced.iter().all(|(_, port)| port.returns.is_empty())
             && self.graph.upload_changes.is_empty()
     }
 
     pub(crate) fn flush(&mut self) {
-        self.backend.flush();
+        drop(self.port.guarded(|| {
+            self.backend.flush();
+            Ok(())
+        }));
+    }
+
+    /// Goes on with another uploader. What is queued for the old one, whose device must count as lost,
+    /// fails when its turn comes.
+    pub(crate) fn replace(&mut self, backend: Box<dyn Backend>, port: Arc<Port>) {
+        debug_assert!(self.port.device.is_lost());
+        std::mem::take(&mut self.copies).abandon(&self.port, &Error::device_lost());
+        self.port.drop_factories();
+        self.batching = Some(Cost::starting_at(2.0));
+        let backend = std::mem::replace(&mut self.backend, backend);
+        self.replaced.push((backend, std::mem::replace(&mut self.port, port)));
     }
 
     pub(crate) fn step(&mut self, frame: &mut Frame<'_>) -> Offer {
@@ -170,7 +194,7 @@ impl UploadQueue {
         if frame.is_empty() && self.was_refused && self.offer_upload(frame) == Offer::Stepped {
             return Offer::Stepped;
         }
-        if !self.port.arrivals.is_empty() || !self.graph.upload_changes.is_empty() {
+        if !self.arrivals.is_empty() || !self.graph.upload_changes.is_empty() {
             let Some(permit) = frame.admit(&self.sorting, 0) else { return Offer::NoRoom };
             self.sort_mail();
             frame.learn(permit, &mut self.sorting, Step::Settle, "");
@@ -203,7 +227,7 @@ impl UploadQueue {
 
     fn sort_mail(&mut self) {
         for _ in 0..8 {
-            if let Some(upload) = self.port.arrivals.pop() {
+            if let Some(upload) = self.arrivals.pop() {
                 let attempt = upload.attempt.clone();
                 let line = usize::from(matches!(upload.resource.shape, Shape::Buffer(_)));
                 let mut pending = self.lines[line].take(&attempt).unwrap_or_default();
@@ -237,34 +261,63 @@ impl UploadQueue {
 
     fn abandon(&mut self, pending: PendingUploads) {
         if let (Some(object), Some(upload)) = (pending.object, pending.uploads.front()) {
-            self.port.give_back(object, upload.resource.shape);
+            upload.resource.port.give_back(object, upload.resource.shape);
         }
         self.sweeper.throw(pending.uploads);
     }
 
     fn destroy_step(&mut self, frame: &mut Frame<'_>) -> Offer {
-        if self.port.returns.is_empty() {
-            return Offer::NothingToDo;
+        for unused in self
+            .replaced
+            .extract_if(.., |(_, port)| Arc::strong_count(port) == 1 && port.returns.is_empty())
+        {
+            self.sweeper.throw(unused);
         }
+        let replaced = self.replaced.iter_mut().map(|(backend, port)| (backend, &*port));
+        let mut all = std::iter::once((&mut self.backend, &self.port)).chain(replaced);
+        let Some((backend, port)) = all.find(|(_, port)| !port.returns.is_empty()) else {
+            return Offer::NothingToDo;
+        };
         let Some(permit) = frame.admit(&self.destroying, 0) else { return Offer::NoRoom };
-        if let Some((object, shape)) = self.port.returns.pop() {
-            self.destroy(object, &shape);
+        if let Some((mut object, shape)) = port.returns.pop() {
+            port.destroy(&mut **backend, &mut object, &shape);
+            self.destroyed.add(object, 0);
+            let more_coming = !port.returns.is_empty() && shape.byte_len() < WORTH_SWEEPING as u64;
+            self.destroyed.empty_into(&self.sweeper, more_coming);
         }
         frame.learn(permit, &mut self.destroying, Step::Destroy, "");
         Offer::SteppedAside
     }
 
-    fn destroy(&mut self, mut object: Object, shape: &Shape) {
-        self.port.destroy(&mut *self.backend, &mut object, shape);
-        self.destroyed.add(object, 0);
-        let more_coming = !self.port.returns.is_empty() && shape.byte_len() < WORTH_SWEEPING as u64;
-        self.destroyed.empty_into(&self.sweeper, more_coming);
+    /// The bytes of the budget that the first upload of a line has to wait for; 0 if it can go on or fail.
+    fn room_awaited(&self, line: usize) -> u64 {
+        let room = &self.port.room;
+        let (Some(_), Some(pending)) = (room.limit(), self.lines[line].waiting.values().next())
+        else {
+            return 0;
+        };
+        let is_uncreated = |upload: &&Upload| {
+            let Resource { blank, grant, port, .. } = &*upload.resource;
+            let is_first_piece = upload.offset == 0 && pending.object.is_none();
+            is_first_piece && grant.is_none() && !port.device.is_lost() && blank.lock().is_none()
+        };
+        let Some(upload) = pending.uploads.front().filter(is_uncreated) else { return 0 };
+        let cost = self.backend.cost(&upload.resource.shape);
+        if room.excess_with(cost) > 0 && !room.is_refusing() { cost } else { 0 }
+    }
+
+    /// The line whose turn it is, of those that have an upload and room for it.
+    fn next_line(&self) -> Option<usize> {
+        let awaited = [0, 1].map(|line| self.room_awaited(line));
+        self.port.room.set_awaited(awaited[0].max(awaited[1]));
+        let priority = |line: usize| self.lines[line].top_priority().filter(|_| awaited[line] == 0);
+        let (due, other) = (1 - self.last_line, self.last_line);
+        let line = if priority(other) > priority(due) { other } else { due };
+        priority(line).map(|_| line)
     }
 
     fn upload_step(&mut self, frame: &mut Frame<'_>) -> Offer {
-        let (due, other) = (1 - self.last_line, self.last_line);
-        let outranked = self.lines[other].top_priority() > self.lines[due].top_priority();
-        let index = if outranked { other } else { due };
+        let Some(index) = self.next_line() else { return Offer::NothingToDo };
         if index == TEXTURES
             && let Some(offer) = self.write_batch(frame)
         {
@@ -276,26 +329,33 @@ impl UploadQueue {
         let Upload { attempt, resource, offset, data: (data, _) } = upload;
         let (attempt, shape, backend) = (attempt.clone(), resource.shape, &mut *self.backend);
 
-        let has_bytes_left = pending.written < data.len() && !self.port.capabilities.in_memory;
+        let port = &resource.port;
+        let has_bytes_left = pending.written < data.len() && !port.capabilities.in_memory;
         if pending.object.is_none() {
             pending.object = resource.blank.lock().take();
         }
         let (permit, step, cost, result) = match &mut pending.object {
-            // An earlier part has failed, and the attempt is about to.
-            None if *offset > 0 => {
-                self.finish_first(
-                    index,
-                    attempt,
-                    Err(Error::new(ErrorKind::Upload, "the upload failed")),
-                );
-                return self.upload_step(frame);
+            // The device is lost; or an earlier part has failed, and the attempt is about to.
+            object if port.device.is_lost() || (object.is_none() && *offset > 0) => {
+                let Some(permit) = frame.admit(&line.sealing, 0) else { return Offer::NoRoom };
+                let failed = || Err(Error::new(ErrorKind::Upload, "the upload failed"));
+                let result = port.guarded(failed);
+                frame.spend(permit, Step::Settle, attempt.name());
+                self.finish_first(index, attempt, result);
+                return Offer::Stepped;
             }
             None => {
                 let Some(permit) = frame.admit(&line.creating, shape.byte_len()) else {
                     return Offer::NoRoom;
                 };
-                let result = self.port.create(&shape, || backend.create(attempt.name(), &shape));
-                let result = result.map(|object| pending.object = Some(object));
+                let (cost, grant) = (backend.cost(&shape), resource.grant.as_deref());
+                let created =
+                    port.create((&shape, cost), grant, || backend.create(attempt.name(), &shape));
+                let result = created.and_then(|object| {
+                    pending.object = object;
+                    let refusal = || port.room.reason_to_fail(cost, grant.is_none());
+                    pending.object.is_none().then(refusal).flatten().map_or(Ok(()), Err)
+                });
                 (permit, Step::Create, &mut line.creating, result)
             }
             Some(object) if let (Payload::Staged(piece), true) = (data, has_bytes_left) => {
@@ -304,7 +364,7 @@ impl UploadQueue {
                 let Some((permit, slice)) = self.copies.admit(frame, &shape, at, rest) else {
                     return Offer::NoRoom;
                 };
-                let result = guarded(|| backend.copy(object, &slice, piece));
+                let result = port.guarded(|| backend.copy(object, &slice, piece));
                 pending.written += slice.len;
                 frame.bytes_uploaded += slice.len as u64;
                 attempt.note_uploaded(slice.len as u64);
@@ -321,7 +381,7 @@ impl UploadQueue {
                 let Some(permit) = frame.admit(&line.writing, len).filter(|_| under_cap) else {
                     return Offer::NoRoom;
                 };
-                let result = guarded(|| backend.write(object, &slice, rest));
+                let result = port.guarded(|| backend.write(object, &slice, rest));
                 pending.written += slice.len;
                 frame.bytes_uploaded += len;
                 attempt.note_uploaded(len);
@@ -337,12 +397,18 @@ impl UploadQueue {
             }
             Some(object) => {
                 let Some(permit) = frame.admit(&line.sealing, 0) else { return Offer::NoRoom };
-                (permit, Step::Seal, &mut line.sealing, guarded(|| backend.seal(object, &shape)))
+                (
+                    permit,
+                    Step::Seal,
+                    &mut line.sealing,
+                    port.guarded(|| backend.seal(object, &shape)),
+                )
             }
         };
         attempt.add_work(frame.learn(permit, cost, step, attempt.name()));
         self.last_line = index;
-        let part_done = pending.written == data.len() && !upload.is_last();
+        let part_done =
+            pending.object.is_some() && pending.written == data.len() && !upload.is_last();
         if result.is_err() || step == Step::Seal || part_done {
             self.finish_first(index, attempt, result);
         }
@@ -373,7 +439,7 @@ impl UploadQueue {
             return None;
         }
         let Some(permit) = frame.admit(cost, weight) else { return Some(Offer::NoRoom) };
-        let is_written = guarded(|| self.backend.write_textures(batch)) == Ok(true);
+        let is_written = self.port.guarded(|| self.backend.write_textures(batch)) == Ok(true);
         let took = frame.learn(permit, cost, Step::Write, "");
         if !is_written {
             self.batching = None;
@@ -432,25 +498,30 @@ impl UploadQueue {
         label: &str,
         shape: Shape,
         data: &Bytes,
-    ) -> Result<Resource> {
-        let mut object = self.port.create(&shape, || self.backend.create(label, &shape))?;
-        let filled = guarded(|| {
+    ) -> Result<Arc<Resource>> {
+        let (port, cost) = (&self.port, self.backend.cost(&shape));
+        let object = port.create((&shape, cost), None, || self.backend.create(label, &shape))?;
+        let mut object = object.ok_or_else(|| port.room.lack_of(cost))?;
+        let filled = port.guarded(|| {
             self.backend.write(&mut object, &shape.slice_at(0, u64::MAX), data)?;
             self.backend.seal(&mut object, &shape)
         });
-        let resource = self.port.resource(shape, Some(data.clone()));
+        let resource = Resource::new(port, shape, Some(data.clone()), None);
         drop(resource.object.set(object));
         filled.map(|()| resource)
     }
 
     /// Abandons what is queued. From now on each object is destroyed when it is given back.
     pub(crate) fn shut_down(mut self) {
-        self.port.arrivals.close();
+        self.arrivals.close();
         for line in std::mem::replace(&mut self.lines, [Line::new(), Line::new()]) {
             line.waiting.into_values().for_each(|pending| self.abandon(pending));
         }
-        self.copies.abandon(&self.port);
+        self.copies.abandon(&self.port, &Error::shut_down());
         drop(self.destroyed);
+        for (backend, port) in self.replaced {
+            port.shut_down(backend);
+        }
         self.port.shut_down(self.backend);
     }
 }

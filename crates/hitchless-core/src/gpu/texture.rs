@@ -22,10 +22,11 @@ impl Texture {
 
     /// Whether all of it is on the GPU.
     pub fn is_uploaded(&self) -> bool {
-        self.resource.object.get().is_some()
+        self.resource.usable().is_some()
     }
 
-    /// The uploader's object, once uploaded. `T` is its [`Uploader::Texture`](crate::Uploader).
+    /// The uploader's object, once uploaded and until its device is lost. `T` is its
+    /// [`Uploader::Texture`](crate::Uploader).
     pub fn gpu<T: 'static>(&self) -> Option<&T> {
         self.resource.gpu()
     }
@@ -63,6 +64,9 @@ pub struct TextureSettings {
     pub keep_data: bool,
     /// What the texture can be used for besides sampling.
     pub usage: Usage,
+    /// Whether its levels come and go, in a game that [streams](crate::Assets::start_streaming). One
+    /// without mips, with kept data, or that the GPU writes to, never streams. Default: yes.
+    pub streaming: bool,
     is_in_main_memory: bool,
 }
 
@@ -76,6 +80,7 @@ impl Default for TextureSettings {
             keep_16_bits: false,
             keep_data: false,
             usage: Usage::NONE,
+            streaming: true,
             is_in_main_memory: false,
         }
     }
@@ -122,6 +127,18 @@ impl TextureSettings {
     #[must_use]
     pub fn with_usage(self, usage: Usage) -> Self {
         Self { usage, ..self }
+    }
+
+    /// Sets whether its levels come and go, in a game that streams.
+    #[must_use]
+    pub fn with_streaming(self, streaming: bool) -> Self {
+        Self { streaming, ..self }
+    }
+
+    /// Whether these settings let it stream.
+    #[doc(hidden)]
+    pub fn allow_streaming(&self) -> bool {
+        self.streaming && self.mips && !self.keep_data && Usage::COPY_SRC.contains(self.usage)
     }
 
     /// For a picture that another is made of: it is unpacked and kept, and is not uploaded.

@@ -1,5 +1,8 @@
 //! What the library asks of a graphics API.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use super::format::{BlockFormat, TextureFormat};
 use super::shape::{BufferDesc, TextureDesc, TextureKind, TextureRegion, Usage};
 use super::staging::{StagedRows, Staging, StagingFactory};
@@ -98,6 +101,10 @@ pub struct WholeTexture<'a, T> {
 /// created is passed to its `destroy` method once, sealed or not, and is dropped afterwards on
 /// another thread. An object that outlives the streamer is destroyed on the thread that drops it
 /// last, and keeps the uploader until then. Descriptions have been checked against [`Self::capabilities`].
+///
+/// Two kinds of error mean more than a failed asset. After [`DeviceLost`](crate::ErrorKind::DeviceLost)
+/// it is asked only to destroy. [`OutOfGpuMemory`](crate::ErrorKind::OutOfGpuMemory) from a `create`
+/// method lowers the budget of a game that streams, and the object is tried again.
 #[allow(unused_variables)]
 pub trait Uploader: Send + 'static {
     /// The API's texture, which the game gets from [`Texture::gpu`](crate::Texture::gpu).
@@ -187,6 +194,24 @@ pub trait Uploader: Send + 'static {
 
     /// Releases a buffer, finished or abandoned, for APIs where dropping it is not enough.
     fn destroy_buffer(&mut self, buffer: &mut Self::Buffer) {}
+
+    /// The memory that creating this buffer now would take, if buffers share larger ones.
+    #[doc(hidden)]
+    fn buffer_cost(&self, desc: &BufferDesc) -> u64 {
+        desc.size
+    }
+
+    /// The memory that has come free with a buffer that has just been destroyed.
+    #[doc(hidden)]
+    fn buffer_refund(&self, buffer: &Self::Buffer, desc: &BufferDesc) -> u64 {
+        desc.size
+    }
+
+    /// What loaders that make objects of their own get from
+    /// [`LoadContext::device`](crate::LoadContext::device). Asked once.
+    fn device_for_loaders(&self) -> Option<Arc<dyn Any + Send + Sync>> {
+        None
+    }
 
     /// Sends what has been written to the GPU. Only blocking calls use it, because the game
     /// submits nothing while they run and staging memory would pile up. It may block.

@@ -1,5 +1,6 @@
-//! One run of a loader, which may yield a version: a first load or a reload.
+//! One run of a loader, which may yield a version: a first load, a reload, or a change of detail.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
@@ -8,7 +9,9 @@ use once_cell::race::OnceBox;
 
 use super::claim::Claim;
 use super::cycles;
-use super::event::State;
+use super::detail::{DetailChange, Level, Levels};
+use super::device::Device;
+use super::event::{AssetId, State};
 use super::findings::FindingsNode;
 use super::message::{Message, NewEdge};
 use super::meter::{DECODE_SHARE, Meter};
@@ -33,6 +36,8 @@ pub(crate) struct Asker {
     /// Id of the top-level request. Ids grow with time, so it can be compared with a failure's.
     pub(crate) since: u64,
     pub(crate) is_strict: bool,
+    /// Whether what it starts is loaded at its coarsest level, and sharpens later.
+    pub(crate) streams: bool,
     /// The recording that will hold a new attempt's uploads, or 0.
     pub(crate) recording: u64,
 }
@@ -61,6 +66,8 @@ pub(crate) struct Dependencies {
     /// How many of the edges [had ended](Edge::had_ended).
     ended_before: AtomicUsize,
     pins: AtomicUsize,
+    /// See [`Self::span_of`]. Only the loader sets it.
+    spans: OnceBox<BTreeMap<AssetId, f32>>,
 }
 
 impl Dependencies {
@@ -78,6 +85,15 @@ impl Dependencies {
 
     pub(crate) fn ended_before(&self) -> usize {
         self.ended_before.load(SeqCst)
+    }
+
+    /// How many of the asset's own units one unit of a dependency covers. With 0, no want is passed on.
+    pub(crate) fn span_of(&self, dependency: AssetId) -> f32 {
+        self.spans.get().and_then(|spans| spans.get(&dependency)).copied().unwrap_or(1.0)
+    }
+
+    pub(crate) fn set_spans(&self, spans: BTreeMap<AssetId, f32>) {
+        drop(self.spans.set(Box::new(spans)));
     }
 
     pub(super) fn add_pin(&self) {
@@ -125,32 +141,48 @@ pub(crate) struct Attempt {
     uploaded_bytes: AtomicU64,
     footprint: AtomicU64,
     work_ns: AtomicU64,
+    /// What it has made objects on.
+    device: OnceBox<Arc<Device>>,
+    change: Option<Box<DetailChange>>,
+    /// Those that its loader has offered.
+    levels: OnceBox<Arc<Levels>>,
 }
 
 impl Attempt {
     pub(super) fn first(identity: &Arc<Identity>, asker: Asker) -> Arc<Self> {
-        Self::new(identity.id, identity, asker, false)
+        Arc::new(Self::new(identity.id, identity, asker))
     }
 
     /// Another attempt for a slot that has ended.
     pub(crate) fn reload(slot: &Slot) -> Arc<Self> {
-        let asker = slot.graph().asker(Priority::NORMAL);
-        let attempt = Self::new(asker.since, slot.identity(), asker, slot.state() == State::Ready);
+        let streams = slot.identity().streams;
+        let asker = Asker { streams, ..slot.graph().asker(Priority::NORMAL) };
+        let attempt = Arc::new(Self {
+            replaces_value: slot.state() == State::Ready,
+            ..Self::new(asker.since, slot.identity(), asker)
+        });
         slot.graph().builds.begin(&attempt);
         attempt
     }
 
-    /// For work that this attempt starts and that may outlive it. The ledger never hears of it.
-    pub(crate) fn detached(&self) -> Arc<Self> {
-        Self::new(self.identity.graph.next_id(), &self.identity, self.asker(), false)
+    /// An attempt at another level of a slot that is ready. It is no build, and retries no dependency.
+    pub(crate) fn for_detail(slot: &Slot, change: DetailChange, priority: Priority) -> Arc<Self> {
+        let asker = slot.graph().asker(priority);
+        let own = Self::new(asker.since, slot.identity(), Asker { since: slot.id(), ..asker });
+        Arc::new(Self { change: Some(Box::new(change)), ..own })
     }
 
-    fn new(id: u64, identity: &Arc<Identity>, asker: Asker, replaces_value: bool) -> Arc<Self> {
-        Arc::new(Self {
+    /// For work that this attempt starts and that may outlive it. The ledger never hears of it.
+    pub(crate) fn detached(&self) -> Arc<Self> {
+        Arc::new(Self::new(self.identity.graph.next_id(), &self.identity, self.asker()))
+    }
+
+    fn new(id: u64, identity: &Arc<Identity>, asker: Asker) -> Self {
+        Self {
             id,
             identity: identity.clone(),
             asker,
-            replaces_value,
+            replaces_value: false,
             blockers: AtomicUsize::new(1),
             stage: AtomicU8::new(Stage::Queued as u8),
             value: OnceLock::new(),
@@ -168,7 +200,10 @@ impl Attempt {
             uploaded_bytes: AtomicU64::new(0),
             footprint: AtomicU64::new(0),
             work_ns: AtomicU64::new(0),
-        })
+            device: OnceBox::new(),
+            change: None,
+            levels: OnceBox::new(),
+        }
     }
 
     pub(crate) fn id(&self) -> u64 {
@@ -183,6 +218,7 @@ impl Attempt {
         &self.identity.name
     }
 
+    /// Whether it is any but the first of its slot.
     pub(crate) fn is_reload(&self) -> bool {
         self.id != self.identity.id
     }
@@ -214,6 +250,38 @@ impl Attempt {
 
     pub(crate) fn tell(&self, message: Message) {
         self.identity.graph.messages.push(message);
+    }
+
+    // Its detail and its device.
+
+    pub(crate) fn change(&self) -> Option<&DetailChange> {
+        self.change.as_deref()
+    }
+
+    /// Takes the levels that the loader could make, and says which it is to. Only one set of levels counts.
+    pub(crate) fn choose_level(&self, offered: &[Level]) -> usize {
+        let levels = match self.change() {
+            Some(change) => change.levels.clone(),
+            None => self.levels.get().cloned().unwrap_or_else(|| Levels::new(offered.into())),
+        };
+        if *levels.all != *offered {
+            return 0;
+        }
+        let level = self.change().map_or(levels.coarsest(), |change| change.level);
+        drop(self.levels.set(Box::new(levels)));
+        level
+    }
+
+    pub(crate) fn has_levels(&self) -> bool {
+        self.levels.get().is_some()
+    }
+
+    pub(crate) fn note_device(&self, device: &Arc<Device>) {
+        self.device.get_or_init(|| Box::new(device.clone()));
+    }
+
+    pub(crate) fn has_lost_its_device(&self) -> bool {
+        self.device.get().is_some_and(|device| device.is_lost())
     }
 
     // How far it has come.
@@ -375,8 +443,13 @@ impl Attempt {
         };
         self.dependencies.failed.fetch_add(1, SeqCst);
         // Every asset on a cycle fails, not just the one that happened to close it.
-        let is_on_cycle = failure.kind() == ErrorKind::Cycle && self.identity.role == Role::Asset;
-        if is_on_cycle || (self.replaces_value && dependency.identity().key.is_embedded()) {
+        let is_on_cycle = failure.kind() == ErrorKind::Cycle;
+        // Nor does it go on without what a lost device has taken, unless that is coming back already.
+        let device = self.identity.graph.device.load();
+        let is_lost = failure.kind() == ErrorKind::DeviceLost
+            && (device.is_lost() || device.is_new_to(self.id));
+        let spreads = (is_on_cycle || is_lost) && self.identity.role == Role::Asset;
+        if spreads || (self.replaces_value && dependency.identity().key.is_embedded()) {
             self.fail(failure);
         }
     }
@@ -439,15 +512,20 @@ impl Attempt {
         self.failure().map(Err).or_else(|| self.value.get().cloned().map(Ok))
     }
 
-    pub(super) fn version(&self) -> Version {
+    pub(crate) fn version(&self) -> Version {
         // What has no loader has no value.
         let outcome = self.decoded().unwrap_or_else(|| Ok(Arc::new(())));
         let (dependencies, findings, footprint) = match &outcome {
             Ok(_) => (self.dependencies.clone(), self.findings.clone(), self.footprint()),
             Err(failure) => (Arc::default(), self.findings.of_failure(failure), 0),
         };
+        let levels = self.levels.get().filter(|_| outcome.is_ok()).cloned();
         Version {
             attempt_id: self.id,
+            gpu_bytes: if outcome.is_ok() { self.upload_bytes.load(SeqCst) } else { 0 },
+            device: self.device.get().cloned(),
+            level: levels.as_ref().map_or(0, |levels| levels.coarsest()),
+            levels,
             outcome,
             dependencies,
             findings,

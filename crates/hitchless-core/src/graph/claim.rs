@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use once_cell::race::OnceBox;
+
 use super::message::Message;
 use super::slot::Slot;
+use super::want::{StatedWant, Want};
 use crate::base::error::Result;
 use crate::base::priority::{AtomicPriority, Priority};
 use crate::work::threads::Duty;
@@ -14,12 +17,14 @@ use crate::work::threads::Duty;
 pub(crate) struct Claim {
     slot: Arc<Slot>,
     priority: AtomicPriority,
+    /// Only the claims of the game have one, and only when it streams.
+    want: OnceBox<Arc<StatedWant>>,
 }
 
 impl Claim {
     /// The claim that a new slot counts already, and that the ledger hears of with the slot.
     pub(super) fn first(slot: Arc<Slot>, priority: Priority) -> Self {
-        Self { slot, priority: AtomicPriority::new(priority) }
+        Self { slot, priority: AtomicPriority::new(priority), want: OnceBox::new() }
     }
 
     pub(crate) fn new(slot: &Arc<Slot>, priority: Priority) -> Self {
@@ -63,6 +68,12 @@ impl Claim {
         let before = self.priority.raise(priority);
         if before < priority {
             self.announce(Some(before), Some(priority));
+        }
+    }
+
+    pub(crate) fn set_want(&self, want: Want) {
+        if self.slot.graph().wants.is_streaming() {
+            self.want.get_or_init(|| Box::new(StatedWant::new(&self.slot))).set(want);
         }
     }
 

@@ -58,8 +58,12 @@ pub enum EventKind {
     Evicted,
     /// Its file has changed, and its handles now give the new version.
     Reloaded,
-    /// Its file has changed and cannot be loaded. Its handles give what they gave before.
+    /// It cannot be loaded again: from its changed file, at another level of detail, or for a new device.
+    /// Its handles give what they gave before.
     ReloadFailed,
+    /// Its handles now give other GPU objects: another level of detail, or those of a new device. Make
+    /// anew whatever was built from it, such as bind groups.
+    Swapped,
 }
 
 /// Something that happened to an asset in the last pump.

@@ -51,6 +51,8 @@ pub(crate) enum Message {
     /// The version that the attempt with this id made has lost its last pin.
     Unpinned(u64),
     Saved(FileId),
+    /// An embedded slot that has lost its device has been given its recipe.
+    Recoverable(Arc<Slot>),
 }
 
 /// What the ledger takes over of an edge.

@@ -3,15 +3,18 @@
 use std::sync::{Arc, OnceLock, Weak};
 use std::task::Waker;
 
+use arc_swap::{ArcSwap, ArcSwapOption};
 use crossbeam_skiplist::SkipMap;
 
 use super::attempt::{Asker, Attempt};
 use super::builds::Builds;
 use super::claim::Claim;
+use super::device::Device;
 use super::key::{FileId, Key};
 use super::message::Message;
 use super::slot::{Identity, Role, Slot};
 use super::table::Table;
+use super::want::Wants;
 use crate::base::error::{Error, Result};
 use crate::base::inbox::Inbox;
 use crate::base::priority::Priority;
@@ -33,6 +36,9 @@ pub(crate) struct Graph {
     pub(crate) upload_changes: Inbox<Arc<Attempt>>,
     pub(crate) builds: Builds,
     pub(crate) table: Table,
+    pub(crate) wants: Wants,
+    /// That of the latest uploader.
+    pub(crate) device: ArcSwap<Device>,
     /// Saves that the ledger has yet to see, and one more while it has reloads in hand.
     pub(crate) reloads: AtomicUsize,
     pub(crate) waiter: OnceLock<Weak<dyn Waiter>>,
@@ -51,6 +57,8 @@ impl Graph {
             upload_changes: Inbox::waking(blocked),
             builds: Builds::default(),
             table: Table::default(),
+            wants: Wants::new(),
+            device: ArcSwap::new(Device::new()),
             reloads: AtomicUsize::new(0),
             waiter: OnceLock::new(),
             linking: Mutex::default(),
@@ -71,7 +79,8 @@ impl Graph {
 
     /// A request that the game makes now.
     pub(crate) fn asker(&self, priority: Priority) -> Asker {
-        Asker { priority, since: self.next_id(), is_strict: false, recording: 0 }
+        let streams = self.wants.is_streaming();
+        Asker { priority, since: self.next_id(), is_strict: false, streams, recording: 0 }
     }
 
     /// Claims the slot for `key`, making one if there is none that `asker` can use.
@@ -116,7 +125,17 @@ impl Graph {
         asker: Asker,
     ) -> (Arc<Slot>, Arc<Attempt>) {
         let (id, name) = (self.next_id(), key.name());
-        let identity = Arc::new(Identity { id, key, name, role, digest, graph: self.clone() });
+        let identity = Arc::new(Identity {
+            id,
+            key,
+            name,
+            role,
+            digest,
+            graph: self.clone(),
+            streams: asker.streams && digest.is_some(),
+            recipe: ArcSwapOption::empty(),
+            awaits_recipe: AtomicBool::new(false),
+        });
         let attempt = Attempt::first(&identity, asker);
         (Slot::new(&attempt), attempt)
     }

@@ -1,11 +1,13 @@
 //! An asset's identity, and what its handles give now.
 
+use std::any::Any;
 use std::sync::{Arc, Weak};
 use std::task::{Poll, Waker};
 
-use arc_swap::{ArcSwap, Guard};
+use arc_swap::{ArcSwap, ArcSwapOption, Guard};
 
 use super::attempt::{Asker, Attempt, Dependencies};
+use super::detail::Detail;
 use super::event::{AssetId, State};
 use super::findings::FindingsNode;
 use super::key::Key;
@@ -31,7 +33,7 @@ pub(crate) enum Role {
     GameWork(Option<u64>),
 }
 
-/// What never changes about a slot. Its attempts share it.
+/// What a slot is, whatever version it has. Its attempts share it.
 pub(crate) struct Identity {
     pub(crate) id: u64,
     pub(crate) key: Key,
@@ -41,6 +43,12 @@ pub(crate) struct Identity {
     /// Of its key, if it is an asset from a file. Only such a one is cached and reloaded.
     pub(crate) digest: Option<u64>,
     pub(crate) graph: Arc<Graph>,
+    /// As its first asker said.
+    pub(crate) streams: bool,
+    /// For an embedded asset: what loading it again takes. It is kept if the asset streams. Otherwise the
+    /// loader around it gives it when it is awaited, for a new device.
+    pub(crate) recipe: ArcSwapOption<Box<dyn Any + Send + Sync>>,
+    pub(crate) awaits_recipe: AtomicBool,
 }
 
 /// What a slot shows. It goes from loading to ended once, and after that from version to version.
@@ -201,6 +209,15 @@ impl Slot {
         // Afterwards, so that nothing is pending only when every handle is done.
         self.graph().builds.end(attempt);
         before
+    }
+
+    /// Shows another level of detail, and returns what the slot showed before.
+    pub(crate) fn show(&self, version: Version) -> Arc<Content> {
+        self.content.swap(Arc::new(Content::Ended(version)))
+    }
+
+    pub(crate) fn detail(&self) -> Option<Detail> {
+        self.content().version()?.detail()
     }
 
     /// Ends the first attempt on the calling thread, unless it has ended. It is for what has no

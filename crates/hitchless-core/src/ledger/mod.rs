@@ -1,5 +1,5 @@
-//! The engine thread's side of the asset graph: what each attempt waits for, the cache, reloads and
-//! events, as plain data addressed by id.
+//! The engine thread's side of the asset graph: what each attempt waits for, the cache, reloads,
+//! residency and events, as plain data addressed by id.
 //!
 //! No other thread touches it. It learns of everything by [`Message`]s, and works in units that each
 //! take constant time: whatever concerns many edges is a [`Task`] that does one at a time.
@@ -8,8 +8,10 @@ mod cache;
 mod callbacks;
 mod entry;
 mod events;
+pub(crate) mod holders;
 mod links;
 mod reloads;
+pub(crate) mod residency;
 mod task;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -20,14 +22,17 @@ use self::cache::Cache;
 use self::callbacks::DueCallbacks;
 use self::entry::{Entries, Entry, Keeping, Priorities};
 use self::events::EventLog;
+use self::holders::{GpuHolder, Sums};
 use self::links::{EdgeId, FIRST_EDGE, Links, Need, after};
 use self::reloads::{Books, Cause, Order, Reloads};
+use self::residency::{Residency, Round};
 use self::task::{EdgeAction, Task};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::flat_drop::drop_flat;
 use crate::base::priority::Priority;
 use crate::base::sync::SeqCst;
 use crate::base::work_count::count_work;
+use crate::gpu::room::{Grant, Room};
 use crate::graph::attempt::Attempt;
 use crate::graph::claim::Claim;
 use crate::graph::event::{Event, EventKind, State};
@@ -35,6 +40,7 @@ use crate::graph::key::FileId;
 use crate::graph::message::{Message, NewEdge};
 use crate::graph::shared::Graph;
 use crate::graph::slot::{Content, Slot};
+use crate::work::executor::Executor;
 use crate::work::sweeper::{Bin, Sweeper};
 
 /// In one step, each kind of work gets this many units.
@@ -43,6 +49,9 @@ const UNITS_IN_A_STEP: usize = 8;
 const MOST_FILES_INHERITED: usize = 32;
 /// A program that only blocks is never told of reloads, so it keeps no more of old versions than this.
 const MOST_UNTOLD_BYTES: u64 = 64 << 20;
+
+/// Gives a new attempt its loader, with the room that it has been granted if it changes detail.
+pub(crate) type Launch<'a> = &'a dyn Fn(Arc<Attempt>, Option<Arc<Grant>>);
 
 pub(crate) struct Ledger {
     graph: Arc<Graph>,
@@ -61,8 +70,10 @@ pub(crate) struct Ledger {
     reloads: Reloads,
     /// Whether the graph's count of reloads has its one for those.
     has_counted_reloads: bool,
-    /// Versions that reloads have replaced, until the game has had the events; and after that.
-    replaced: VecDeque<Arc<Content>>,
+    residency: Residency,
+    /// Versions that have been replaced, until the game has had the events; and after that. Each with
+    /// whether its edges go with it, as those of a mere level of detail do not.
+    replaced: VecDeque<(Arc<Content>, bool)>,
     replaced_and_told: usize,
     untold_bytes: u64,
     /// The ids of the attempts whose versions are replaced and pinned, and so keep their edges.
@@ -76,8 +87,19 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    pub(crate) fn new(graph: Arc<Graph>, sweeper: Arc<Sweeper>) -> Self {
+    pub(crate) fn new(
+        graph: Arc<Graph>,
+        sweeper: Arc<Sweeper>,
+        executor: &Arc<Executor>,
+        room: &Arc<Room>,
+    ) -> Self {
+        let residency = Residency::new(&graph, executor, room);
+        Self::with(graph, sweeper, residency)
+    }
+
+    fn with(graph: Arc<Graph>, sweeper: Arc<Sweeper>, residency: Residency) -> Self {
         Self {
+            residency,
             graph,
             sweeper,
             entries: Entries::new(),
@@ -105,9 +127,35 @@ impl Ledger {
         self.cache.bytes() + self.trash.bytes()
     }
 
-    /// Says whether the steps to come are those of a blocking call.
-    pub(crate) fn set_blocked(&mut self, is_blocked: bool) {
-        self.events.set_blocked(is_blocked);
+    /// What GPU memory is taken by, and how many assets are below their wanted level.
+    pub(crate) fn gpu_use(&self) -> (Sums, usize) {
+        (self.residency.holders().sums(), self.residency.blurred())
+    }
+
+    pub(crate) fn gpu_holders(&self) -> impl Iterator<Item = GpuHolder> {
+        self.residency.holders().largest_first()
+    }
+
+    /// Call it before the steps of a pump, or of one round of a blocking call.
+    pub(crate) fn begin_round(&mut self, round: Round, is_room_awaited: bool) {
+        self.events.set_blocked(round.is_blocked);
+        if round.is_blocked && is_room_awaited {
+            self.count_replaced_as_told();
+        }
+        let is_quiet =
+            !self.has_mail_or_tasks() && self.replaced.is_empty() && self.trash.is_empty();
+        self.residency.begin_round(Round { is_settled: round.is_settled && is_quiet, ..round });
+    }
+
+    pub(crate) fn end_round(&self) {
+        self.residency.end_round();
+    }
+
+    /// Has all that is claimed loaded again for a new device, which has this room.
+    pub(crate) fn note_new_device(&mut self, room: &Arc<Room>) {
+        self.residency.set_room(room);
+        self.graph.reloads.fetch_add(1, SeqCst);
+        self.tasks.push_back(Task::Recover(0));
     }
 
     /// Moves what has happened since the last call into `events`, which is empty.
@@ -139,24 +187,23 @@ impl Ledger {
 
     /// Whether a step would find nothing to do, now or once the game has had its events.
     pub(crate) fn is_idle(&self, cache_limit: u64) -> bool {
-        !self.has_work(cache_limit) && self.replaced.is_empty() && self.callbacks.len() == 0
+        self.residency.is_idle()
+            && !self.has_work(cache_limit)
+            && self.replaced.is_empty()
+            && self.callbacks.len() == 0
     }
 
     pub(crate) fn has_work(&self, cache_limit: u64) -> bool {
         self.has_mail_or_tasks()
             || self.reloads.has_work()
+            || self.residency.has_work()
             || self.replaced_and_told > 0
             || self.cache.bytes() > cache_limit
             || !self.trash.is_empty()
     }
 
-    /// Does a few units of work, and returns an asset that they were about. `launch` gives a new
-    /// attempt its loader.
-    pub(crate) fn step(
-        &mut self,
-        cache_limit: u64,
-        launch: &dyn Fn(Arc<Attempt>),
-    ) -> Option<Arc<str>> {
+    /// Does a few units of work, and returns an asset that they were about.
+    pub(crate) fn step(&mut self, cache_limit: u64, launch: Launch<'_>) -> Option<Arc<str>> {
         for _ in 0..UNITS_IN_A_STEP {
             self.read_message();
             if let Some(mut task) = self.tasks.pop_front() {
@@ -169,6 +216,9 @@ impl Ledger {
             }
             if self.reloads.has_work() {
                 self.step_reloads(launch);
+            }
+            if let Some(order) = self.residency.step() {
+                self.carry_out(order, launch);
             }
             if self.replaced_and_told > 0 {
                 self.release_replaced();
@@ -251,6 +301,12 @@ impl Ledger {
                 self.reloads.note_saved(file);
                 self.count_reloads();
                 self.graph.reloads.fetch_sub(1, SeqCst);
+            }
+            Message::Recoverable(slot) => {
+                if self.entries.contains_key(&slot.id()) {
+                    self.recover(&slot);
+                }
+                self.discard(slot);
             }
         }
     }
@@ -359,6 +415,9 @@ impl Ledger {
     fn review(&mut self, attempt: Arc<Attempt>) {
         self.subject = Some(attempt.name().clone());
         let Some(entry) = self.entries.get(&attempt.identity().id) else { return };
+        if attempt.has_lost_its_device() && !attempt.is_closed() {
+            attempt.fail(Error::device_lost());
+        }
         if !attempt.close_if_due() {
             if attempt.has_value() && !attempt.is_reload() {
                 self.events.record(EventKind::Changed, &entry.slot, None);
@@ -366,7 +425,12 @@ impl Ledger {
             return;
         }
         self.running.remove(&attempt.id());
-        if attempt.is_reload() {
+        if attempt.change().is_some() {
+            if let Some(order) = self.residency.note_closed(&attempt) {
+                self.carry_out(order, &|_, _| unreachable!("an end starts nothing"));
+            }
+            self.give_up(attempt);
+        } else if attempt.is_reload() {
             self.reloads.note_closed(&attempt, &mut self.events);
             self.watch_file_at_fault(&attempt);
         } else {
@@ -390,6 +454,8 @@ impl Ledger {
         let kind = if failure.is_none() { EventKind::Ready } else { EventKind::Failed };
         self.events.record(kind, &slot, failure);
         self.reloads.note_first_load_ended(&slot);
+        self.residency.note_published(&slot);
+        self.recover(&slot);
         let waiters = attempt.waiters().take();
         if !waiters.is_empty() {
             self.tasks.push_back(Task::Wake(waiters.into_iter()));
@@ -405,6 +471,15 @@ impl Ledger {
         attempt.steer_loader();
         self.steer_children(attempt);
         self.unlink(attempt.id());
+    }
+
+    /// Ends an attempt that is not a first one, and of which nothing is to be published.
+    fn give_up(&mut self, attempt: Arc<Attempt>) {
+        attempt.close();
+        self.running.remove(&attempt.id());
+        self.graph.builds.end(&attempt);
+        self.stop(&attempt);
+        self.trash.add(attempt, 0);
     }
 
     fn unlink(&mut self, attempt: u64) {
@@ -485,6 +560,7 @@ impl Ledger {
                 let edge = self.links.next_down((*attempt, 0)).map(|(edge, _)| edge);
                 edge.and_then(|edge| self.links.remove(edge)).is_some()
             }
+            Task::Recover(from) => self.recover_next(from),
             Task::Unlist(slot, files) => {
                 files.next().map(|file| self.reloads.remove_reader(file, *slot)).is_some()
             }
@@ -525,6 +601,8 @@ impl Ledger {
                 let place = self.cache.insert(id, slot.content().footprint());
                 self.entry(&slot).keeping = Keeping::Cached(place);
                 self.pass_on(&slot, EdgeAction::Release);
+                self.cancel_detail_change(id);
+                self.residency.set_cached(id, true);
             }
             Keeping::InUse => {
                 if slot.try_retire() {
@@ -538,6 +616,7 @@ impl Ledger {
         let before = std::mem::replace(&mut self.entry(slot).keeping, Keeping::Returning);
         if let Keeping::Cached(place) = before {
             self.cache.remove(place);
+            self.residency.set_cached(slot.id(), false);
         }
         if self.pass_on(slot, EdgeAction::Reclaim) {
             self.returning += 1;
@@ -573,6 +652,7 @@ impl Ledger {
             self.unlink(slot.content().attempt_id());
         }
         self.reloads.forget(id);
+        self.forget_holder(id);
         let Some(entry) = self.entries.remove(&id) else { return };
         if let Keeping::Cached(place) = entry.keeping {
             self.cache.remove(place);
@@ -586,7 +666,7 @@ impl Ledger {
 
     // Reloads.
 
-    fn step_reloads(&mut self, launch: &dyn Fn(Arc<Attempt>)) {
+    fn step_reloads(&mut self, launch: Launch<'_>) {
         count_work(1);
         let may_start = self.graph.reloads.load(SeqCst) == usize::from(self.has_counted_reloads);
         let books =
@@ -597,24 +677,20 @@ impl Ledger {
                 let entry = self.entries.entry(attempt.identity().id);
                 entry.and_modify(|entry| entry.last_attempt = attempt.id());
                 self.running.insert(attempt.id(), attempt.clone());
-                launch(attempt);
+                launch(attempt, None);
             }
             Some(Order::Publish(attempt)) => self.publish_reload(attempt),
-            Some(Order::GiveUp(attempt)) => {
-                attempt.close();
-                self.running.remove(&attempt.id());
-                self.graph.builds.end(&attempt);
-                self.stop(&attempt);
-                self.trash.add(attempt, 0);
-            }
-            Some(Order::Release(content)) => {
-                self.untold_bytes += content.footprint();
-                self.replaced.push_back(content);
-                let is_too_much = self.events.is_blocked() && self.untold_bytes > MOST_UNTOLD_BYTES;
-                if is_too_much || self.events.is_full() {
-                    self.count_replaced_as_told();
-                }
-            }
+            Some(Order::GiveUp(attempt)) => self.give_up(attempt),
+            Some(Order::Release(content)) => self.keep_until_told(content, true),
+        }
+    }
+
+    fn keep_until_told(&mut self, content: Arc<Content>, has_own_edges: bool) {
+        self.untold_bytes += content.footprint();
+        self.replaced.push_back((content, has_own_edges));
+        let is_too_much = self.events.is_blocked() && self.untold_bytes > MOST_UNTOLD_BYTES;
+        if is_too_much || self.events.is_full() {
+            self.count_replaced_as_told();
         }
     }
 
@@ -622,19 +698,23 @@ impl Ledger {
         let Some(entry) = self.entries.get_mut(&attempt.identity().id) else { return };
         let slot = entry.slot.clone();
         self.reloads.note_published(slot.id(), slot.publish(&attempt), &mut self.events);
+        let is_in_use = matches!(entry.keeping, Keeping::InUse);
+        self.forget_holder(slot.id());
+        self.residency.note_published(&slot);
         // The new edges hold their claims, as those of an unused asset must not.
-        if !matches!(entry.keeping, Keeping::InUse) {
+        if !is_in_use {
             self.leave_cache(&slot);
         }
+        self.recover(&slot);
         self.trash.add(attempt, 0);
     }
 
     fn release_replaced(&mut self) {
         self.replaced_and_told -= 1;
-        let Some(content) = self.replaced.pop_front() else { return };
-        if content.dependencies().is_pinned() {
+        let Some((content, has_own_edges)) = self.replaced.pop_front() else { return };
+        if has_own_edges && content.dependencies().is_pinned() {
             self.pinned.insert(content.attempt_id());
-        } else {
+        } else if has_own_edges {
             self.unlink(content.attempt_id());
         }
         let bytes = content.footprint();
@@ -647,6 +727,79 @@ impl Ledger {
             (false, true) => _ = self.graph.reloads.fetch_add(1, SeqCst),
             (true, false) => _ = self.graph.reloads.fetch_sub(1, SeqCst),
             _ => {}
+        }
+    }
+
+    // Detail, and a new device.
+
+    fn carry_out(&mut self, order: residency::Order, launch: Launch<'_>) {
+        count_work(1);
+        match order {
+            residency::Order::Start(attempt, grant) => {
+                self.running.insert(attempt.id(), attempt.clone());
+                launch(attempt, Some(grant));
+            }
+            residency::Order::GiveUp(attempt) => self.give_up(attempt),
+            residency::Order::EvictOldest if self.returning == 0 => self.evict_oldest(),
+            residency::Order::EvictOldest => {}
+            residency::Order::Swapped(slot, old) => {
+                self.events.record(EventKind::Swapped, &slot, None);
+                self.keep_until_told(old, false);
+            }
+            residency::Order::Failed(slot, error) => {
+                self.events.record(EventKind::ReloadFailed, &slot, Some(error));
+            }
+        }
+    }
+
+    fn cancel_detail_change(&mut self, id: u64) {
+        if let Some(attempt) = self.residency.cancel(id) {
+            self.give_up(attempt);
+        }
+    }
+
+    fn forget_holder(&mut self, id: u64) {
+        self.cancel_detail_change(id);
+        if let Some(coarsest) = self.residency.forget(id) {
+            self.discard(coarsest);
+        }
+    }
+
+    /// Empties the cache, and then looks at the slots from this id on. False at the end.
+    fn recover_next(&mut self, from: &mut u64) -> bool {
+        if *from == 0 && self.cache.oldest().is_some() {
+            if self.returning == 0 {
+                self.evict_oldest();
+            }
+            return true;
+        }
+        let Some((&id, entry)) = self.entries.range(*from..).next() else {
+            self.count_reloads();
+            self.graph.reloads.fetch_sub(1, SeqCst);
+            return false;
+        };
+        *from = id + 1;
+        self.recover(&entry.slot.clone());
+        true
+    }
+
+    /// Has a slot loaded again, if it has ended on a device that has since been replaced.
+    fn recover(&mut self, slot: &Arc<Slot>) {
+        let is_lost = slot.content().version().is_some_and(|version| {
+            let is_lost = match &version.outcome {
+                Ok(_) => version.has_lost_its_device(),
+                Err(error) => error.kind() == ErrorKind::DeviceLost,
+            };
+            is_lost && self.graph.device.load().is_new_to(version.attempt_id)
+        });
+        if is_lost && slot.identity().digest.is_some() {
+            self.cancel_detail_change(slot.id());
+            self.reloads.outdate(slot, Cause::NewDevice);
+            self.count_reloads();
+        } else if is_lost && slot.state() == State::Ready {
+            self.forget_holder(slot.id());
+            let error = Error::device_lost().in_file(slot.name());
+            self.events.record(EventKind::ReloadFailed, slot, Some(error));
         }
     }
 
@@ -681,7 +834,7 @@ impl Ledger {
             attempt.fail(Error::shut_down());
             self.graph.builds.end(&attempt);
         }
-        let empty = Self::new(self.graph.clone(), self.sweeper.clone());
+        let empty = Self::with(self.graph.clone(), self.sweeper.clone(), self.residency.emptied());
         drop_flat(std::mem::replace(self, empty));
     }
 }

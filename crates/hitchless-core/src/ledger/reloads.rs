@@ -13,6 +13,7 @@ use super::entry::Entries;
 use super::events::EventLog;
 use super::links::{EdgeId, FIRST_EDGE, Link, Links, Need, after};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::sync::SeqCst;
 use crate::graph::attempt::Attempt;
 use crate::graph::event::EventKind;
 use crate::graph::key::FileId;
@@ -41,6 +42,8 @@ pub(super) enum Cause {
     Saved,
     /// Its loader has seen an old version of the slot with this id.
     Dependency(u64),
+    /// Its objects are of a device that has been replaced.
+    NewDevice,
 }
 
 enum Phase {
@@ -56,7 +59,8 @@ enum Phase {
 struct Reload {
     slot: Arc<Slot>,
     phase: Phase,
-    is_saved: bool,
+    /// What the game is told if it succeeds.
+    news: EventKind,
     /// The slots whose news wait for this one's.
     causes: Vec<u64>,
     /// How many reloads and walks this one's news wait for.
@@ -168,9 +172,14 @@ impl Reloads {
         if slot.identity().digest.is_none() {
             return;
         }
-        if slot.identity().key.is_embedded() {
+        let (identity, is_for_device) = (slot.identity(), matches!(cause, Cause::NewDevice));
+        if identity.key.is_embedded() && !(is_for_device && identity.recipe.load().is_some()) {
             // Only the loader of the file around it has its bytes.
-            slot.graph().table.remove(slot);
+            if is_for_device {
+                identity.awaits_recipe.store(true, SeqCst);
+            } else {
+                slot.graph().table.remove(slot);
+            }
             let walk =
                 Walk::Dependants { slot: id, from: FIRST_EDGE, is_for_all: true, is_effect: false };
             return self.walks.push_back(walk);
@@ -182,13 +191,17 @@ impl Reloads {
         let reload = self.open.entry(id).or_insert_with(|| Reload {
             slot: slot.clone(),
             phase: Phase::Due,
-            is_saved: false,
+            news: EventKind::Changed,
             causes: Vec::new(),
             effects: 0,
             followers: Vec::new(),
             replaced: Vec::new(),
         });
-        reload.is_saved |= is_saved;
+        if is_saved {
+            reload.news = EventKind::Reloaded;
+        } else if is_for_device && reload.news == EventKind::Changed {
+            reload.news = EventKind::Swapped;
+        }
         // News that wait for nothing cannot close a circle of waiting.
         let may_wait = reload.effects == 0;
         self.set_phase(id, Phase::Due);
@@ -286,8 +299,7 @@ impl Reloads {
         }
         let Some(reload) = self.open.remove(&id) else { return };
         if !reload.replaced.is_empty() {
-            let kind = if reload.is_saved { EventKind::Reloaded } else { EventKind::Changed };
-            events.record(kind, &reload.slot, None);
+            events.record(reload.news, &reload.slot, None);
             self.walks.push_back(Walk::Announce(Climb::from(id), reload.replaced));
         }
         if let Phase::Ended(Err(failure)) = reload.phase {

@@ -28,6 +28,8 @@ pub(super) enum Task {
     Override(EdgeId),
     /// Removes the edges of the attempt with this id.
     Unlink(u64),
+    /// Has the slots from this id on loaded again, if they are of a device that has been replaced.
+    Recover(u64),
     /// Takes a retired slot off the lists of these files' readers.
     Unlist(u64, IntoIter<FileId>),
 }

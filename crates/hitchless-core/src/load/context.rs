@@ -1,6 +1,7 @@
 //! What a loader can ask of the library.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use super::loads::{Loads, Origin, Running};
 use super::picture::{self, Picture};
 use super::registry::Wanted;
 use super::scope_call::ScopeCall;
-use super::{mesh, read};
+use super::{mesh, read, streaming};
 use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, Warning, WarningKind};
 use crate::base::limits::{Limits, within};
@@ -28,6 +29,7 @@ use crate::gpu::backend::Shape;
 use crate::gpu::buffer::Buffer;
 use crate::gpu::mesh::{Mesh, MeshSettings};
 use crate::gpu::mesh_data::MeshData;
+use crate::gpu::port::Port;
 use crate::gpu::resource::{Payload, Resource, Upload};
 use crate::gpu::shape::{TextureDesc, TextureKind, Usage};
 use crate::gpu::staging::{StagingFactory, StagingLayout};
@@ -35,6 +37,8 @@ use crate::gpu::texture::{Texture, TextureSettings};
 use crate::gpu::uploader::Capabilities;
 use crate::graph::attempt::{Attempt, Stage};
 use crate::graph::claim::Claim;
+use crate::graph::detail::Level;
+use crate::graph::event::AssetId;
 use crate::graph::key::{FileId, Part};
 use crate::graph::message::Message;
 use crate::graph::meter::DECODE_SHARE;
@@ -92,6 +96,15 @@ impl LoadContext {
 
     pub(super) fn input(&self) -> &Input {
         &self.input
+    }
+
+    pub(super) fn port(&self) -> &Arc<Port> {
+        self.input.port.get_or_init(|| Box::new(self.loads().port.load_full()))
+    }
+
+    /// A resource with no object yet.
+    pub(super) fn resource(&self, shape: Shape, kept: Option<Bytes>) -> Arc<Resource> {
+        Resource::new(self.port(), shape, kept, self.input.grant.clone())
     }
 
     /// The scope's call that this runs in, if it does not run on the workers.
@@ -157,7 +170,46 @@ impl LoadContext {
 
     /// What the device can take.
     pub fn capabilities(&self) -> &Capabilities {
-        &self.loads().port.capabilities
+        &self.port().capabilities
+    }
+
+    /// What the uploader [has for loaders](crate::Uploader::device_for_loaders), if that is a `T`. The
+    /// asset then fails if the device is lost meanwhile, and is loaded again for a new one.
+    pub fn device<T: Any + Send + Sync>(&self) -> Option<Arc<T>> {
+        self.attempt.note_device(&self.port().device);
+        self.port().shared_with_loaders()?.downcast().ok()
+    }
+
+    /// Whether the asset may come in levels of detail.
+    #[doc(hidden)]
+    pub fn is_streaming(&self) -> bool {
+        self.attempt.identity().streams
+    }
+
+    /// Offers the levels in which the asset can be made, finest first, and says which to make. The first
+    /// load makes the coarsest, and the loader runs again for each other that is needed.
+    #[doc(hidden)]
+    pub fn choose_level(&self, levels: &[Level]) -> usize {
+        if self.is_streaming() && levels.len() > 1 { self.attempt.choose_level(levels) } else { 0 }
+    }
+
+    /// The asset at its coarsest level, if the loader is running for another.
+    #[doc(hidden)]
+    pub fn coarsest<T: Asset>(&self) -> Option<Arc<T>> {
+        self.attempt.change()?.coarsest.clone().downcast().ok()
+    }
+
+    /// How many levels to leave out from the top of a texture that would otherwise be `whole`.
+    #[doc(hidden)]
+    pub fn streamed_level(&self, whole: &TextureDesc, settings: &TextureSettings) -> u32 {
+        streaming::streamed_level(self, whole, settings)
+    }
+
+    /// Says, of some dependencies, how many of the asset's own [units](crate::Want::pixels_per_unit) one
+    /// of theirs covers. With 0, nothing is wanted of one for this asset's sake. Default: 1.
+    #[doc(hidden)]
+    pub fn set_spans(&self, spans: BTreeMap<AssetId, f32>) {
+        self.attempt.dependencies().set_spans(spans);
     }
 
     /// The asset's own bytes: its file, or what [`embed`](Self::embed) was given.
@@ -165,6 +217,9 @@ impl LoadContext {
         if let Some(bytes) = self.input.embedded() {
             self.input.inspect(self.attempt.name(), bytes)?;
             return Ok(bytes.clone());
+        }
+        if let Some(part) = &self.input.file_part {
+            return Box::pin(read::read_part(self, part)).await;
         }
         if let Some(bytes) = self.input.take_read_early() {
             return Ok(bytes);
@@ -178,7 +233,7 @@ impl LoadContext {
     /// The cooked forms of the asset's own file, if it has any. Otherwise [`read`](Self::read) it.
     #[doc(hidden)]
     pub async fn cooked(&self) -> Result<Option<Arc<dyn CookedFile>>> {
-        if self.input.embedded().is_some() || self.loads().source.as_cooked().is_none() {
+        if !self.input.has_own_file() || self.loads().source.as_cooked().is_none() {
             return Ok(None);
         }
         self.attempt.set_stage(Stage::Reading);
@@ -194,7 +249,7 @@ impl LoadContext {
     /// The asset's own file, to be read in pieces for as long as the asset lives. It is read whole
     /// now if the source cannot do that.
     pub async fn open(&self) -> Result<Arc<dyn OpenFile>> {
-        if self.input.embedded().is_none() {
+        if self.input.has_own_file() {
             self.note_reading(self.path());
             // A small file may be an impostor, which only reading it shows.
             let file = self.loads().source.open_file(self.path());
@@ -454,7 +509,7 @@ impl LoadContext {
         data: Bytes,
         keep_data: bool,
     ) -> Result<Texture> {
-        let shape = self.loads().port.texture_shape(desc)?;
+        let shape = self.port().texture_shape(desc)?;
         if desc.byte_len() != data.len() as u64 {
             let cause =
                 format!("the texture needs {} bytes and has {}", desc.byte_len(), data.len());
@@ -474,19 +529,18 @@ impl LoadContext {
         if !settings.is_in_main_memory() {
             return self.upload_texture(desc, data, settings.keep_data);
         }
-        let resource = self.loads().port.resource(Shape::Texture(desc), Some(data));
-        Ok(Texture { resource: Arc::new(resource), desc })
+        Ok(Texture { resource: self.resource(Shape::Texture(desc), Some(data)), desc })
     }
 
     /// Queues a buffer's upload, for which the asset then waits. Its size is a multiple of 4.
     pub fn upload_buffer(&self, usage: Usage, data: Bytes, keep_data: bool) -> Result<Buffer> {
-        let shape = self.loads().port.buffer_shape(usage, &data)?;
+        let shape = self.port().buffer_shape(usage, &data)?;
         self.upload(shape, data, keep_data).map(Buffer)
     }
 
     fn upload(&self, shape: Shape, data: Bytes, keep_data: bool) -> Result<Arc<Resource>> {
         let kept = (keep_data || self.capabilities().in_memory).then(|| data.clone());
-        let resource = Arc::new(self.loads().port.resource(shape, kept));
+        let resource = self.resource(shape, kept);
         self.send(&resource, 0, data).map(|()| resource)
     }
 
@@ -514,7 +568,7 @@ impl LoadContext {
     ) -> Option<Arc<StagingFactory>> {
         let pays = desc.kind == TextureKind::Flat && len >= WORTH_STAGING;
         (pays && self.scope().is_none() && self.is_on_worker())
-            .then(|| self.loads().port.staging_factory())?
+            .then(|| self.port().staging_factory())?
     }
 
     pub(super) fn send_payload(
@@ -530,7 +584,7 @@ impl LoadContext {
         let upload = Upload::new(&self.attempt, resource, offset, data, reservation);
         match self.scope() {
             Some(scope) => scope.record(upload),
-            None => self.loads().port.arrivals.push(upload),
+            None => self.loads().arrivals.push(upload),
         }
         Ok(())
     }

@@ -18,6 +18,25 @@ use crate::work::job::BoxFuture;
 /// The label of the form that is the file as it was before cooking.
 pub const SOURCE_FORM: &str = "";
 
+/// The labels of a model's geometry that has levels of detail: the coarsest level, and how the label of
+/// each other begins, which its number ends.
+pub const COARSEST_GEOMETRY: &str = "model coarsest";
+/// See [`COARSEST_GEOMETRY`].
+pub const GEOMETRY_LEVEL: &str = "model level ";
+
+/// How much of the form with this label a first load reads.
+pub fn bytes_to_fetch_ahead(label: &str, is_streaming: bool) -> u64 {
+    /// A picture's header and its coarsest levels, in blocks.
+    const PICTURE_HEAD: u64 = 6 << 10;
+    let is_picture = ["color", "coverage", "data"].iter().any(|meaning| label.ends_with(meaning));
+    match label.strip_prefix(GEOMETRY_LEVEL) {
+        Some(level) if is_streaming || level != "0" => 0,
+        None if label == COARSEST_GEOMETRY && !is_streaming => 0,
+        None if is_picture && is_streaming => PICTURE_HEAD,
+        _ => u64::MAX,
+    }
+}
+
 /// What a source has at a path.
 pub enum Content {
     /// The file itself.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::asset::Asset;
 use crate::base::error::Error;
 use crate::base::path::AssetPath;
+use crate::graph::detail::Detail;
 use crate::graph::event::{AssetId, State};
 use crate::graph::key::Part;
 use crate::graph::slot::Slot;
@@ -77,6 +78,11 @@ impl<T: ?Sized> Dependency<T> {
     /// Why it failed, if it has.
     pub fn error(&self) -> Option<Error> {
         self.slot.failure()
+    }
+
+    /// Which level of detail it has, if it is ready and streamed.
+    pub fn detail(&self) -> Option<Detail> {
+        self.slot.detail()
     }
 
     /// Its id, as events give it.

@@ -1,9 +1,20 @@
-//! What a loader and its children have read, and what was odd about it.
+//! What a loader and its children have read, what was odd about it, and where their uploads go.
 
-use crate::base::bytes::Bytes;
+use std::sync::Arc;
+
+use once_cell::race::OnceBox;
+
+use super::recipe::{FilePart, Recipe};
+use crate::base::bytes::{Bytes, BytesMark};
 use crate::base::error::{Error, Result};
+use crate::base::path::AssetPath;
 use crate::base::sync::{AtomicU64, Mutex, Relaxed};
+use crate::gpu::port::Port;
+use crate::gpu::room::Grant;
 use crate::graph::key::{Key, Part};
+
+/// Embedded bytes are looked for in this many of the files that were read last.
+const FILES_SEARCHED: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Input {
@@ -17,6 +28,12 @@ pub(super) struct Input {
     last_save: AtomicU64,
     /// What to report instead if the loader cannot make sense of its input.
     suspicion: Mutex<Option<Error>>,
+    files: Mutex<Vec<(AssetPath, BytesMark)>>,
+    /// That of the uploader which the streamer had when the loader first needed one.
+    pub(super) port: OnceBox<Arc<Port>>,
+    pub(super) grant: Option<Arc<Grant>>,
+    /// In place of a file of its own, for an embedded asset that is loaded again.
+    pub(super) file_part: Option<FilePart>,
 }
 
 impl Input {
@@ -29,6 +46,37 @@ impl Input {
             last_save: AtomicU64::new(last_save),
             ..Self::default()
         }
+    }
+
+    /// For any attempt but the first.
+    pub(super) fn again(recipe: Option<Recipe>, grant: Option<Arc<Grant>>, key: &Key) -> Self {
+        let (embedded, file_part) = match recipe {
+            Some(Recipe::Bytes(bytes)) => (Some(bytes), None),
+            Some(Recipe::InFile(part)) => (None, Some(part)),
+            Some(Recipe::Loader(_)) | None => (None, None),
+        };
+        Self { grant, file_part, ..Self::new(embedded, key) }
+    }
+
+    pub(super) fn has_own_file(&self) -> bool {
+        self.embedded.is_none() && self.file_part.is_none()
+    }
+
+    pub(super) fn note_file(&self, path: AssetPath, bytes: &Bytes) {
+        self.files.lock().push((path, bytes.mark()));
+    }
+
+    /// How to come by `bytes` again.
+    pub(super) fn recipe_for(&self, bytes: &Bytes) -> Recipe {
+        let in_file =
+            self.files.lock().iter().rev().take(FILES_SEARCHED).find_map(|(path, file)| {
+                Some(FilePart {
+                    range: file.locate(bytes)?,
+                    path: path.clone(),
+                    file_len: file.len(),
+                })
+            });
+        in_file.map_or_else(|| Recipe::Bytes(bytes.clone()), Recipe::InFile)
     }
 
     pub(super) fn embedded(&self) -> Option<&Bytes> {

@@ -3,16 +3,20 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
+use arc_swap::ArcSwap;
+
 use super::asset::Asset;
 use super::context::LoadContext;
 use super::input::Input;
 use super::lookup::Lookup;
+use super::recipe::Recipe;
 use super::recording::Recordings;
 use super::registry::{AnyLoader, Registry, Wanted};
 use super::scope_call::ScopeCall;
 use super::source::AnySource;
 use crate::base::bytes::Bytes;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::inbox::Inbox;
 use crate::base::limits::Limits;
 use crate::base::path::AssetPath;
 use crate::base::pool::Pool;
@@ -20,10 +24,13 @@ use crate::base::priority::Priority;
 use crate::base::sync::{AtomicUsize, SeqCst};
 use crate::base::trace::{Step, Timer};
 use crate::dispatch::dispatcher::Dispatcher;
-use crate::gpu::resource::Port;
+use crate::gpu::port::Port;
+use crate::gpu::resource::Upload;
+use crate::gpu::room::Grant;
 use crate::graph::attempt::{Asker, Attempt, Stage};
 use crate::graph::claim::Claim;
 use crate::graph::key::{FileId, Key, Part};
+use crate::graph::message::Message;
 use crate::graph::shared::Graph;
 use crate::graph::slot::Role;
 use crate::graph::version::Value;
@@ -35,7 +42,9 @@ use crate::work::job::{Job, JobSpec};
 pub(crate) struct Loads {
     pub(crate) graph: Arc<Graph>,
     pub(crate) executor: Arc<Executor>,
-    pub(crate) port: Arc<Port>,
+    /// That of the latest uploader, and the way to the upload queue.
+    pub(crate) port: ArcSwap<Port>,
+    pub(crate) arrivals: Arc<Inbox<Upload>>,
     pub(crate) registry: Registry,
     pub(crate) source: Box<dyn AnySource>,
     pub(crate) lookup: Lookup,
@@ -85,6 +94,20 @@ impl Loads {
             Some(scope) => scope.share(&self.graph, key, asker),
             None => self.graph.share(key, asker),
         };
+        let identity = claim.slot().identity();
+        if let Some(parent) = parent.filter(|_| identity.key.is_embedded()) {
+            let is_awaited = identity.awaits_recipe.swap(false, SeqCst);
+            if is_awaited || (new.is_some() && identity.streams) {
+                let of_bytes = embedded.as_ref().map(|bytes| parent.input().recipe_for(bytes));
+                let recipe = of_bytes.or_else(|| loader.clone().ok().map(Recipe::Loader));
+                if let Some(recipe) = recipe {
+                    recipe.keep_in(identity);
+                }
+            }
+            if is_awaited {
+                self.graph.messages.push(Message::Recoverable(claim.slot().clone()));
+            }
+        }
         let Some(attempt) = new else {
             if let Some(attempt) = claim.slot().loading() {
                 self.recordings.commit_for_other_thread(attempt.asker().recording);
@@ -104,11 +127,15 @@ impl Loads {
         claim
     }
 
-    /// Runs the loader for a reload that the ledger has begun.
-    pub(crate) fn launch_reload(self: &Arc<Self>, attempt: Arc<Attempt>) {
-        let loader = self.registry.loader_of(&attempt.identity().key, "asset of this type");
-        let order = attempt.id();
-        let ctx = LoadContext::new(self, attempt, order, None, Arc::default());
+    /// Runs the loader for a reload or a change of detail that the ledger has begun.
+    pub(crate) fn launch_again(self: &Arc<Self>, attempt: Arc<Attempt>, grant: Option<Arc<Grant>>) {
+        let (key, recipe) = (&attempt.identity().key, Recipe::of(attempt.identity()));
+        let loader = match &recipe {
+            Some(Recipe::Loader(own)) => Ok(own.clone()),
+            _ => self.registry.loader_of(key, "asset of this type"),
+        };
+        let (order, input) = (attempt.id(), Arc::new(Input::again(recipe, grant, key)));
+        let ctx = LoadContext::new(self, attempt, order, None, input);
         launch(ctx, |ctx| async move { decode(&ctx, loader, false).await });
     }
 

@@ -26,7 +26,7 @@ pub(super) async fn upload_mesh(
         (indices, pack_vertices(ctx, &data, &layout, settings.usage).await?, layout)
     } else {
         let nothing = Shape::Buffer(BufferDesc { size: 0, usage: Usage::VERTEX });
-        (None, Buffer(Arc::new(ctx.loads().port.resource(nothing, None))), Arc::default())
+        (None, Buffer(ctx.resource(nothing, None)), Arc::default())
     };
 
     let mut bounds = [[f32::INFINITY; 3], [f32::NEG_INFINITY; 3]];
@@ -38,12 +38,13 @@ pub(super) async fn upload_mesh(
         ctx.checkpoint().await;
     }
     let (topology, vertex_count) = (data.topology, data.positions().len() as u32);
+    let uv_span = data.uv_span();
     let keep_data = settings.keep_data || !settings.upload;
     if keep_data {
         ctx.attempt().add_footprint(data.byte_len());
     }
     let data = keep_data.then(|| Arc::new(data));
-    Ok(Mesh { topology, vertex_count, vertices, layout, indices, bounds, data })
+    Ok(Mesh { topology, vertex_count, vertices, layout, indices, bounds, uv_span, data })
 }
 
 async fn check_indices(ctx: &LoadContext, data: &MeshData) -> Result<()> {

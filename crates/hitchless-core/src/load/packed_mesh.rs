@@ -20,6 +20,8 @@ pub struct PackedMesh {
     pub indices: Option<(IndexFormat, u32, Bytes)>,
     /// See [`Mesh::bounds`].
     pub bounds: [[f32; 3]; 2],
+    /// See [`Mesh::uv_span`].
+    pub uv_span: f32,
 }
 
 fn index_bytes(format: IndexFormat) -> usize {
@@ -74,6 +76,7 @@ impl PackedMesh {
             layout: streams(self.attributes, count, true),
             indices,
             bounds: self.bounds,
+            uv_span: self.uv_span,
             data: None,
         })
     }

@@ -38,7 +38,8 @@ pub struct Picture<'a> {
 }
 
 struct Bands {
-    resource: Arc<Resource>,
+    /// `None` if level 0 is dropped, and is needed only for its mips.
+    resource: Option<Arc<Resource>>,
     buffer: BytesMut,
     /// The rows that `buffer` has room for.
     rows: Range<usize>,
@@ -83,11 +84,13 @@ impl<'a> Picture<'a> {
         let chain = full.with_levels(if settings.mips { full.full_levels() } else { dropped + 1 });
         within("the decoded size", chain.byte_len(), "decoded_bytes", ctx.limits().decoded_bytes)?;
 
-        let needed_whole = settings.keep_data || ctx.capabilities().in_memory || dropped > 0;
+        let dropped = dropped + ctx.streamed_level(&chain.from_level(dropped), settings);
+
+        let needed_whole = dropped == 0 && (settings.keep_data || ctx.capabilities().in_memory);
         let mut bands = None;
         if !needed_whole && full.byte_len() > BAND_BYTES as u64 {
-            let resource =
-                Arc::new(ctx.loads().port.resource(ctx.loads().port.texture_shape(chain)?, None));
+            let shape = (dropped == 0).then(|| ctx.port().texture_shape(chain)).transpose()?;
+            let resource = shape.map(|shape| ctx.resource(shape, None));
             bands = Some(Bands { resource, buffer: ctx.buffer(0).await?, rows: 0..0 });
         }
         let len = chain.byte_len() - bands.as_ref().map_or(0, |_| full.byte_len());
@@ -179,17 +182,22 @@ impl<'a> Picture<'a> {
         // The rows that the next mips still need move to the new band.
         let first = self.mips.first_needed_row();
         let Some(bands) = &mut self.bands else { return Ok(()) };
-        let mut buffer =
-            self.ctx.buffer(((end - first) * row_bytes).max(BAND_BYTES) as u64).await?;
         let sent = (first - bands.rows.start) * row_bytes;
-        let moving = &bands.buffer[sent..][..(self.rows_done - first) * row_bytes];
-        buffer[..moving.len()].copy_from_slice(moving);
+        let moving = sent..sent + (self.rows_done - first) * row_bytes;
+        let len = ((end - first) * row_bytes).max(BAND_BYTES);
+        if bands.resource.is_none() && bands.buffer.len() >= len {
+            bands.buffer.copy_within(moving, 0);
+            bands.rows = first..height.min(first + bands.buffer.len() / row_bytes);
+            return Ok(());
+        }
+        let mut buffer = self.ctx.buffer(len as u64).await?;
+        buffer[..moving.len()].copy_from_slice(&bands.buffer[moving]);
 
         let rows = first..height.min(first + buffer.len() / row_bytes);
         let offset = std::mem::replace(&mut bands.rows, rows).start * row_bytes;
         let mut full = std::mem::replace(&mut bands.buffer, buffer);
         full.truncate(sent);
-        self.ctx.send(&bands.resource, offset, full.freeze())
+        bands.resource.as_ref().map_or(Ok(()), |to| self.ctx.send(to, offset, full.freeze()))
     }
 
     /// Makes the rest of the mips and queues what is left to upload. Every row must be done.
@@ -199,7 +207,8 @@ impl<'a> Picture<'a> {
             return Err(Error::malformed(format_args!("the picture has only {rows} of its rows")));
         }
         self.make_mips(rows);
-        if let Some(Bands { resource, mut buffer, rows }) = self.bands {
+        let skipped = self.bands.as_ref().map_or(0, |_| self.chain.level_range(0).end);
+        if let Some(Bands { resource: Some(resource), mut buffer, rows }) = self.bands {
             buffer.truncate(rows.len() * row_bytes);
             ctx.send(&resource, rows.start * row_bytes, buffer.freeze())?;
             ctx.send(&resource, rows.end * row_bytes, self.bytes.freeze())?;
@@ -209,7 +218,7 @@ impl<'a> Picture<'a> {
         if self.dropped > 0 {
             // A copy, so that the large levels need not wait for the upload or stay with it.
             let mut kept = ctx.buffer(desc.byte_len()).await?;
-            let tail = &self.bytes[self.chain.level_range(self.dropped).start..];
+            let tail = &self.bytes[self.chain.level_range(self.dropped).start - skipped..];
             for (to, from) in kept.chunks_mut(4 * STRETCH).zip(tail.chunks(4 * STRETCH)) {
                 to.copy_from_slice(from);
                 ctx.checkpoint().await;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::context::LoadContext;
 use super::cooked::Content;
+use super::recipe::FilePart;
 use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, WarningKind};
 use crate::base::limits::{Limits, within};
@@ -73,6 +74,12 @@ impl<'a> ReadContext<'a> {
     #[doc(hidden)]
     pub fn capabilities(&self) -> &Capabilities {
         self.load.capabilities()
+    }
+
+    /// See [`LoadContext::is_streaming`].
+    #[doc(hidden)]
+    pub fn is_streaming(&self) -> bool {
+        self.load.attempt().asker().streams
     }
 
     /// A recycled buffer for a file of `len` bytes. It refuses a file that is past the limit, and
@@ -162,6 +169,20 @@ pub(super) async fn read_file(load: &LoadContext, path: &AssetPath, is_own: bool
     }
 }
 
+/// Reads the bytes of an embedded asset again.
+pub(super) async fn read_part(load: &LoadContext, part: &FilePart) -> Result<Bytes> {
+    let FilePart { path, file_len, range } = part;
+    let (source, ctx) = (&load.loads().source, ReadContext::with_turn(load, true).await);
+    let bytes = source.fetch_range(path, range.start as u64..range.end as u64, &ctx).await?;
+    load.hold(ctx.download.finish());
+    let has_its_size = source.size_of(path).is_none_or(|size| size == *file_len as u64);
+    // A source may answer with the whole file.
+    let found = if bytes.len() == *file_len { bytes.slice(range.clone()) } else { Some(bytes) };
+    found
+        .filter(|bytes| has_its_size && bytes.len() == range.len())
+        .ok_or_else(|| Error::malformed("the file has changed").in_file(path.as_str()))
+}
+
 /// Like [`read_file`]. With `takes_forms`, a file that has cooked forms is found and not read.
 pub(super) async fn read_content(
     load: &LoadContext,
@@ -183,6 +204,7 @@ pub(super) async fn read_content(
                 }
             }
         };
+        let mut found_at = path.clone();
         let content = match fetch(path.clone()).await {
             Err(missing) if missing.kind() == ErrorKind::NotFound => {
                 let list = |folder: &AssetPath| source.names_in(folder);
@@ -192,12 +214,14 @@ pub(super) async fn read_content(
                     let message = format!("the letter case differs: the file is \"{real}\"");
                     load.warn_about(WarningKind::LetterCase, path.as_str(), message);
                 }
+                found_at = real;
                 content
             }
             other => other?,
         };
         let Content::Plain(bytes) = &content else { return Ok(content) };
         ctx.count(bytes.len() as u64)?;
+        load.input().note_file(found_at, bytes);
         let reserved = ctx.reserved.load(Relaxed);
         let unreserved = (bytes.len() as u64).saturating_sub(reserved);
         load.hold(ctx.download.finish());

@@ -5,8 +5,9 @@ use std::sync::{Arc, Weak};
 use crossbeam_queue::SegQueue;
 use crossbeam_skiplist::SkipMap;
 
+use crate::base::inbox::Inbox;
 use crate::base::sync::{AtomicBool, AtomicUsize, SeqCst};
-use crate::gpu::resource::{Port, Upload};
+use crate::gpu::resource::Upload;
 use crate::graph::claim::Claim;
 use crate::graph::message::Message;
 use crate::work::threads::KnownThread;
@@ -15,7 +16,7 @@ use crate::work::threads::KnownThread;
 pub(crate) struct Recording {
     id: u64,
     thread: KnownThread,
-    port: Arc<Port>,
+    arrivals: Arc<Inbox<Upload>>,
     /// Whether another thread has asked for an asset that is being recorded.
     is_awaited: AtomicBool,
     open_scopes: AtomicUsize,
@@ -42,7 +43,7 @@ impl Recording {
     pub(crate) fn commit(&self) -> Vec<Claim> {
         let mut assets = Vec::new();
         while let Some((asset, uploads)) = self.made.pop() {
-            uploads.into_iter().for_each(|upload| self.port.arrivals.push(upload));
+            uploads.into_iter().for_each(|upload| self.arrivals.push(upload));
             assets.push(asset);
         }
         assets
@@ -51,13 +52,13 @@ impl Recording {
 
 /// Every open recording of a streamer, by id.
 pub(crate) struct Recordings {
-    port: Arc<Port>,
+    arrivals: Arc<Inbox<Upload>>,
     open: SkipMap<u64, Weak<Recording>>,
 }
 
 impl Recordings {
-    pub(crate) fn new(port: Arc<Port>) -> Self {
-        Self { port, open: SkipMap::new() }
+    pub(crate) fn new(arrivals: Arc<Inbox<Upload>>) -> Self {
+        Self { arrivals, open: SkipMap::new() }
     }
 
     fn all_open(&self) -> impl Iterator<Item = Arc<Recording>> {
@@ -75,7 +76,7 @@ impl Recordings {
             let recording = Arc::new(Recording {
                 id,
                 thread: KnownThread::of_current(),
-                port: self.port.clone(),
+                arrivals: self.arrivals.clone(),
                 is_awaited: AtomicBool::new(false),
                 open_scopes: AtomicUsize::new(0),
                 made: SegQueue::new(),

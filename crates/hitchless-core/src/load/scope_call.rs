@@ -66,7 +66,7 @@ impl ScopeCall {
     /// Like [`Graph::share`], but never a slot that another thread has yet to decode. Such an
     /// asset is decoded again here, into a slot that nobody else finds.
     pub(super) fn share(&self, graph: &Arc<Graph>, key: Key, asker: Asker) -> Found {
-        let asker = Asker { recording: self.recording, ..asker };
+        let asker = Asker { recording: self.recording, streams: false, ..asker };
         let mut own = self.own.lock();
         let same = own.entry(key.digest()).or_default();
         if let Some(known) = same.iter().find(|known| known.slot().identity().key == key) {

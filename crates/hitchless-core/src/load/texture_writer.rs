@@ -40,8 +40,7 @@ enum Piece {
 impl<'a> TextureWriter<'a> {
     /// Begins a texture that keeps no copy in main memory.
     pub fn new(ctx: &'a LoadContext, desc: TextureDesc) -> Result<Self> {
-        let port = &ctx.loads().port;
-        let resource = Arc::new(port.resource(port.texture_shape(desc)?, None));
+        let resource = ctx.resource(ctx.port().texture_shape(desc)?, None);
         Ok(Self { ctx, desc, resource, offset: 0, piece: None })
     }
 

@@ -50,6 +50,11 @@ struct Record {
     per_mib: Duration,
     failures: Vec<(Step, String)>,
     capabilities: Capabilities,
+    /// In objects that are created and not destroyed, and the most that this has been.
+    bytes: u64,
+    peak_bytes: u64,
+    memory: Option<u64>,
+    is_lost: bool,
 }
 
 impl RecordingUploader {
@@ -76,6 +81,27 @@ impl RecordingUploader {
         self.record.lock().failures.push((step, label.to_owned()));
     }
 
+    /// Makes creating fail as a driver's does, when the objects would take more than `bytes`.
+    pub fn set_memory(&self, bytes: Option<u64>) {
+        self.record.lock().memory = bytes;
+    }
+
+    /// Makes every later call but a destroy fail as on a lost device.
+    pub fn lose_device(&self) {
+        self.record.lock().is_lost = true;
+    }
+
+    /// The bytes in the objects that are created and not destroyed.
+    pub fn live_bytes(&self) -> u64 {
+        self.record.lock().bytes
+    }
+
+    /// The most that [`live_bytes`](Self::live_bytes) has been since the last call.
+    pub fn take_peak_bytes(&self) -> u64 {
+        let record = &mut *self.record.lock();
+        std::mem::replace(&mut record.peak_bytes, record.bytes)
+    }
+
     /// Every call that succeeded, in order.
     pub fn calls(&self) -> Vec<Call> {
         self.record.lock().calls.clone()
@@ -95,6 +121,17 @@ impl RecordingUploader {
             record.failures.remove(index);
             return Err(Error::new(ErrorKind::Upload, format_args!("{} failed", step.name())));
         }
+        let size = object.bytes.len() as u64;
+        match step {
+            Step::Destroy => record.bytes -= size,
+            _ if record.is_lost => return Err(Error::device_lost()),
+            Step::Create if record.memory.is_some_and(|memory| record.bytes + size > memory) => {
+                return Err(Error::new(ErrorKind::OutOfGpuMemory, "out of memory"));
+            }
+            Step::Create => record.bytes += size,
+            _ => {}
+        }
+        record.peak_bytes = record.peak_bytes.max(record.bytes);
         record.created += usize::from(step == Step::Create);
         record.calls.push(Call { step, object: object.number, label: object.label.clone(), bytes });
         Ok(())
@@ -121,7 +158,8 @@ impl Uploader for RecordingUploader {
 
     fn write_texture(&mut self, to: &mut Recorded, at: &TextureRegion, data: &[u8]) -> Result<()> {
         let offset = to.texture.map_or(0, |desc| {
-            let row = u64::from(at.layer * desc.level_size(at.level).1 + at.y);
+            let row = u64::from(at.layer) * desc.rows(at.level)
+                + u64::from(at.y / desc.format.block_size().1);
             desc.level_range(at.level).start as u64 + row * u64::from(at.row_bytes)
         });
         self.write_buffer(to, offset, data)

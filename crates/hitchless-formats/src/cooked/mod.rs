@@ -4,6 +4,8 @@
 #[cfg(feature = "gltf")]
 pub mod codec;
 #[cfg(feature = "gltf")]
+pub mod geometry;
+#[cfg(feature = "gltf")]
 pub mod model;
 #[cfg(feature = "gltf")]
 mod model_check;

@@ -1,19 +1,18 @@
-//! A cooked model: its structure, and after that the vertices and indices of each primitive, ready to copy.
+//! A cooked model: its structure, and after that the [geometry](super::geometry) that has only one level.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use hitchless_core::__private::{CookedFile, FormReader, PackedMesh};
+use hitchless_core::__private::{CookedFile, FormReader};
 use hitchless_core::{
-    Attribute, Dependency, Error, IndexFormat, LoadContext, Loader, MeshSettings, Result, Texture,
-    TextureSettings, Topology,
+    Dependency, Error, LoadContext, Loader, Mesh, MeshSettings, Result, Texture, TextureSettings,
 };
 
 use super::codec::{Decoder, Encoder, Stored, damaged};
+use super::geometry::{Outline, Outlines, Simplifications, Simplified, Sizes, label_of};
 use super::picture::{self, Meaning};
-use crate::geometry::{Geometry, Needs};
 use crate::model::{Animation, Material, MeshGroup, Model, ModelSettings, MorphTarget, Primitive};
-use crate::{__stored_enum as stored_enum, __stored_struct as stored_struct, Value};
+use crate::{__stored_enum as stored_enum, __stored_struct as stored_struct};
 
 /// The label of the form.
 pub const FORM: &str = "model";
@@ -28,36 +27,8 @@ struct TextureSource {
     meaning: Meaning,
 }
 
-/// A primitive without its vertices and indices.
-struct Outline {
-    topology: Topology,
-    attributes: Vec<Attribute>,
-    vertex_bytes: u64,
-    indices: Option<(IndexFormat, u32)>,
-    bounds: [[f32; 3]; 2],
-    material: Option<usize>,
-    variants: BTreeMap<usize, usize>,
-    stored_vertices: u32,
-    stored_indices: u32,
-    extensions: Value,
-    extras: Value,
-}
-
 stored_enum!(Meaning { 0 => Color, 1 => Coverage, 2 => Data });
 stored_struct!(TextureSource { file, part, meaning });
-stored_struct!(Outline {
-    topology,
-    attributes,
-    vertex_bytes,
-    indices,
-    bounds,
-    material,
-    variants,
-    stored_vertices,
-    stored_indices,
-    extensions,
-    extras
-});
 
 /// The textures of a model, each once, in the order in which its cooked form numbers them.
 pub fn textures(model: &Model) -> Vec<Dependency<Texture>> {
@@ -73,11 +44,16 @@ pub fn picture_prefix(number: usize) -> String {
     format!("picture {number} ")
 }
 
-/// The cooked form of the model at `path`, in sections. Its meshes must be in main memory, in the
-/// default layout.
-pub fn write(model: &Model, path: &str) -> Result<Vec<Vec<u8>>> {
+/// The cooked forms of the model at `path` by their labels, each in sections. Its meshes must be in main
+/// memory, in the default layout.
+pub fn write(
+    model: &Model,
+    path: &str,
+    mut simplifications: Simplifications,
+) -> Result<BTreeMap<String, Vec<Vec<u8>>>> {
     let unfit = || Error::malformed("the model was not loaded for cooking");
-    let (mut out, mut sections, mut sources) = (Encoder::default(), Vec::new(), Vec::new());
+    let (mut out, mut sources) = (Encoder::default(), Vec::new());
+    let mut forms = BTreeMap::<String, Vec<Vec<u8>>>::new();
     for (number, texture) in textures(model).iter().enumerate() {
         let (file, part, settings) = texture.origin().ok_or_else(unfit)?;
         let file = Some(file.to_string()).filter(|file| part.is_none() || file != path);
@@ -107,6 +83,8 @@ pub fn write(model: &Model, path: &str) -> Result<Vec<Vec<u8>>> {
         extras,
         attachment: _,
         cpu_bytes,
+        extents: _,
+        outlines: _,
     } = model;
     0_u64.put(out);
     sources.put(out);
@@ -129,31 +107,40 @@ pub fn write(model: &Model, path: &str) -> Result<Vec<Vec<u8>>> {
         animation.channels.put(out);
         animation.pointers.put(out);
     }
+    simplifications.errors.put(out);
     meshes.len().put(out);
-    for MeshGroup { name, primitives, weights, extras } in meshes {
+    for (group, MeshGroup { name, primitives, weights, extras }) in meshes.iter().enumerate() {
         name.put(out);
         weights.put(out);
         extras.put(out);
         primitives.len().put(out);
-        for primitive in primitives {
-            let mesh = &primitive.mesh;
-            let vertices = mesh.vertices.data().ok_or_else(unfit)?;
-            outline(primitive, vertices.len() as u64).put(out);
+        for (index, primitive) in primitives.iter().enumerate() {
+            let Mesh { vertices, indices, .. } = &primitive.mesh;
+            let index_bytes = indices.as_ref().map(|it| it.buffer.data().ok_or_else(unfit));
+            let mut levels = vec![Simplified {
+                vertices: vertices.data().ok_or_else(unfit)?.to_vec(),
+                indices: index_bytes.transpose()?.unwrap_or_default().to_vec(),
+                index_count: indices.as_ref().map_or(0, |indices| indices.count),
+            }];
+            levels.extend(simplifications.primitives.remove(&(group, index)).unwrap_or_default());
+            outline(primitive, &levels).put(out);
             out.put_list(&primitive.targets);
-            sections.push(vertices.to_vec());
-            if let Some(indices) = &mesh.indices {
-                sections.push(indices.buffer.data().ok_or_else(unfit)?.to_vec());
+            let count = levels.len();
+            for (level, Simplified { vertices, indices, .. }) in levels.into_iter().enumerate() {
+                let label = if count == 1 { FORM.to_owned() } else { label_of(level, count) };
+                let sections = [vertices, indices].into_iter().filter(|it| !it.is_empty());
+                forms.entry(label).or_default().extend(sections);
             }
         }
     }
     let mut structure = std::mem::take(&mut out.bytes);
     let len = structure.len() as u64 - 8;
     structure[..8].copy_from_slice(&len.to_le_bytes());
-    sections.insert(0, structure);
-    Ok(sections)
+    forms.entry(FORM.to_owned()).or_default().insert(0, structure);
+    Ok(forms)
 }
 
-fn outline(primitive: &Primitive, vertex_bytes: u64) -> Outline {
+fn outline(primitive: &Primitive, levels: &[Simplified]) -> Outline {
     let Primitive {
         mesh,
         material,
@@ -164,12 +151,16 @@ fn outline(primitive: &Primitive, vertex_bytes: u64) -> Outline {
         extensions,
         extras,
     } = primitive.clone();
+    let sizes = |level: &Simplified| Sizes {
+        vertex_bytes: level.vertices.len() as u64,
+        indices: mesh.indices.as_ref().map(|indices| (indices.format, level.index_count)),
+    };
     Outline {
         topology: mesh.topology,
         attributes: mesh.layout.iter().map(|stream| stream.attribute.clone()).collect(),
-        vertex_bytes,
-        indices: mesh.indices.map(|indices| (indices.format, indices.count)),
+        levels: levels.iter().map(sizes).collect(),
         bounds: mesh.bounds,
+        uv_span: mesh.uv_span,
         material,
         variants,
         stored_vertices,
@@ -181,10 +172,30 @@ fn outline(primitive: &Primitive, vertex_bytes: u64) -> Outline {
 
 /// The model, if the asset's file is a cooked one.
 pub(crate) async fn load(ctx: &LoadContext, settings: &ModelSettings) -> Result<Option<Model>> {
-    match ctx.cooked().await?.filter(|file| file.has(FORM)) {
-        Some(file) => Box::pin(read(ctx, &file, settings)).await.map(Some),
-        None => Ok(None),
+    let Some(file) = ctx.cooked().await?.filter(|file| file.has(FORM)) else { return Ok(None) };
+    Ok(Some(match ctx.coarsest::<Model>() {
+        Some(coarsest) => Box::pin(refine(ctx, &*file, &coarsest, &settings.meshes)).await?,
+        None => Box::pin(read(ctx, &file, settings)).await?.measured(ctx).await,
+    }))
+}
+
+/// The same model with finer meshes.
+async fn refine(
+    ctx: &LoadContext,
+    file: &dyn CookedFile,
+    coarsest: &Model,
+    settings: &MeshSettings,
+) -> Result<Model> {
+    let outlines = coarsest.outlines.as_ref().ok_or_else(damaged)?;
+    let level = outlines.choose_level(ctx, settings)?;
+    let meshes = outlines.read_level(ctx, (file, level), &coarsest.materials, settings).await?;
+    ctx.indivisible(std::time::Duration::from_nanos(coarsest.cpu_bytes)).await;
+    let mut model = coarsest.clone();
+    for (place, mesh) in meshes {
+        let (group, index) = outlines.primitives[place].0;
+        model.meshes[group].primitives[index].mesh = mesh;
     }
+    Ok(model)
 }
 
 async fn read(
@@ -237,75 +248,70 @@ async fn read(
         model.animations.push(animation);
         ctx.checkpoint().await;
     }
-    let mut done = len;
-    for _ in 0..input.take_len()? {
-        let (name, weights, extras) = (input.take()?, input.take()?, input.take()?);
-        let mut group = MeshGroup { name, primitives: Vec::new(), weights, extras };
-        for _ in 0..input.take_len()? {
-            let (outline, targets) = (input.take::<Outline>()?, input.take_list(ctx).await?);
-            done = done.saturating_add(outline.vertex_bytes);
-            let geometry = read_geometry(&mut reader, &outline).await?;
-            group.primitives.push(
-                primitive(ctx, &model, (outline, geometry, targets), &settings.meshes).await?,
-            );
-            ctx.progress(done as f64 / reader.size() as f64);
-        }
-        model.meshes.push(group);
-        ctx.checkpoint().await;
-    }
+    Box::pin(read_meshes(ctx, (&**file, reader), input, &mut model, &settings.meshes)).await?;
     super::model_check::check(ctx, &model).await?;
     Ok(model)
 }
 
-async fn read_geometry(reader: &mut FormReader<'_>, outline: &Outline) -> Result<PackedMesh> {
-    let (vertices, mut indices) = (reader.read(outline.vertex_bytes).await?, None);
-    if let Some((format, count)) = outline.indices {
-        let len = u64::from(count) * if format == IndexFormat::U16 { 2 } else { 4 };
-        indices = Some((format, count, reader.read(len.next_multiple_of(4)).await?));
+/// `reader` stands at the geometry in the model's own form.
+async fn read_meshes(
+    ctx: &LoadContext,
+    (file, mut reader): (&dyn CookedFile, FormReader<'_>),
+    input: &mut Decoder<'_>,
+    model: &mut Model,
+    settings: &MeshSettings,
+) -> Result<()> {
+    let mut outlines = Outlines { errors: input.take()?, primitives: Vec::new() };
+    let (mut primitives, mut done) = (BTreeMap::new(), 0_u64);
+    for group in 0..input.take_len()? {
+        let (name, weights, extras) = (input.take()?, input.take()?, input.take()?);
+        model.meshes.push(MeshGroup { name, primitives: Vec::new(), weights, extras });
+        for index in 0..input.take_len()? {
+            let (outline, targets) = (input.take::<Outline>()?, input.take_list(ctx).await?);
+            if !outline.is_sound(&model.materials, model.variants.len(), outlines.errors.len() + 1)
+            {
+                return Err(damaged());
+            } else if outline.levels.len() > 1 {
+                outlines.primitives.push(((group, index), outline));
+                continue;
+            }
+            let from = (&mut reader, 0);
+            let (mesh, targets) =
+                outline.read(ctx, from, targets, &model.materials, settings).await?;
+            primitives.insert((group, index), primitive(&outline, mesh, targets));
+            done = done.saturating_add(outline.levels[0].vertex_bytes);
+            ctx.progress(done as f64 / reader.size() as f64);
+        }
+        ctx.checkpoint().await;
     }
-    let Outline { topology, bounds, .. } = *outline;
-    Ok(PackedMesh { topology, attributes: outline.attributes.clone(), vertices, indices, bounds })
+    // Its turn at the source goes before the next is waited for.
+    drop(reader);
+
+    let level = outlines.choose_level(ctx, settings)?;
+    for (place, mesh) in outlines.read_level(ctx, (file, level), &model.materials, settings).await?
+    {
+        let (at, outline) = &outlines.primitives[place];
+        primitives.insert(*at, primitive(outline, mesh, Vec::new()));
+    }
+    for ((group, _), primitive) in primitives {
+        model.meshes[group].primitives.push(primitive);
+        ctx.checkpoint().await;
+    }
+    model.outlines = (level > 0).then(|| Arc::new(outlines));
+    Ok(())
 }
 
-async fn primitive(
-    ctx: &LoadContext,
-    model: &Model,
-    (outline, packed, targets): (Outline, PackedMesh, Vec<MorphTarget>),
-    settings: &MeshSettings,
-) -> Result<Primitive> {
-    let Outline { material, variants, stored_vertices, stored_indices, extensions, extras, .. } =
-        outline;
-    let vertices = packed.checked_count()?;
-    let mut offsets = targets.iter().flat_map(|target| &target.offsets);
-    if offsets.any(|(attribute, values)| values.len() != vertices * attribute.components())
-        || variants.keys().any(|&variant| variant >= model.variants.len())
-        || material.iter().chain(variants.values()).any(|&index| index >= model.materials.len())
-    {
-        return Err(damaged());
-    }
-    let (mesh, targets) = if packed.fits(settings) {
-        (packed.upload(ctx, settings.usage).await?, targets)
-    } else {
-        let mut geometry = Geometry::new(ctx, packed.unpack(ctx).await?, targets).await?;
-        if matches!(geometry.mesh.topology, Topology::Triangles | Topology::TriangleStrip) {
-            let of = |index: Option<usize>| Needs::of(index.map(|index| &model.materials[index]));
-            let needs =
-                variants.values().fold(of(material), |needs, &index| needs.and(of(Some(index))));
-            Box::pin(needs.meet(&mut geometry, settings)).await?;
-        }
-        (ctx.upload_mesh(geometry.mesh, settings).await?, geometry.targets)
-    };
-    let targets = targets.into();
-    Ok(Primitive {
+fn primitive(outline: &Outline, mesh: Mesh, targets: Vec<MorphTarget>) -> Primitive {
+    Primitive {
         mesh,
-        material,
-        variants,
-        targets,
-        stored_vertices,
-        stored_indices,
-        extensions,
-        extras,
-    })
+        material: outline.material,
+        variants: outline.variants.clone(),
+        targets: targets.into(),
+        stored_vertices: outline.stored_vertices,
+        stored_indices: outline.stored_indices,
+        extensions: outline.extensions.clone(),
+        extras: outline.extras.clone(),
+    }
 }
 
 /// Loads a picture that is among the forms of a model, by its number.

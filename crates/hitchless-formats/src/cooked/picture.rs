@@ -122,8 +122,8 @@ async fn stream(
     form: &mut FormReader<'_>,
     settings: &TextureSettings,
 ) -> Result<Option<Texture>> {
-    // With a limit on its size, the header tells first which levels to download.
-    if settings.max_size.is_none() {
+    // Unless all of it is wanted, the header tells first which levels to download.
+    if settings.max_size.is_none() && !(ctx.is_streaming() && settings.allow_streaming()) {
         form.want(0..form.size());
     }
     let head = form.read(Header::LENGTH as u64).await?;
@@ -144,6 +144,8 @@ async fn stream(
     } else if ctx.capabilities().in_memory {
         return decode(ctx, &form.read_all().await?, settings).await.map(Some);
     }
+    let left_out = ctx.streamed_level(&desc, settings);
+    let (desc, dropped) = (desc.from_level(left_out), dropped + left_out);
     let index = form.read(u64::from(stored.levels) * LevelIndex::LENGTH as u64).await?;
     let levels = index.as_chunks().0[dropped as usize..][..desc.levels as usize].iter();
     let levels: Vec<LevelIndex> = levels.map(LevelIndex::from_bytes).collect();

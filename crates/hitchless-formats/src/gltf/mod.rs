@@ -71,6 +71,6 @@ impl Loader for GltfLoader {
             model.meshes.iter().flat_map(|m| &m.primitives).flat_map(|p| p.targets.iter());
         let offsets = targets.flat_map(|target| &target.offsets);
         model.cpu_bytes += offsets.map(|(_, values)| 4 * values.len() as u64).sum::<u64>();
-        Ok(model)
+        Ok(model.measured(ctx).await)
     }
 }

@@ -46,9 +46,13 @@ impl Loader for ModelLoader {
         }
         match ending {
             #[cfg(all(feature = "fbx", not(target_family = "wasm")))]
-            Some("fbx") => Box::pin(crate::fbx::load_fbx(ctx, settings)).await,
+            Some("fbx") => {
+                Ok(Box::pin(crate::fbx::load_fbx(ctx, settings)).await?.measured(ctx).await)
+            }
             #[cfg(all(feature = "obj", not(target_family = "wasm")))]
-            Some("obj") => Box::pin(crate::fbx::load_obj(ctx, settings)).await,
+            Some("obj") => {
+                Ok(Box::pin(crate::fbx::load_obj(ctx, settings)).await?.measured(ctx).await)
+            }
             Some(feature) => {
                 let cause = format!(
                     "this program reads it only once it is cooked; as it is, it takes the feature `{feature}`, \

@@ -2,6 +2,8 @@
 //! every index has been checked. Units and axes are those of glTF: metres, +Y up, right-handed.
 
 mod animation;
+#[doc(hidden)]
+pub mod extent;
 mod loader;
 mod material;
 mod part;
@@ -62,6 +64,10 @@ pub struct Model {
     /// An engine's own form of it, for a loader that wraps ours to make on the worker.
     pub attachment: Option<Arc<dyn Any + Send + Sync>>,
     pub(crate) cpu_bytes: u64,
+    pub(crate) extents: Option<Arc<extent::Extents>>,
+    /// For loading its other levels of detail.
+    #[cfg(feature = "pack")]
+    pub(crate) outlines: Option<Arc<crate::cooked::geometry::Outlines>>,
 }
 
 impl Model {

@@ -31,11 +31,17 @@ impl<T> Default for PartLoader<T> {
 /// Finds the part that `ctx` asks for in one of its model's lists.
 async fn find<T: Clone>(
     ctx: &LoadContext,
-    settings: ModelSettings,
+    mut settings: ModelSettings,
     what: &str,
     list: fn(&Model) -> &[T],
     name: fn(&T) -> &str,
 ) -> Result<T> {
+    // A mesh or a texture that is taken out of its model could not be swapped.
+    if ctx.is_streaming() && what == "mesh" {
+        settings.meshes.streaming = false;
+    } else if ctx.is_streaming() && what == "picture" {
+        settings.textures.streaming = false;
+    }
     let model = ctx.need(&ctx.depend::<Model>(ctx.path().as_str(), settings)).await?;
     let (list, wanted) = (list(&model), ctx.part().unwrap_or_default());
     let by_index = || list.get(wanted.parse::<usize>().ok()?);

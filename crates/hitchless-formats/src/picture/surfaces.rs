@@ -60,11 +60,11 @@ pub(super) async fn assemble<S: Surfaces>(
 ) -> Result<Texture> {
     let stored = stored.with_usage(settings.usage);
     let dropped = ctx.halvings_to_fit(&stored, settings)?;
-    let first = dropped.min(stored.levels - 1);
+    let mut first = dropped.min(stored.levels - 1);
     let mut chain = stored.from_level(first);
     let packed = choose_packed(ctx, &stored, packed, settings)?;
     chain.format = packed.unwrap_or(chain.format);
-    let in_file = chain.levels;
+    let mut in_file = chain.levels;
     if !settings.mips {
         chain.levels = dropped - first + 1;
     } else if packed.is_none() && (stored.levels == 1 || first < dropped) {
@@ -80,6 +80,11 @@ pub(super) async fn assemble<S: Surfaces>(
         picture.rows_done(height).await;
         return picture.finish().await;
     }
+
+    // The levels that streaming leaves out are not read, unless smaller ones are made of them.
+    let dropped = dropped + ctx.streamed_level(&chain.from_level(dropped - first), settings);
+    let unread = (dropped - first).min(in_file - 1);
+    (chain, first, in_file) = (chain.from_level(unread), first + unread, in_file - unread);
 
     let is_weighted = settings.alpha_is_coverage
         && settings.color_space == ColorSpace::Srgb

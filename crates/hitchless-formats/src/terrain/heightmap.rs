@@ -14,6 +14,8 @@ const BYTES_PER_SAMPLE: u64 = 64;
 pub(super) struct Heights {
     pub(super) columns: usize,
     pub(super) rows: usize,
+    /// How many of them, at each edge, lie beyond the terrain: 0 or 1.
+    pub(super) apron: usize,
     pub(super) size: [f32; 3],
     /// In metres, row after row.
     pub(super) values: Vec<f32>,
@@ -24,10 +26,17 @@ impl Heights {
         self.values[row * self.columns + column]
     }
 
+    /// The cells of the terrain itself, along X and along Z.
+    pub(super) fn cells(&self) -> [usize; 2] {
+        [self.columns, self.rows].map(|samples| samples - 1 - 2 * self.apron)
+    }
+
     /// The X and Z of a sample.
     pub(super) fn place(&self, column: usize, row: usize) -> [f32; 2] {
-        let along = |index: usize, count: usize| index as f32 / (count - 1) as f32 - 0.5;
-        [along(column, self.columns) * self.size[0], along(row, self.rows) * self.size[2]]
+        let along =
+            |index: usize, cells: usize| (index as f32 - self.apron as f32) / cells as f32 - 0.5;
+        let [across, down] = self.cells();
+        [along(column, across) * self.size[0], along(row, down) * self.size[2]]
     }
 
     /// A map that is yet to be filled, unless it is impossible or past the limits.
@@ -36,9 +45,10 @@ impl Heights {
         [columns, rows]: [u32; 2],
         settings: &TerrainSettings,
     ) -> Result<Self> {
-        let unit = [columns as f32 - 1.0, 100.0, rows as f32 - 1.0];
+        let beyond = 2 * u32::from(settings.has_apron);
+        let unit = [columns as f32 - (1 + beyond) as f32, 100.0, rows as f32 - (1 + beyond) as f32];
         let size = settings.size.map_or(unit, |size| size.map(f32::from_bits));
-        if columns < 2 || rows < 2 {
+        if columns.min(rows) < 2 + beyond {
             return Err(Error::malformed(format_args!(
                 "{columns} x {rows} samples are too few for a terrain"
             )));
@@ -57,12 +67,20 @@ impl Heights {
         // The meshes are many small allocations, none of which could fail by itself.
         ctx.check_memory(BYTES_PER_SAMPLE * samples)?;
         let values = ctx.vec_with_capacity(samples).await?;
-        Ok(Self { columns: columns as usize, rows: rows as usize, size, values })
+        Ok(Self {
+            columns: columns as usize,
+            rows: rows as usize,
+            apron: settings.has_apron.into(),
+            size,
+            values,
+        })
     }
 
     pub(super) async fn load(ctx: &LoadContext, settings: &TerrainSettings) -> Result<Self> {
         if let Some((function, samples)) = &settings.function {
-            return Self::empty(ctx, *samples, settings).await?.sample(ctx, function).await;
+            let samples =
+                samples.map(|count| count.saturating_add(2 * u32::from(settings.has_apron)));
+            return Self::empty(ctx, samples, settings).await?.sample(ctx, function).await;
         }
         let bytes = ctx.read().await?;
         if bytes.starts_with(b"\x89PNG\r\n\x1a\n") {

@@ -24,6 +24,8 @@ pub struct Terrain {
     /// An engine's own form of it, for a loader that wraps ours to make on the worker.
     pub attachment: Option<Arc<dyn Any + Send + Sync>>,
     heights: Arc<Heights>,
+    /// The least and the greatest height.
+    range: [f32; 2],
 }
 
 impl Asset for Terrain {
@@ -38,19 +40,25 @@ impl Asset for Terrain {
 impl Terrain {
     /// The number of samples along X and along Z.
     pub fn samples(&self) -> [usize; 2] {
-        [self.heights.columns, self.heights.rows]
+        self.heights.cells().map(|cells| cells + 1)
+    }
+
+    /// The least and the greatest corner of the box around it.
+    pub fn bounds(&self) -> [[f32; 3]; 2] {
+        let ([x, _, z], [low, high]) = (self.heights.size, self.range);
+        [[-x / 2.0, low, -z / 2.0], [x / 2.0, high, z / 2.0]]
     }
 
     /// The height of the meshes at a point; beyond the edge, that of the edge.
     pub fn height_at(&self, x: f32, z: f32) -> f32 {
         let heights = &*self.heights;
-        let cell = |at: f32, size: f32, samples: usize| {
-            let place = (at / size + 0.5).clamp(0.0, 1.0) * (samples - 1) as f32;
-            let index = (place as usize).min(samples - 2);
-            (index, place - index as f32)
+        let cell = |at: f32, size: f32, cells: usize| {
+            let place = (at / size + 0.5).clamp(0.0, 1.0) * cells as f32;
+            let index = (place as usize).min(cells - 1);
+            (index + heights.apron, place - index as f32)
         };
-        let (column, u) = cell(x, heights.size[0], heights.columns);
-        let (row, v) = cell(z, heights.size[2], heights.rows);
+        let (column, u) = cell(x, heights.size[0], heights.cells()[0]);
+        let (row, v) = cell(z, heights.size[2], heights.cells()[1]);
         let (right, below) = (heights.at(column + 1, row), heights.at(column, row + 1));
         if u + v <= 1.0 {
             (1.0 - u - v) * heights.at(column, row) + u * right + v * below
@@ -73,12 +81,13 @@ pub struct TerrainSettings {
     size: Option<[u32; 3]>,
     chunk_cells: u32,
     columns: Option<u32>,
+    has_apron: bool,
     function: Option<(Identity<HeightFunction>, [u32; 2])>,
     meshes: MeshSettings,
 }
 
 #[cfg(all(feature = "pack", feature = "gltf"))]
-crate::__stored_struct!(TerrainSettings { size, chunk_cells, columns; function, meshes });
+crate::__stored_struct!(TerrainSettings { size, chunk_cells, columns, has_apron; function, meshes });
 
 impl Default for TerrainSettings {
     fn default() -> Self {
@@ -86,6 +95,7 @@ impl Default for TerrainSettings {
             size: None,
             chunk_cells: 64,
             columns: None,
+            has_apron: false,
             function: None,
             meshes: MeshSettings::default(),
         }
@@ -110,6 +120,14 @@ impl TerrainSettings {
     #[must_use]
     pub fn with_columns(self, columns: u32) -> Self {
         Self { columns: Some(columns), ..self }
+    }
+
+    /// Sets whether the outermost samples of the heightmap are those of the tiles around it. They are
+    /// then left out of the terrain, and make the normals on its edges equal to those of its neighbours.
+    /// A function is asked for one more sample on each side. Default: no.
+    #[must_use]
+    pub fn with_apron(self, has_apron: bool) -> Self {
+        Self { has_apron, ..self }
     }
 
     /// Takes heights in metres from `height(x, z)`, at this many samples along X and Z. It is
@@ -158,11 +176,11 @@ impl Loader for TerrainLoader {
         }
         let heights = Arc::new(Heights::load(ctx, settings).await?);
         let mut strips = Vec::new();
-        for top in (0..heights.rows - 1).step_by(cells) {
+        for top in (0..heights.cells()[1]).step_by(cells) {
             let (heights, meshes) = (heights.clone(), settings.meshes.clone());
             strips.push(ctx.child(move |ctx| async move {
                 let mut strip = Vec::new();
-                for left in (0..heights.columns - 1).step_by(cells) {
+                for left in (0..heights.cells()[0]).step_by(cells) {
                     let data = chunk::build(&ctx, &heights, [left, top], cells).await;
                     strip.push(ctx.upload_mesh(data, &meshes).await?);
                 }
@@ -175,6 +193,10 @@ impl Loader for TerrainLoader {
             chunks.extend(strip.await?);
             ctx.progress((index + 1) as f64 / count as f64);
         }
-        Ok(Terrain { chunks, attachment: None, heights })
+        let widen = |[low, high]: [f32; 2], it: &Mesh| {
+            [low.min(it.bounds[0][1]), high.max(it.bounds[1][1])]
+        };
+        let range = chunks.iter().fold([f32::MAX, f32::MIN], widen);
+        Ok(Terrain { chunks, attachment: None, heights, range })
     }
 }

@@ -31,12 +31,22 @@ pub(super) fn scene_loader(json: &mut Reader<'_>) -> Result<SceneLoaderSettings>
 
 pub(super) fn streaming_zone(json: &mut Reader<'_>) -> Result<StreamingZone> {
     let (mut scene, mut bounds, mut load, mut unload) = (None, [[0.0; 3]; 2], 100.0, None);
+    let (mut stand_in, mut far) = (None, None);
     json.open(b'{')?;
-    while let Some(key) = json.key(&["scene", "bounds", "load_distance", "unload_distance"])? {
+    while let Some(key) = json.key(&[
+        "scene",
+        "bounds",
+        "load_distance",
+        "unload_distance",
+        "stand_in",
+        "stand_in_distance",
+    ])? {
         match key {
             "scene" => scene = Some(json.path()?),
             "load_distance" => load = json.number()?,
             "unload_distance" => unload = Some(json.number()?),
+            "stand_in" => stand_in = Some(json.path()?),
+            "stand_in_distance" => far = Some(json.number()?),
             _ => {
                 json.open(b'{')?;
                 while let Some(corner) = json.key(&["min", "max"])? {
@@ -54,5 +64,13 @@ pub(super) fn streaming_zone(json: &mut Reader<'_>) -> Result<StreamingZone> {
     if load < 0.0 || unload.is_some_and(|unload| unload < load) {
         return Err(refuse("a StreamingZone needs 0 <= load_distance <= unload_distance"));
     }
-    Ok(StreamingZone { unload_distance: unload.unwrap_or(zone.unload_distance), ..zone })
+    if far.is_some_and(|far| far < load) {
+        return Err(refuse("a StreamingZone needs load_distance <= stand_in_distance"));
+    }
+    Ok(StreamingZone {
+        unload_distance: unload.unwrap_or(zone.unload_distance),
+        stand_in,
+        stand_in_distance: far.unwrap_or(zone.stand_in_distance),
+        ..zone
+    })
 }

@@ -26,7 +26,14 @@ stored_struct!(SceneLoaderSettings {
     load_on_start,
     activate_when_ready
 });
-stored_struct!(StreamingZone { scene, bounds, load_distance, unload_distance });
+stored_struct!(StreamingZone {
+    scene,
+    bounds,
+    load_distance,
+    unload_distance,
+    stand_in,
+    stand_in_distance
+});
 
 /// The cooked form of what a scene file holds.
 pub fn write(data: &SceneData) -> Vec<u8> {

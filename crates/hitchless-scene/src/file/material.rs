@@ -113,6 +113,11 @@ impl Loader for MaterialLoader {
         slots.into_iter().flatten().for_each(|slot| slot.transform.scale = uv_scale);
         json.finish()?;
         settings.add_pipelines(ctx, &mut m);
+        if ctx.is_streaming() {
+            let mut spans = Default::default();
+            m.add_spans([1.0; 2], &mut spans);
+            ctx.set_spans(spans);
+        }
         Ok(m)
     }
 }

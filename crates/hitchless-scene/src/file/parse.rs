@@ -161,9 +161,10 @@ async fn entities(json: &mut Reader<'_>, data: &mut SceneData) -> Result<()> {
 fn terrain(json: &mut Reader<'_>, data: &mut SceneData) -> Result<u32> {
     let (mut heightmap, mut settings) = (None, TerrainSettings::default());
     json.open(b'{')?;
-    while let Some(key) = json.key(&["heightmap", "size", "chunk_cells", "columns"])? {
+    while let Some(key) = json.key(&["heightmap", "size", "chunk_cells", "columns", "apron"])? {
         match key {
             "heightmap" => heightmap = Some((json.path()?, json.position())),
+            "apron" => settings = settings.with_apron(json.boolean()?),
             "size" => settings = settings.with_size(json.numbers()?),
             "chunk_cells" => settings = settings.with_chunk_cells(json.number()? as u32),
             _ => settings = settings.with_columns(json.number()? as u32),

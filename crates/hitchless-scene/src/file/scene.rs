@@ -1,7 +1,7 @@
 //! A scene with all that it names.
 
 use std::any::Any;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -233,6 +233,17 @@ impl Loader for SceneFileLoader {
             {
                 material.textures().for_each(|slot| named.add(slot.texture.untyped()));
             }
+        }
+        if ctx.is_streaming() {
+            // The viewers decide about what entities draw, and what is only preloaded stays coarse.
+            let mut spans = BTreeMap::from([(outline_dependency.id(), 0.0)]);
+            for link in
+                links.iter().flatten().filter(|it| !matches!(it, Link::Sky(_) | Link::Other(_)))
+            {
+                spans.extend(link.dependency().map(|asset| (asset.id(), 0.0)));
+                ctx.checkpoint().await;
+            }
+            ctx.set_spans(spans);
         }
         let root = &outline.files[0].data;
         let sky = match root.sky.map(|reference| &links[0][reference as usize]) {

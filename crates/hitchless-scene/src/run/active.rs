@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use glam::Mat4;
 use hitchless_core::{
-    AnyHandle, Assets, BuildGuard, BuildKind, Error, ErrorKind, Handle, Priority, Result,
+    AnyHandle, Assets, BuildGuard, BuildKind, Error, ErrorKind, Handle, Priority, Result, Want,
 };
 
 use super::event::SceneEvent;
@@ -15,6 +14,7 @@ use super::lineage::Lineage;
 use super::load::{SceneLoad, Stage};
 use super::loading_screen::LoadingScreen;
 use super::options::LoadOptions;
+use super::places::Places;
 use super::registry::Resolved;
 use super::releases::Releases;
 use super::stall::StallSearch;
@@ -75,6 +75,7 @@ pub(super) enum Next {
 pub(super) struct Surroundings<'a> {
     pub(super) assets: &'a Assets,
     pub(super) groups: &'a mut Groups,
+    pub(super) places: &'a Places,
     pub(super) loading_screen: &'a LoadingScreen,
     pub(super) releases: &'a mut Releases,
     pub(super) events: &'a mut Vec<SceneEvent>,
@@ -95,7 +96,6 @@ pub(super) struct ActiveLoad {
     role: Role,
     scene: Resolved,
     options: LoadOptions,
-    placement: Mat4,
     phase: Phase,
     /// Whether the game blocks on it, so that it cannot wait for the loading screen.
     is_blocking: bool,
@@ -120,11 +120,12 @@ impl ActiveLoad {
         role: Role,
         scene: Resolved,
         options: LoadOptions,
-        placement: Mat4,
     ) -> Self {
         let unloads_first = role == Role::Change && options.unload_first;
         let phase = if unloads_first {
-            Phase::Comparing(scene.request(options.priority).load())
+            let outline: Handle<Outline> = scene.request(options.priority).load();
+            outline.set_want(Want::COARSEST);
+            Phase::Comparing(outline)
         } else {
             Phase::Loading(request(&scene, &options, &load))
         };
@@ -134,7 +135,6 @@ impl ActiveLoad {
             role,
             scene,
             options,
-            placement,
             phase,
             is_blocking: false,
             lineage: None,
@@ -329,12 +329,12 @@ impl ActiveLoad {
             return Ok(());
         };
         let group = self.load.group();
-        let walk = Walk::new(group, content.scene().clone(), self.placement);
+        let walk = Walk::new(group, content.scene().clone());
         let info = GroupInfo {
             scene: self.load.scene(),
             entities: walk.remaining(),
             is_cover: self.role == Role::LoadingScreen,
-            placement: self.placement.to_cols_array_2d(),
+            placement: around.places.for_host(group).to_cols_array_2d(),
         };
         self.phase = Phase::Building(handle.clone(), walk);
         around.groups.begin(group, content, &info, host)

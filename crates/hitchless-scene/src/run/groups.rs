@@ -120,6 +120,11 @@ impl Groups {
         self.shown.get(&group)
     }
 
+    /// Whether the host has been told of it, and not yet of its end.
+    pub(super) fn has(&self, group: Group) -> bool {
+        [&self.building, &self.shown, &self.leaving].iter().any(|all| all.contains_key(&group))
+    }
+
     pub(super) fn is_shown(&self, group: Group) -> bool {
         self.shown.contains_key(&group)
     }

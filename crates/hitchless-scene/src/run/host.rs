@@ -38,6 +38,10 @@ pub trait SceneHost: Any {
     /// Makes a revealed group dormant for good. It too should take constant time, or be put off.
     fn hide(&mut self, group: Group);
 
+    /// Moves a whole group, dormant or not, to a new [placement](GroupInfo::placement). It is called only
+    /// from the game's own calls that [move a zone](Scenes::move_zone) or [the origin](Scenes::move_origin).
+    fn place(&mut self, group: Group, placement: [[f32; 4]; 4]) {}
+
     /// Removes dormant entities. Ranges come from the last entity down, so children go first.
     fn despawn(&mut self, group: Group, indices: Range<u32>);
 

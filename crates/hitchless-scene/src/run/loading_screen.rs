@@ -18,6 +18,7 @@ pub(super) struct LoadingScreen {
     budget: Option<Budget>,
     held: bool,
     skips_zones: bool,
+    waits_for_detail: bool,
     /// The load of its own scene, from `load_scene` until it goes.
     load: Option<SceneLoad>,
     /// When that load was revealed.
@@ -64,10 +65,17 @@ impl LoadingScreen {
         self.skips_zones = !wait;
     }
 
-    /// Whether it is to wait for the zones of the scene that has become this group.
-    pub(super) fn waits_for_zones_of(&self, group: Group, groups: &Groups) -> bool {
-        let is_its_change = self.change.as_ref().is_some_and(|change| change.group() == group);
-        self.waits_for_zones() && is_its_change && self.is_up(groups)
+    pub(super) fn waits_for_detail(&self) -> bool {
+        self.waits_for_detail
+    }
+
+    pub(super) fn set_wait_for_detail(&mut self, wait: bool) {
+        self.waits_for_detail = wait;
+    }
+
+    /// Whether it is up for the scene change that has become this group.
+    pub(super) fn is_up_for(&self, group: Group, groups: &Groups) -> bool {
+        self.change.as_ref().is_some_and(|change| change.group() == group) && self.is_up(groups)
     }
 
     /// The scene that has to be loaded to bring it up; `None` if it is in use already or has no scene.

@@ -1,8 +1,9 @@
 //! Scenes on the engine thread.
 //!
 //! [`Scenes`](scenes::Scenes) is made of parts, each of which owns its state: the registry, the
-//! loads, the groups, the loading screen, and the zones and scene loaders that start loads by
-//! themselves. A part may read another, but only `Scenes` and an active load change more than one.
+//! loads, the groups, their places, the loading screen, the views that decide about detail, and the
+//! zones and scene loaders that start loads by themselves.
+//! A part may read another, but only `Scenes` and an active load change more than one.
 //!
 //! No step's cost grows with the size of a scene, or with the number of groups, loads or zones. A walk
 //! over any of those keeps its place, and goes on in the next step.
@@ -21,6 +22,7 @@ mod loading_screen;
 mod loads;
 pub(crate) mod options;
 mod placeholder;
+mod places;
 mod registry;
 mod releases;
 pub(crate) mod scene_loaders;
@@ -28,6 +30,7 @@ pub(crate) mod scene_ref;
 pub(crate) mod scenes;
 mod slices;
 mod stall;
+mod views;
 mod waiters;
 mod walk;
 pub(crate) mod zone;

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use glam::Mat4;
+use glam::{DMat4, DVec3};
 use hitchless_core::{
     Assets, Budget, Decoded, Error, ErrorKind, Handle, Mesh, Priority, Result, Streamer,
 };
@@ -22,11 +22,13 @@ use super::loading_screen::LoadingScreen;
 use super::loads::Loads;
 use super::options::LoadOptions;
 use super::placeholder;
+use super::places::Places;
 use super::registry::Registry;
 use super::releases::Releases;
 use super::scene_loaders::{SceneLoader, SceneLoaders};
 use super::scene_ref::SceneRef;
 use super::slices::{Rotation, Slices, Work};
+use super::views::Views;
 use super::zone::{Viewer, ZoneId};
 use super::zones::{Order, Zones};
 use crate::data::StreamingZone;
@@ -67,9 +69,11 @@ pub struct Scenes {
     registry: Registry,
     loads: Loads,
     groups: Groups,
+    places: Places,
     loading_screen: LoadingScreen,
     loaders: SceneLoaders,
     zones: Zones,
+    views: Views,
     releases: Releases,
     rotation: Rotation,
     latest_change: Option<SceneLoad>,
@@ -96,7 +100,9 @@ impl Scenes {
             groups: Groups::new(assets),
             loading_screen: LoadingScreen::default(),
             loaders: SceneLoaders::default(),
+            places: Places::default(),
             zones: Zones::new(),
+            views: Views::new(assets),
             releases: Releases::default(),
             rotation: Rotation::default(),
             latest_change: None,
@@ -119,6 +125,7 @@ impl Scenes {
         let budget = self.loading_screen.budget(&self.groups);
         let budget = budget.unwrap_or_else(|| self.assets.budget());
         self.zones.start_survey(self.assets.now());
+        self.views.start_survey();
         self.close_loading_screen_if_due();
         self.loads.start_round();
         let mut panics = Panics::default();
@@ -155,6 +162,9 @@ impl Scenes {
     /// A small octahedron to draw for a model that is missing. It is made on the first call, and
     /// uploaded by the next pump.
     pub fn placeholder_mesh(&mut self) -> Result<Mesh> {
+        // One that is ready and has no objects was made for a device that is lost.
+        self.placeholder
+            .take_if(|mesh| mesh.handle().is_done() && !mesh.is_uploaded() && mesh.data.is_none());
         if let Some(mesh) = &self.placeholder {
             return Ok((**mesh).clone());
         }
@@ -335,6 +345,20 @@ impl Scenes {
         }
     }
 
+    /// Whether the loading screen also stays until the first view [is sharp](Self::is_sharp), in a game
+    /// that streams.
+    pub fn wait_for_detail(&self) -> bool {
+        self.loading_screen.waits_for_detail()
+    }
+
+    /// Sets [`wait_for_detail`](Self::wait_for_detail). Default: no.
+    pub fn set_wait_for_detail(&mut self, wait: bool) {
+        self.loading_screen.set_wait_for_detail(wait);
+        if !wait {
+            self.views.end_wait();
+        }
+    }
+
     /// Sets a budget for while the loading screen is up, in place of the streamer's.
     pub fn set_covered_budget(&mut self, budget: Option<Budget>) {
         self.loading_screen.set_budget(budget);
@@ -381,6 +405,7 @@ impl Scenes {
         let change = self.load_async_with(scene, options);
         self.loading_screen.wait_for(&change);
         self.zones.end_arrival();
+        self.views.end_wait();
         change
     }
 
@@ -402,11 +427,13 @@ impl Scenes {
     }
 
     /// The progress of the scene change behind the loading screen, or else of the latest; 0 before
-    /// the first. Its last tenth stands for the zones that the screen waits for.
+    /// the first. Its last tenth stands for the zones and the detail that the screen waits for.
     pub fn loading_progress(&self) -> f64 {
         let change = self.loading_screen.change().or(self.latest_change.as_ref());
-        let of_zones = self.zones.arrival_progress().map(|share| BUILT + (1.0 - BUILT) * share);
-        change.map_or(0.0, SceneLoad::progress).min(of_zones.unwrap_or(1.0))
+        let for_zones = if self.views.is_awaited() { 0.5 } else { 1.0 };
+        let share = for_zones * self.zones.arrival_progress().unwrap_or(1.0);
+        let of_arrival = if share < 1.0 { BUILT + (1.0 - BUILT) * share } else { 1.0 };
+        change.map_or(0.0, SceneLoad::progress).min(of_arrival)
     }
 
     /// Whether the loading screen is drawn over this group, which goes on under it.
@@ -425,14 +452,82 @@ impl Scenes {
 impl Scenes {
     /// Adds a zone whose bounds are in the world. It stays through scene changes, until it is removed.
     pub fn add_zone(&mut self, zone: StreamingZone) -> ZoneId {
-        self.zones.insert(zone, Mat4::IDENTITY, None)
+        self.add_zone_at(zone, Transform::default())
+    }
+
+    /// Like [`add_zone`](Self::add_zone), with its bounds and its scene placed at a transform.
+    pub fn add_zone_at(&mut self, zone: StreamingZone, transform: Transform) -> ZoneId {
+        self.zones.insert(zone, self.places.fixed(transform.matrix()), None)
     }
 
     /// Removes a zone, and unloads its scene.
     pub fn remove_zone(&mut self, zone: ZoneId) {
-        if let Some(group) = self.zones.remove(zone) {
+        for group in self.zones.remove(zone) {
             self.unload(group);
         }
+    }
+
+    /// Moves a zone, and has the host [move](SceneHost::place) what it has loaded.
+    pub fn move_zone(&mut self, host: &mut impl SceneHost, zone: ZoneId, transform: Transform) {
+        self.place_zone(host, zone, self.places.fixed(transform.matrix()));
+    }
+
+    /// Says where in the world an entity is now, as the columns of a matrix. Its zone follows it, and so
+    /// does the detail of what it draws. Call it for the descendants too.
+    pub fn move_entity(
+        &mut self,
+        host: &mut impl SceneHost,
+        entity: EntityId,
+        world: [[f32; 4]; 4],
+    ) {
+        let places = &self.places;
+        let in_group = || (places.of(entity.group).inverse() * places.fixed(world)).as_mat4();
+        self.views.move_entity(entity, in_group);
+        if let Some(zone) = self.zones.move_entity(entity, in_group) {
+            self.place_zone(host, zone, self.places.fixed(world));
+        }
+    }
+
+    fn place_zone(&mut self, host: &mut impl SceneHost, zone: ZoneId, placement: DMat4) {
+        let mut open = vec![(zone, placement)];
+        while let Some((zone, placement)) = open.pop() {
+            for group in self.zones.place(zone, placement) {
+                // A load that has failed has no place.
+                if self.groups.has(group) || self.loads.get(group).is_some() {
+                    self.places.set(group, placement);
+                    self.tell_place(host, group);
+                    self.views.note_group_moved();
+                    let inner = self.zones.in_group(group);
+                    open.extend(
+                        inner.map(|(zone, in_group)| (zone, placement * in_group.as_dmat4())),
+                    );
+                }
+            }
+        }
+    }
+
+    fn tell_place(&self, host: &mut impl SceneHost, group: Group) {
+        if self.groups.has(group) {
+            host.place(group, self.places.for_host(group).to_cols_array_2d());
+        }
+    }
+
+    /// Moves the world's origin to what is now the position `offset`, so that all near it is precise.
+    ///
+    /// The host is told the new [placement](SceneHost::place) of every group at once. From then on, all
+    /// positions that the game gives and gets are relative to the new origin.
+    pub fn move_origin(&mut self, host: &mut impl SceneHost, offset: [f64; 3]) {
+        if DVec3::from(offset).is_finite() {
+            self.places.move_origin(offset.into());
+            for group in self.places.groups() {
+                self.tell_place(host, group);
+            }
+        }
+    }
+
+    /// The sum of all [moves of the origin](Self::move_origin).
+    pub fn origin(&self) -> [f64; 3] {
+        self.places.origin().into()
     }
 
     /// The zone of an entity's `StreamingZone` component.
@@ -448,12 +543,29 @@ impl Scenes {
     /// How far the zones around `position` have come, as for the end of a teleport. They load only if
     /// a viewer is near. This looks at every zone near that place.
     pub fn zone_progress(&self, position: [f32; 3]) -> ZoneProgress {
-        self.zones.progress_at(position.into(), &self.groups)
+        self.zones.progress_at(self.places.fixed_point(position), &self.groups)
     }
 
     /// Sets the places that the world is streamed around. Call it whenever they move.
     pub fn set_viewers(&mut self, viewers: &[Viewer]) {
-        self.zones.set_viewers(viewers);
+        let fixed = |viewer: &Viewer| self.places.fixed_point(viewer.position);
+        self.views.set_eyes(viewers.iter().map(fixed));
+        self.zones.set_viewers(
+            viewers.iter().map(|it| Viewer::new(fixed(it).into()).with_velocity(it.velocity)),
+        );
+    }
+
+    /// Sets the height of the viewers' screen in pixels, and their vertical field of view in radians. In a
+    /// game that [streams](Assets::start_streaming), these and the distances decide how much detail is
+    /// wanted. With no viewers, all is wanted whole. Default: 1080 pixels and 60 degrees.
+    pub fn set_screen(&mut self, height: f32, field_of_view: f32) {
+        self.views.set_focal_pixels(height / 2.0 / (field_of_view / 2.0).tan());
+    }
+
+    /// Whether what is built has the detail that the viewers need where they are now, or the most that
+    /// fits the GPU budget.
+    pub fn is_sharp(&self) -> bool {
+        self.views.is_sharp()
     }
 
     /// Sets how far along each viewer's motion zones are loaded in advance. Default: 1 s.
@@ -465,7 +577,7 @@ impl Scenes {
 // Starting and ending loads.
 impl Scenes {
     fn start(&mut self, scene: &SceneRef, role: Role, options: LoadOptions) -> SceneLoad {
-        let placement = Mat4::from_cols_array_2d(&options.transform.matrix());
+        let placement = self.places.fixed(options.transform.matrix());
         self.start_at(scene, role, options, placement)
     }
 
@@ -474,7 +586,7 @@ impl Scenes {
         scene: &SceneRef,
         role: Role,
         options: LoadOptions,
-        placement: Mat4,
+        placement: DMat4,
     ) -> SceneLoad {
         let group = self.groups.new_id();
         let scene = self.registry.resolve(scene);
@@ -490,8 +602,8 @@ impl Scenes {
             Ok(scene) => {
                 self.groups.set_persistent(group, role != Role::Additive || options.persistent);
                 let assets = &self.assets;
-                let active =
-                    ActiveLoad::start(assets, load.clone(), role, scene, options, placement);
+                self.places.set(group, placement);
+                let active = ActiveLoad::start(assets, load.clone(), role, scene, options);
                 self.loads.insert(active);
             }
             Err(error) => self.end_badly(&load, error),
@@ -524,6 +636,9 @@ impl Scenes {
         let Some(active) = self.loads.remove(group) else { return };
         if !active.is_the_running_scene() {
             self.groups.remove(group);
+        }
+        if !self.groups.has(group) {
+            self.places.remove(group);
         }
         let load = active.wind_up(Some(&error), &self.assets, &mut self.releases);
         self.end_badly(&load, error);
@@ -591,8 +706,9 @@ impl Scenes {
                     + self.loads.waiting_to_advance()
             }
             Work::SurveyZones if self.zones.is_surveying() => usize::MAX,
+            Work::SurveyViews if self.views.is_surveying() => usize::MAX,
             Work::Release if !self.releases.is_empty() => usize::MAX,
-            Work::CatchUp | Work::SurveyZones | Work::Release => 0,
+            Work::CatchUp | Work::SurveyZones | Work::SurveyViews | Work::Release => 0,
             Work::Build => self.loads.next_to_build().map_or(0, |(_, entities)| entities),
             Work::TakeDown => self.groups.waiting_to_take_down(),
         }
@@ -610,6 +726,7 @@ impl Scenes {
             Work::Clear => self.clear_outgoing(units, host),
             Work::Advance => return self.advance_several(units, host),
             Work::SurveyZones => (0..units).for_each(|_| self.survey_zones()),
+            Work::SurveyViews => (0..units).for_each(|_| self.views.step(&self.places)),
             Work::Release => (0..units).for_each(|_| self.releases.step(&self.assets)),
             Work::Build => {
                 let (group, _) = self.loads.next_to_build()?;
@@ -621,8 +738,13 @@ impl Scenes {
     }
 
     fn close_loading_screen_if_due(&mut self) {
+        let has_zones = self.zones.arrival_progress().is_none();
+        if self.views.is_awaited() && has_zones && self.views.is_sharp() {
+            self.views.end_wait();
+        }
         if self.unannounced.is_empty()
-            && self.zones.arrival_progress().is_none()
+            && has_zones
+            && !self.views.is_awaited()
             && let Some(group) = self.loading_screen.close_if_due(&self.groups)
         {
             self.unload(group);
@@ -677,6 +799,7 @@ impl Scenes {
         let mut around = Surroundings {
             assets: &self.assets,
             groups: &mut self.groups,
+            places: &self.places,
             loading_screen: &self.loading_screen,
             releases: &mut self.releases,
             events: &mut self.new_events,
@@ -707,17 +830,18 @@ impl Scenes {
         let name = active.load().name().clone();
         let walk = active.walk()?;
         self.last_served = Some(group);
-        let mut spawned = 0;
+        let (mut spawned, placement) = (0, self.places.for_host(group));
         let result = (0..most.min(walk.remaining() as usize)).try_for_each(|_| {
-            walk.visit_next(|entity, rare| {
+            walk.visit_next(placement, |entity, in_group, rare| {
                 host.call("spawn", |host| host.spawn(entity))??;
                 spawned += 1;
+                self.views.add(entity, in_group);
                 if let Some(settings) = rare.and_then(|rare| rare.loader.clone()) {
                     self.loaders.insert(entity.id, settings);
                 }
                 if let Some(zone) = rare.and_then(|rare| rare.zone.clone()) {
-                    let placement = Mat4::from_cols_array_2d(&entity.world);
-                    self.zones.insert(zone, placement, Some(entity.id));
+                    let placement = self.places.of(group) * in_group.as_dmat4();
+                    self.zones.insert(zone, placement, Some((entity.id, in_group)));
                 }
                 Ok(())
             })
@@ -751,6 +875,10 @@ impl Scenes {
                 self.new_events.push(SceneEvent::Changed { group, scene });
                 self.unannounced.push(group);
             }
+        }
+        if let Some(replaced) = self.zones.note_revealed(group) {
+            self.unload(replaced);
+            self.groups.hide_now(replaced, host);
         }
         Ok(())
     }
@@ -802,10 +930,12 @@ impl Scenes {
         let entity = |index| EntityId { group: taken.group, index };
         let entities = entity(taken.indices.start)..entity(taken.indices.end);
         self.loaders.remove_of(entities.clone());
+        self.views.remove_of(entities.clone());
         for group in self.zones.remove_of(entities) {
             self.unload(group);
         }
         if taken.has_ended {
+            self.places.remove(taken.group);
             self.new_events.push(SceneEvent::Unloaded { group: taken.group });
         }
         Some(taken.name)
@@ -819,8 +949,12 @@ impl Scenes {
             if let Err(error) = told {
                 self.abort(group, error);
             }
-            if self.loading_screen.waits_for_zones_of(group, &self.groups) {
+            let is_covered = self.loading_screen.is_up_for(group, &self.groups);
+            if is_covered && self.wait_for_zones() {
                 self.zones.begin_arrival();
+            }
+            if is_covered && self.wait_for_detail() {
+                self.views.begin_wait();
             }
         }
     }

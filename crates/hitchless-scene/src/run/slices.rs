@@ -18,14 +18,21 @@ pub(super) enum Work {
     /// Groups are hidden, scene loaders started, and loads advanced.
     Advance,
     SurveyZones,
+    SurveyViews,
     Release,
     Build,
     TakeDown,
 }
 
 /// These take turns, unless there is catching up or clearing to do.
-const ROTATION: [Work; 5] =
-    [Work::Advance, Work::SurveyZones, Work::Release, Work::Build, Work::TakeDown];
+const ROTATION: [Work; 6] = [
+    Work::Advance,
+    Work::SurveyZones,
+    Work::SurveyViews,
+    Work::Release,
+    Work::Build,
+    Work::TakeDown,
+];
 /// The units of the small kinds of work differ much in cost, so a step takes only a few.
 const MOST_SMALL_UNITS: usize = 8;
 

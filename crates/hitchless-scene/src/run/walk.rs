@@ -12,10 +12,9 @@ use crate::group::{EntityId, EntityView, Group};
 pub(super) struct Walk {
     group: Group,
     scene: Arc<Scene>,
-    placement: Mat4,
     /// The files that the walk is in, the scene's own first.
     open_files: Vec<OpenFile>,
-    /// The index and the place in the world of the last entity and its ancestors.
+    /// The index and the place in the group of the last entity and its ancestors.
     ancestors: Vec<(u32, Mat4)>,
     visited: u32,
 }
@@ -30,19 +29,20 @@ struct OpenFile {
 }
 
 impl Walk {
-    pub(super) fn new(group: Group, scene: Arc<Scene>, placement: Mat4) -> Self {
+    pub(super) fn new(group: Group, scene: Arc<Scene>) -> Self {
         let open_files = vec![OpenFile { index: 0, next_node: 0, depth: 0 }];
-        Self { group, scene, placement, open_files, ancestors: Vec::new(), visited: 0 }
+        Self { group, scene, open_files, ancestors: Vec::new(), visited: 0 }
     }
 
     pub(super) fn remaining(&self) -> u32 {
         self.scene.outline.entities - self.visited
     }
 
-    /// Lends the next entity, if there is one, to `visit`.
+    /// Lends the next entity, if there is one, to `visit`, with its place in the group.
     pub(super) fn visit_next(
         &mut self,
-        visit: impl FnOnce(&EntityView<'_>, Option<&Rare>) -> Result<()>,
+        placement: Mat4,
+        visit: impl FnOnce(&EntityView<'_>, Mat4, Option<&Rare>) -> Result<()>,
     ) -> Result<()> {
         let files = &self.scene.outline.files;
         let (open, node) = loop {
@@ -56,10 +56,10 @@ impl Walk {
         let file = &files[open.index];
         self.ancestors.truncate(open.depth + node.depth as usize);
         let parent = self.ancestors.last().copied();
-        let world = parent.map_or(self.placement, |(_, world)| world)
-            * Mat4::from_cols_array_2d(&node.transform.matrix());
+        let own = Mat4::from_cols_array_2d(&node.transform.matrix());
+        let in_group = parent.map_or(own, |(_, above)| above * own);
         let id = EntityId { group: self.group, index: self.visited };
-        self.ancestors.push((id.index, world));
+        self.ancestors.push((id.index, in_group));
         self.visited += 1;
         if let Some(index) = node.prefab.and_then(|reference| file.targets[reference as usize]) {
             self.open_files.push(OpenFile { index, next_node: 0, depth: self.ancestors.len() });
@@ -80,7 +80,7 @@ impl Walk {
             parent: parent.map(|(index, _)| index),
             name: file.data.name_of(node),
             transform: node.transform,
-            world: world.to_cols_array_2d(),
+            world: (placement * in_group).to_cols_array_2d(),
             model: model.filter(|_| !is_hidden),
             terrain: match link(rare.and_then(|rare| rare.terrain)) {
                 Some(Link::Terrain(terrain)) => Some(terrain),
@@ -94,6 +94,6 @@ impl Walk {
             },
             components: &components,
         };
-        visit(&view, rare)
+        visit(&view, in_group, rare)
     }
 }

@@ -1,7 +1,8 @@
 //! One streaming zone, and its distance from the viewers.
 
-use glam::{Mat4, Vec3};
+use glam::{DMat4, Mat4, Vec3};
 use hitchless_core::Priority;
+use hitchless_formats::model::extent::moved_bounds;
 
 use crate::data::StreamingZone;
 use crate::group::Group;
@@ -43,31 +44,66 @@ impl Viewer {
 /// From where a viewer is to where it soon will be.
 pub(super) type Way = [Vec3; 2];
 
-/// A zone, placed in the world.
+/// What a zone is to the one with the id beside its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pairing {
+    Alone,
+    /// The next is its stand-in.
+    HasStandIn,
+    /// It stands in for the one before.
+    StandIn,
+}
+
+/// A zone or its stand-in, with its [fixed](super::places) place.
 pub(super) struct Zone {
     settings: StreamingZone,
-    placement: Mat4,
-    /// In the world.
+    placement: DMat4,
     bounds: [Vec3; 2],
     /// The group that it is a component in.
     owner: Option<Group>,
+    pairing: Pairing,
 }
 
 impl Zone {
-    pub(super) fn new(settings: StreamingZone, placement: Mat4, owner: Option<Group>) -> Self {
-        let corner =
-            |pick: usize| Vec3::from([0, 1, 2].map(|axis| settings.bounds[pick >> axis & 1][axis]));
-        let corners = (0..8).map(|pick| placement.transform_point3(corner(pick)));
-        let bounds =
-            corners.fold([Vec3::MAX, Vec3::MIN], |[min, max], at| [min.min(at), max.max(at)]);
-        Self { settings, placement, bounds, owner }
+    /// The zone itself, and then its stand-in if it has one.
+    pub(super) fn pair(
+        settings: StreamingZone,
+        placement: DMat4,
+        owner: Option<Group>,
+    ) -> impl Iterator<Item = Self> {
+        let far = settings.stand_in_distance.max(settings.load_distance);
+        let stand_in =
+            settings.stand_in.as_ref().map(|it| StreamingZone::new(it, settings.bounds, far));
+        let pairing = if stand_in.is_some() { Pairing::HasStandIn } else { Pairing::Alone };
+        let both = [(Some(settings), pairing), (stand_in, Pairing::StandIn)];
+        both.into_iter().filter_map(move |(settings, pairing)| {
+            let mut zone =
+                Self { settings: settings?, placement, bounds: [Vec3::ZERO; 2], owner, pairing };
+            zone.place(placement);
+            Some(zone)
+        })
+    }
+
+    pub(super) fn place(&mut self, placement: DMat4) {
+        // Corners that are swapped, or far enough out to overflow, still make a box.
+        let [a, b] = self
+            .settings
+            .bounds
+            .map(|corner| Vec3::from(corner).clamp(Vec3::splat(-1e18), Vec3::splat(1e18)));
+        let matrix: Mat4 = placement.as_mat4();
+        (self.placement, self.bounds) =
+            (placement, moved_bounds([a.min(b).into(), a.max(b).into()], &matrix));
+    }
+
+    pub(super) fn pairing(&self) -> Pairing {
+        self.pairing
     }
 
     pub(super) fn scene(&self) -> &str {
         &self.settings.scene
     }
 
-    pub(super) fn placement(&self) -> Mat4 {
+    pub(super) fn placement(&self) -> DMat4 {
         self.placement
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::Duration;
 
-use glam::{Mat4, Vec3};
+use glam::{DMat4, Mat4, Vec3};
 use hitchless_core::__private::count_work;
 use hitchless_core::{ErrorKind, Priority};
 
@@ -14,13 +14,13 @@ use super::grid::{Found, Grid, Search};
 use super::groups::Groups;
 use super::load::{SceneLoad, Stage};
 use super::scene_ref::SceneRef;
-use super::zone::{Viewer, Way, Zone, ZoneId};
+use super::zone::{Pairing, Viewer, Way, Zone, ZoneId};
 use crate::data::StreamingZone;
 use crate::group::{EntityId, Group};
 
 /// More zones wait their turn, so that a nearer one never queues behind many.
 const LOADS_AT_ONCE: usize = 8;
-/// The wait before a zone that could not be read is tried again. It doubles with each failure.
+/// The wait before a zone that could not be read or uploaded is tried again. It doubles with each failure.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
@@ -40,7 +40,7 @@ pub(super) enum Order {
 pub(super) struct ZoneLoad {
     pub(super) zone: ZoneId,
     pub(super) scene: SceneRef,
-    pub(super) placement: Mat4,
+    pub(super) placement: DMat4,
     pub(super) priority: Priority,
     pub(super) owner: Option<Group>,
 }
@@ -58,8 +58,12 @@ struct Entered {
 impl Entered {
     fn is_due_again(&mut self, now: Duration) -> bool {
         let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(self.retries));
-        self.load.error().is_some_and(|error| error.kind() == ErrorKind::Io)
-            && *self.retry_at.get_or_insert(now + pause.min(LONGEST_PAUSE)) <= now
+        self.load.error().is_some_and(|error| {
+            matches!(
+                error.kind(),
+                ErrorKind::Io | ErrorKind::DeviceLost | ErrorKind::OutOfGpuMemory
+            )
+        }) && *self.retry_at.get_or_insert(now + pause.min(LONGEST_PAUSE)) <= now
     }
 
     /// False if it was cancelled or unloaded, as by a scene change, and so has to be loaded anew.
@@ -83,11 +87,14 @@ enum Survey {
 pub(super) struct Zones {
     all: BTreeMap<u64, Zone>,
     last_id: u64,
-    of_entities: BTreeMap<EntityId, u64>,
+    /// Each with its entity's place in the group.
+    of_entities: BTreeMap<EntityId, (u64, Mat4)>,
     /// Has the reach of each of `all`.
     grid: Grid,
     /// Its keys are among those of `all`.
     entered: BTreeMap<u64, Entered>,
+    /// The ids of those, by their groups.
+    of_groups: BTreeMap<Group, u64>,
     viewers: Vec<Viewer>,
     look_ahead: Duration,
     survey: Survey,
@@ -109,6 +116,7 @@ impl Zones {
             of_entities: BTreeMap::new(),
             grid: Grid::default(),
             entered: BTreeMap::new(),
+            of_groups: BTreeMap::new(),
             viewers: Vec::new(),
             look_ahead: Duration::from_secs(1),
             survey: Survey::Over,
@@ -120,46 +128,132 @@ impl Zones {
         }
     }
 
-    pub(super) fn set_viewers(&mut self, viewers: &[Viewer]) {
-        viewers.clone_into(&mut self.viewers);
+    /// With fixed positions, like all that it is given.
+    pub(super) fn set_viewers(&mut self, viewers: impl Iterator<Item = Viewer>) {
+        self.viewers.clear();
+        self.viewers.extend(viewers);
     }
 
     pub(super) fn set_look_ahead(&mut self, time: Duration) {
         self.look_ahead = time;
     }
 
-    /// `entity` is the one whose component it is.
+    /// `entity` is the one whose component it is, with its place in its group.
     pub(super) fn insert(
         &mut self,
         settings: StreamingZone,
-        placement: Mat4,
-        entity: Option<EntityId>,
+        placement: DMat4,
+        entity: Option<(EntityId, Mat4)>,
     ) -> ZoneId {
-        let zone = Zone::new(settings, placement, entity.map(|entity| entity.group));
-        self.last_id += 1;
-        self.grid.insert(self.last_id, zone.reach());
-        self.all.insert(self.last_id, zone);
-        if let Some(entity) = entity {
-            self.of_entities.insert(entity, self.last_id);
+        let id = self.last_id + 1;
+        for zone in Zone::pair(settings, placement, entity.map(|(entity, _)| entity.group)) {
+            self.last_id += 1;
+            self.grid.insert(self.last_id, zone.reach());
+            self.all.insert(self.last_id, zone);
         }
-        ZoneId(self.last_id)
+        self.of_entities.extend(entity.map(|(entity, in_group)| (entity, (id, in_group))));
+        ZoneId(id)
     }
 
-    /// Returns the zone's group, if it has one, for the caller to unload.
-    pub(super) fn remove(&mut self, zone: ZoneId) -> Option<Group> {
-        let removed = self.all.remove(&zone.0)?;
-        self.grid.remove(zone.0, removed.reach());
-        Some(self.entered.remove(&zone.0)?.load.group())
+    /// The ids of a zone and of its stand-in.
+    fn with_stand_in(&self, ZoneId(id): ZoneId) -> Range<u64> {
+        let count = |zone: &Zone| 1 + u64::from(zone.pairing() == Pairing::HasStandIn);
+        id..id + self.all.get(&id).map_or(0, count)
+    }
+
+    fn leave(&mut self, id: u64) -> Option<Group> {
+        let group = self.entered.remove(&id)?.load.group();
+        self.of_groups.remove(&group);
+        Some(group)
+    }
+
+    /// Returns the zone's groups, for the caller to unload.
+    pub(super) fn remove(&mut self, zone: ZoneId) -> Vec<Group> {
+        let ids = self.with_stand_in(zone);
+        let remove = |id: u64| {
+            self.grid.remove(id, self.all.remove(&id)?.reach());
+            self.leave(id)
+        };
+        ids.filter_map(remove).collect()
     }
 
     /// Removes the zones of these entities, and returns their groups for the caller to unload.
     pub(super) fn remove_of(&mut self, entities: Range<EntityId>) -> Vec<Group> {
         let zones: Vec<_> = self.of_entities.extract_if(entities, |_, _| true).collect();
-        zones.into_iter().filter_map(|(_, id)| self.remove(ZoneId(id))).collect()
+        zones.into_iter().flat_map(|(_, (id, _))| self.remove(ZoneId(id))).collect()
+    }
+
+    /// Returns the zone's groups, for the caller to move there too.
+    pub(super) fn place(&mut self, zone: ZoneId, placement: DMat4) -> Vec<Group> {
+        let ids = self.with_stand_in(zone);
+        let place = |id: u64| {
+            let zone = self.all.get_mut(&id).filter(|zone| zone.placement() != placement)?;
+            self.grid.remove(id, zone.reach());
+            zone.place(placement);
+            self.grid.insert(id, zone.reach());
+            Some(self.entered.get(&id)?.load.group())
+        };
+        ids.filter_map(place).collect()
     }
 
     pub(super) fn of_entity(&self, entity: EntityId) -> Option<ZoneId> {
-        self.of_entities.get(&entity).copied().map(ZoneId)
+        self.of_entities.get(&entity).map(|&(id, _)| ZoneId(id))
+    }
+
+    /// Takes note of an entity's new place in its group, and returns its zone if it has one.
+    pub(super) fn move_entity(
+        &mut self,
+        entity: EntityId,
+        place: impl FnOnce() -> Mat4,
+    ) -> Option<ZoneId> {
+        let (id, in_group) = self.of_entities.get_mut(&entity)?;
+        *in_group = place();
+        Some(ZoneId(*id))
+    }
+
+    /// The zones of a group's entities, with their places in it.
+    pub(super) fn in_group(&self, group: Group) -> impl Iterator<Item = (ZoneId, Mat4)> {
+        let entities = EntityId { group, index: 0 }..=EntityId { group, index: u32::MAX };
+        self.of_entities.range(entities).map(|(_, &(id, in_group))| (ZoneId(id), in_group))
+    }
+
+    /// Returns the group that gives way to one that has just been revealed, for the caller to unload.
+    pub(super) fn note_revealed(&mut self, group: Group) -> Option<Group> {
+        let id = *self.of_groups.get(&group)?;
+        match self.all.get(&id)?.pairing() {
+            Pairing::HasStandIn => self.leave(id + 1),
+            Pairing::StandIn if !self.all.get(&(id - 1))?.should_stay(&self.ways) => {
+                self.leave(id - 1)
+            }
+            Pairing::StandIn | Pairing::Alone => None,
+        }
+    }
+
+    fn is_shown(&self, id: u64, groups: &Groups) -> bool {
+        self.entered.get(&id).is_some_and(|entered| groups.is_shown(entered.load.group()))
+    }
+
+    /// Whether it is a stand-in whose zone is shown, and is to stay.
+    fn is_needless(&self, id: u64, zone: &Zone, groups: &Groups) -> bool {
+        zone.pairing() == Pairing::StandIn
+            && self.is_shown(id - 1, groups)
+            && self.all.get(&(id - 1)).is_some_and(|main| main.should_stay(&self.ways))
+    }
+
+    /// Whether it is shown, and cannot go before its stand-in has come.
+    fn awaits_stand_in(&self, id: u64, zone: &Zone, groups: &Groups) -> bool {
+        zone.pairing() == Pairing::HasStandIn
+            && self.is_shown(id, groups)
+            && self.entered.get(&(id + 1)).is_none_or(|stand_in| !stand_in.load.is_done())
+            && self.all.get(&(id + 1)).is_some_and(|stand_in| stand_in.should_load(&self.ways))
+    }
+
+    /// Whether it is among what a viewer at `place` is to see.
+    fn counts_at(&self, id: u64, zone: &Zone, place: Vec3, groups: &Groups) -> bool {
+        let gives_way = zone.pairing() == Pairing::StandIn
+            && (self.is_shown(id - 1, groups)
+                || self.all.get(&(id - 1)).is_some_and(|main| main.reaches(place)));
+        zone.reaches(place) && !gives_way
     }
 
     pub(super) fn load_of(&self, zone: ZoneId) -> Option<&SceneLoad> {
@@ -169,6 +263,8 @@ impl Zones {
     pub(super) fn note_load(&mut self, order: &ZoneLoad, load: SceneLoad) {
         let retries = self.entered.get(&order.zone.0).map_or(0, |before| before.retries + 1);
         let entered = Entered { load, priority: order.priority, retries, retry_at: None };
+        self.leave(order.zone.0);
+        self.of_groups.insert(entered.load.group(), order.zone.0);
         self.entered.insert(order.zone.0, entered);
     }
 
@@ -182,7 +278,9 @@ impl Zones {
                 Found::End => break,
             }
         }
-        near.retain(|&id| self.active(id, groups).is_some_and(|zone| zone.reaches(place)));
+        near.retain(|&id| {
+            self.active(id, groups).is_some_and(|zone| self.counts_at(id, zone, place, groups))
+        });
         let mut progress = ZoneProgress::default();
         for id in near {
             match self.entered.get(&id).filter(|entered| entered.is_there(groups)) {
@@ -280,8 +378,12 @@ impl Zones {
     }
 
     /// The index of the first of the arrival's places that a zone reaches.
-    fn first_place_in(&self, zone: &Zone) -> Option<usize> {
-        self.arrival.as_ref()?.places.iter().position(|&place| zone.reaches(place))
+    fn first_place_in(&self, id: u64, zone: &Zone, groups: &Groups) -> Option<usize> {
+        self.arrival
+            .as_ref()?
+            .places
+            .iter()
+            .position(|&place| self.counts_at(id, zone, place, groups))
     }
 
     fn review(&mut self, from: u64, groups: &Groups) -> Option<Order> {
@@ -291,13 +393,16 @@ impl Zones {
         };
         self.survey = Survey::Reviewing(id + 1);
         let group = entered.load.group();
-        let stays = |zone: &&Zone| entered.is_there(groups) && zone.should_stay(&self.ways);
+        let stays = |zone: &&Zone| {
+            let is_near = zone.should_stay(&self.ways) && !self.is_needless(id, zone, groups);
+            entered.is_there(groups) && (is_near || self.awaits_stand_in(id, zone, groups))
+        };
         let Some(zone) = self.active(id, groups).filter(stays) else {
-            self.entered.remove(&id);
+            self.leave(id);
             return Some(Order::Unload(group));
         };
         let priority = (entered.load.stage() != Stage::Done).then(|| zone.priority(&self.ways));
-        let is_awaited = self.first_place_in(zone).is_some();
+        let is_awaited = self.first_place_in(id, zone, groups).is_some();
         let entered = self.entered.get_mut(&id)?;
         if let Some(arrival) = self.arrival.as_mut().filter(|_| is_awaited) {
             arrival.counted.add(&entered.load, entered.retries > 0);
@@ -327,11 +432,13 @@ impl Zones {
     /// Looks at a zone that lies near the way of this index. Other ways find it by themselves.
     fn consider(&mut self, id: u64, way: usize, groups: &Groups) {
         let zone = self.active(id, groups).filter(|_| !self.entered.contains_key(&id));
-        let Some(zone) = zone.filter(|zone| zone.should_load(&self.ways[way..=way])) else {
+        let Some(zone) = zone.filter(|zone| {
+            zone.should_load(&self.ways[way..=way]) && !self.is_needless(id, zone, groups)
+        }) else {
             return;
         };
         let found = (zone.distance(&self.ways), id);
-        if self.first_place_in(zone) == Some(way) {
+        if self.first_place_in(id, zone, groups) == Some(way) {
             self.arrival.iter_mut().for_each(|arrival| arrival.counted.add_waiting());
         }
         if !self.nearest.contains(&found) {
@@ -342,6 +449,8 @@ impl Zones {
 
     fn start_nearest(&mut self, groups: &Groups) -> Option<Order> {
         let (_, id) = self.nearest.remove(0);
+        // Its zone may have been revealed since it was found.
+        self.all.get(&id).filter(|zone| !self.is_needless(id, zone, groups))?;
         self.order_load(id, groups)
     }
 

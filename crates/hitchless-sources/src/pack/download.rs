@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use hitchless_core::__private::Ahead;
+use hitchless_core::__private::{Ahead, bytes_to_fetch_ahead};
 use hitchless_core::{AssetPath, Download, Error, ErrorKind, ReadContext, Result};
 
 use super::build::Build;
@@ -16,10 +16,11 @@ const MOST_BYTES_AHEAD: u64 = 64 << 20;
 const SPANS_AT_ONCE: usize = 8;
 
 /// The chunks of `roots` and of all that they need, each once, in the order in which they are needed.
+/// `wanted_bytes` says how much of the start of each record counts.
 async fn needed_chunks(
     build: &Build,
     roots: Vec<u32>,
-    is_wanted: impl Fn(u32) -> bool,
+    wanted_bytes: impl Fn(u32) -> u64,
     ctx: &ReadContext<'_>,
 ) -> Vec<u32> {
     let (mut open, mut chunks) = (roots, Vec::new());
@@ -28,11 +29,12 @@ async fn needed_chunks(
         let record = build.record_for(record, ctx.capabilities());
         if seen_records.insert(record) {
             open.extend(build.index.needs_of(record).rev());
-            if is_wanted(record) {
-                chunks.extend(
-                    build.index.chunks_of(record).filter(|&chunk| seen_chunks.insert(chunk)),
-                );
-            }
+            let mut left = wanted_bytes(record);
+            let wanted = build.index.chunks_of(record).take_while(|&chunk| {
+                let rest = left.saturating_sub(build.index.chunk(chunk).size.into());
+                std::mem::replace(&mut left, rest) > 0
+            });
+            chunks.extend(wanted.filter(|&chunk| seen_chunks.insert(chunk)));
         }
         ctx.checkpoint().await;
     }
@@ -64,7 +66,11 @@ pub(super) async fn fetch_ahead(
     let root = build.file(path).ok().filter(|_| !build.is_local)?.main_record();
     // A file that needs nothing is fetched as soon by its loader.
     build.index.needs_of(root).next()?;
-    let needed = needed_chunks(build, vec![root], |record| !build.was_read(record), ctx).await;
+    let wanted_bytes = |record: u32| {
+        let label = build.index.record(record).label;
+        if build.was_read(record) { 0 } else { bytes_to_fetch_ahead(label, ctx.is_streaming()) }
+    };
+    let needed = needed_chunks(build, vec![root], wanted_bytes, ctx).await;
     let room = MOST_BYTES_AHEAD.saturating_sub(build.bytes_ahead.load(Relaxed));
     let (mut chunks, mut bytes) = (Vec::new(), 0);
     for chunk in needed.into_iter().filter(|&chunk| build.cached_at(chunk).is_none()) {
@@ -93,7 +99,7 @@ pub(super) async fn download(
         roots.extend(build.file(path).map_err(|error| error.in_file(path.as_str()))?.forms());
         ctx.checkpoint().await;
     }
-    let chunks = needed_chunks(build, roots, |_| true, ctx).await;
+    let chunks = needed_chunks(build, roots, |_| u64::MAX, ctx).await;
     let mut download = Download::default();
     download.total_bytes = stored_bytes(build, &chunks);
     let mut missing = missing_chunks(build, &chunks, ctx).await;

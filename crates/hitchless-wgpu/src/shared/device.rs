@@ -33,15 +33,34 @@ pub(super) fn scoped<T>(device: &wgpu::Device, call: impl FnOnce() -> T) -> Resu
         }
     });
     let Some(error) = errors.into_iter().flatten().next() else { return Ok(value) };
+    let is_exhausted = matches!(error, wgpu::Error::OutOfMemory { .. });
     let text = error.to_string();
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    Err(Error::new(ErrorKind::Upload, format_args!("wgpu: {line}")))
+    let kind = if is_exhausted { ErrorKind::OutOfGpuMemory } else { ErrorKind::Upload };
+    Err(Error::new(kind, format_args!("wgpu: {line}")))
+}
+
+/// Like [`scoped`], for a call whose failure fails a load. It tells whether a lost device is the reason.
+pub(super) fn checked<T>(device: &wgpu::Device, call: impl FnOnce() -> T) -> Result<T> {
+    scoped(device, call).map_err(|error| if is_lost(device) { Error::device_lost() } else { error })
+}
+
+/// Lets the device finish with earlier submits, and says whether it still works. `Device::poll` would
+/// panic if it is lost.
+#[cfg(not(target_family = "wasm"))]
+pub(super) fn maintain(device: &wgpu::Device, queue: &wgpu::Queue) -> bool {
+    drop(scoped(device, || queue.submit([])));
+    !is_lost(device)
 }
 
 /// Whether the device was lost by now. Its new buffers are then invalid with no error, and wgpu 29 panics
 /// when the memory of such a buffer, or of one that the loss has freed, is asked for.
-#[cfg(not(target_family = "wasm"))]
+///
+/// WebGPU answers too late for this, and tells through a callback.
 pub(super) fn is_lost(device: &wgpu::Device) -> bool {
+    if cfg!(target_family = "wasm") {
+        return false;
+    }
     let descriptor = wgpu::BufferDescriptor {
         label: Some("hitchless probe"),
         size: 0,

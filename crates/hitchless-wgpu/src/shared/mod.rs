@@ -22,10 +22,13 @@ mod uncleared;
 #[cfg(feature = "wgsl")]
 mod warm_up;
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 #[cfg(not(target_family = "wasm"))]
 use hitchless_core::__private::{StagedRows, Staging, StagingFactory};
 use hitchless_core::{
-    BufferDesc, Capabilities, Error, ErrorKind, Result, TextureDesc, TextureRegion, Uploader,
+    BufferDesc, Capabilities, Error, Result, TextureDesc, TextureRegion, Uploader,
 };
 
 pub use self::buffer::{BufferExt, WgpuBuffer};
@@ -53,6 +56,10 @@ mod sealed {
 ///
 /// For textures that workers have put into staging memory, and when many small ones wait, the pump
 /// submits the copies itself, and with them any writes that the game has queued.
+///
+/// It finds out by itself that the device is lost, and leaves the device's callback to the game. WebGL is
+/// the exception: call [`note_device_lost`](hitchless_core::Assets::note_device_lost) on the canvas's
+/// `webglcontextlost` event.
 #[derive(Debug)]
 pub struct WgpuUploader {
     device: Local<wgpu::Device>,
@@ -65,6 +72,8 @@ pub struct WgpuUploader {
     probe: Option<WgpuBuffer>,
     /// When the device was last seen to work.
     last_probed: device::Moment,
+    /// Set when WebGPU says so.
+    is_lost: Arc<AtomicBool>,
 }
 
 impl WgpuUploader {
@@ -77,7 +86,14 @@ impl WgpuUploader {
 
     /// An uploader on this device and queue.
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        let is_lost = Arc::new(AtomicBool::new(false));
+        // There a device can have any number of callbacks.
+        if device.adapter_info().backend == wgpu::Backend::BrowserWebGpu {
+            let is_lost = is_lost.clone();
+            device.set_device_lost_callback(move |_, _| is_lost.store(true, SeqCst));
+        }
         Self {
+            is_lost,
             device: Local::new(device.clone()),
             queue: Local::new(queue.clone()),
             slabs: buffer::Slabs::default(),
@@ -88,6 +104,10 @@ impl WgpuUploader {
             probe: None,
             last_probed: device::Moment::default(),
         }
+    }
+
+    fn check_not_lost(&self) -> Result<()> {
+        if self.is_lost.load(SeqCst) { Err(Error::device_lost()) } else { Ok(()) }
     }
 }
 
@@ -111,6 +131,7 @@ impl Uploader for WgpuUploader {
     }
 
     fn create_texture(&mut self, label: &str, desc: &TextureDesc) -> Result<WgpuTexture> {
+        self.check_not_lost()?;
         WgpuTexture::new(&self.device, label, desc)
     }
 
@@ -125,7 +146,7 @@ impl Uploader for WgpuUploader {
         at: &TextureRegion,
         data: &[u8],
     ) -> Result<()> {
-        device::scoped(&self.device, || to.write(&self.queue, at, data))
+        device::checked(&self.device, || to.write(&self.queue, at, data))
     }
 
     #[cfg(not(target_family = "wasm"))]
@@ -150,12 +171,12 @@ impl Uploader for WgpuUploader {
         at: &TextureRegion,
         from: (&dyn Staging, StagedRows),
     ) -> Result<()> {
-        device::scoped(&self.device, || self.copier.record(&self.device, to, at, from))
+        device::checked(&self.device, || self.copier.record(&self.device, to, at, from))
     }
 
     #[cfg(not(target_family = "wasm"))]
     fn submit_copies(&mut self) -> Result<()> {
-        device::scoped(&self.device, || self.copier.submit(&self.queue))
+        device::checked(&self.device, || self.copier.submit(&self.queue))
     }
 
     #[cfg(not(target_family = "wasm"))]
@@ -166,6 +187,7 @@ impl Uploader for WgpuUploader {
     /// Writes to a texture on a lost device fail in silence, and those to a buffer do not. One such
     /// write serves for all the textures that existed by then.
     fn seal_texture(&mut self, texture: &mut WgpuTexture) -> Result<()> {
+        self.check_not_lost()?;
         if texture.created < self.last_probed {
             return Ok(());
         }
@@ -190,13 +212,37 @@ impl Uploader for WgpuUploader {
     }
 
     fn write_buffer(&mut self, to: &mut WgpuBuffer, offset: u64, data: &[u8]) -> Result<()> {
-        let written = device::scoped(&self.device, || to.write(&self.queue, offset, data))?;
-        written.then_some(()).ok_or_else(|| Error::new(ErrorKind::Upload, "the GPU device is lost"))
+        self.check_not_lost()?;
+        let written = device::checked(&self.device, || to.write(&self.queue, offset, data))?;
+        written.then_some(()).ok_or_else(Error::device_lost)
     }
 
+    fn destroy_buffer(&mut self, buffer: &mut WgpuBuffer) {
+        buffer.destroy();
+    }
+
+    fn buffer_cost(&self, desc: &BufferDesc) -> u64 {
+        self.slabs.cost(desc)
+    }
+
+    fn buffer_refund(&self, buffer: &WgpuBuffer, _: &BufferDesc) -> u64 {
+        buffer.refund()
+    }
+
+    #[cfg(feature = "wgsl")]
+    fn device_for_loaders(&self) -> Option<Arc<dyn std::any::Any + Send + Sync>> {
+        Some(warm_up::Gpu::new(&self.device, &self.queue))
+    }
+
+    /// A lost device shows in the next call, where it has an asset to fail.
+    #[cfg(not(target_family = "wasm"))]
     fn flush(&mut self) {
-        self.queue.submit([]);
-        // A lost device shows in the next call, where it has an asset to fail.
-        drop(self.device.poll(wgpu::PollType::wait_indefinitely()));
+        let is_done = Arc::new(AtomicBool::new(false));
+        let tell = is_done.clone();
+        device::maintain(&self.device, &self.queue);
+        self.queue.on_submitted_work_done(move || tell.store(true, SeqCst));
+        while device::maintain(&self.device, &self.queue) && !is_done.load(SeqCst) {
+            std::thread::sleep(std::time::Duration::from_micros(250));
+        }
     }
 }

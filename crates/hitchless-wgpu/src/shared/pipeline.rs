@@ -4,11 +4,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hitchless_core::{Asset, BuildKind, Builder, Error, LoadContext, Loader, Result};
+use hitchless_core::{Asset, BuildKind, Builder, Error, ErrorKind, LoadContext, Loader, Result};
 use hitchless_formats::Shader;
 
 use super::WgpuUploader;
-use super::device::scoped;
+use super::device::checked;
 use super::local::Local;
 use super::pipeline_desc::PipelineDesc;
 use super::warm_up::{Gpu, draw_once};
@@ -36,8 +36,7 @@ impl Asset for Pipeline {
 /// Gives a builder a [`WgpuUploader`] and the loader of [`Pipeline`]s, on the game's device and
 /// queue. That loader submits draws of its own.
 pub fn attach(builder: Builder, device: &wgpu::Device, queue: &wgpu::Queue) -> Builder {
-    let gpu =
-        Arc::new(Gpu { device: Local::new(device.clone()), queue: Local::new(queue.clone()) });
+    let gpu = Gpu::new(device, queue);
     builder
         .uploader(WgpuUploader::new(device, queue))
         .loader(ColdLoader(gpu.clone()))
@@ -49,6 +48,11 @@ struct PipelineLoader(Arc<Gpu>);
 struct ColdLoader(Arc<Gpu>);
 
 impl Gpu {
+    /// That of the streamer's uploader, which may have been replaced; or this, if it is of another kind.
+    fn of_load(self: &Arc<Self>, ctx: &LoadContext) -> Arc<Self> {
+        ctx.device().unwrap_or_else(|| self.clone())
+    }
+
     /// Runs `call` here, or in a browser on its main thread.
     async fn run<T: Send + 'static>(
         self: &Arc<Self>,
@@ -113,9 +117,9 @@ impl Gpu {
     }
 }
 
-/// A pipeline that has not been drawn with.
+/// A pipeline that has not been drawn with, and its device.
 #[derive(Debug)]
-struct Cold(Local<wgpu::RenderPipeline>);
+struct Cold(Local<wgpu::RenderPipeline>, std::sync::Weak<Gpu>);
 
 impl Asset for Cold {
     type Settings = PipelineDesc;
@@ -142,10 +146,16 @@ impl Loader for ColdLoader {
         let shader = ctx.need(&shader).await?;
         let (label, desc) = (path.to_owned(), desc.clone());
         let create = move |gpu: &Gpu| {
-            scoped(&gpu.device, || Local::new(gpu.create(&label, &shader.source, &desc)))
+            checked(&gpu.device, || Local::new(gpu.create(&label, &shader.source, &desc)))
         };
-        let pipeline = self.0.run(ctx, create).await;
-        pipeline.map(Cold).map_err(|error| Error::malformed(error.cause()))
+        let gpu = self.0.of_load(ctx);
+        let pipeline = gpu.run(ctx, create).await;
+        pipeline.map(|pipeline| Cold(pipeline, Arc::downgrade(&gpu))).map_err(|error| {
+            match error.kind() {
+                ErrorKind::DeviceLost => error,
+                _ => Error::malformed(error.cause()),
+            }
+        })
     }
 }
 
@@ -160,8 +170,13 @@ impl Loader for PipelineLoader {
         let bare = PipelineDesc { stand_ins: Vec::new(), ..desc.clone() };
         let cold = ctx.need(&ctx.depend::<Cold>(ctx.path().as_str(), bare)).await?;
         let (pipeline, desc) = (cold.clone(), desc.clone());
-        match self.0.run(ctx, move |gpu| draw_once(gpu, &pipeline.0, &desc)).await? {
-            Some(done) => self.0.wait(ctx, done).await,
+        let gpu = self.0.of_load(ctx);
+        // It is made again once that is.
+        if cold.1.as_ptr() != Arc::as_ptr(&gpu) {
+            return Err(Error::device_lost());
+        }
+        match gpu.run(ctx, move |gpu| draw_once(gpu, &pipeline.0, &desc)).await? {
+            Some(done) => gpu.wait(ctx, done).await?,
             None => ctx.warn(
                 "the pipeline is not warmed up: it has a binding that nothing can stand in for",
             ),

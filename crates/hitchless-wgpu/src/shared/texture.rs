@@ -6,7 +6,7 @@ use hitchless_core::{
 };
 use wgpu::TextureUsages;
 
-use super::device::{Moment, flags, scoped};
+use super::device::{Moment, checked, flags};
 use super::local::Local;
 use super::wgpu;
 
@@ -128,10 +128,10 @@ impl WgpuTexture {
                 view_formats: &[],
             }
         );
-        let texture = scoped(device, || create(device, &descriptor))?;
+        let texture = checked(device, || create(device, &descriptor))?;
         let whole =
             wgpu::TextureViewDescriptor { dimension: Some(view_dimension), ..Default::default() };
-        let view = scoped(device, || texture.create_view(&whole))?;
+        let view = checked(device, || texture.create_view(&whole))?;
         Ok(Self { texture: Local::new(texture), view: Local::new(view), created: Moment::now() })
     }
 

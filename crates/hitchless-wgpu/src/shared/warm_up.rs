@@ -7,7 +7,7 @@ use wgpu::{
     TextureViewDimension,
 };
 
-use super::device::scoped;
+use super::device::checked;
 use super::local::Local;
 use super::pipeline_desc::{PipelineDesc, StandIn};
 use super::wgpu;
@@ -210,27 +210,40 @@ pub(super) fn draw_once(
     pipeline: &wgpu::RenderPipeline,
     desc: &PipelineDesc,
 ) -> Result<Option<oneshot::Receiver<()>>> {
-    let Some(commands) = scoped(&gpu.device, || Props(&gpu.device).draw(pipeline, desc))? else {
+    let Some(commands) = checked(&gpu.device, || Props(&gpu.device).draw(pipeline, desc))? else {
         return Ok(None);
     };
     let (tell, done) = oneshot::channel();
     commands.on_submitted_work_done(move || _ = tell.send(()));
-    scoped(&gpu.device, || gpu.queue.submit([commands])).map(|_| Some(done))
+    checked(&gpu.device, || gpu.queue.submit([commands])).map(|_| Some(done))
 }
 
 impl Gpu {
+    pub(super) fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> std::sync::Arc<Self> {
+        Self { device: Local::new(device.clone()), queue: Local::new(queue.clone()) }.into()
+    }
+
     /// Waiting in the device would hold a lock that the game's own submit takes.
     #[cfg(not(target_family = "wasm"))]
-    pub(super) async fn wait(&self, ctx: &LoadContext, mut done: oneshot::Receiver<()>) {
-        while self.device.poll(wgpu::PollType::Poll).is_ok() && done.try_recv() == Ok(None) {
-            std::thread::sleep(std::time::Duration::from_micros(250));
+    pub(super) async fn wait(
+        &self,
+        ctx: &LoadContext,
+        mut done: oneshot::Receiver<()>,
+    ) -> Result<()> {
+        while super::device::maintain(&self.device, &self.queue) {
+            if done.try_recv() != Ok(None) {
+                return Ok(());
+            }
+            std::thread::sleep(std::time::Duration::from_millis(1));
             ctx.checkpoint().await;
         }
+        Err(hitchless_core::Error::device_lost())
     }
 
     /// The browser, or else the game's next submits, will tell.
     #[cfg(target_family = "wasm")]
-    pub(super) async fn wait(&self, _: &LoadContext, done: oneshot::Receiver<()>) {
+    pub(super) async fn wait(&self, _: &LoadContext, done: oneshot::Receiver<()>) -> Result<()> {
         let _ = done.await;
+        Ok(())
     }
 }
