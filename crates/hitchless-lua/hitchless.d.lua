@@ -4,6 +4,13 @@
 ---@alias Priority "low"|"normal"|"high"|"urgent"
 ---@alias BuildType "Texture"|"Model"|"Sound"|"Shader"|"Material"|"Scene"|"Terrain"|"Other"
 
+---@class GpuMemory
+---@field usedBytes integer What textures and meshes take.
+---@field peakBytes integer
+---@field cachedBytes integer Of that, what unused assets take.
+---@field detailBytes integer Of that, what the streamed levels above the coarsest take.
+---@field blurred integer How many assets are below their wanted level and have none on its way.
+
 ---@class Engine
 ---@field asyncLoading boolean With this off, loads block.
 ---@field onSceneLoaded fun(handler: fun(name: string, group: integer)): fun() For each scene change: adds a handler, and returns what removes it. One can also be assigned.
@@ -12,6 +19,7 @@
 ---@field getQueuedResourceCount fun(): integer The assets that are on their way.
 ---@field isAsyncThread fun(): boolean Whether the script runs inside an async scope.
 ---@field commitThreadQueue fun() Uploads now all that async scopes have recorded.
+---@field getGpuMemory fun(): GpuMemory
 ---@field spawn fun(body: function, ...: any) Runs a coroutine, which is resumed once a frame.
 ---@field waitUntil fun(condition: fun(): any) Yields until the condition holds.
 Engine = {}
@@ -75,6 +83,10 @@ ResourceProgress = {}
 ---@field setLoadingScene fun(scene: Scene?)
 ---@field loadingDelay number In seconds.
 ---@field waitForZones boolean Whether the loading screen waits for the zones around the viewers. True at first.
+---@field waitForDetail boolean Whether the loading screen stays until the first view is sharp. False at first.
+---@field isSharp boolean Read-only. Whether what the viewers see has its wanted levels, or the best that fit.
+---@field moveOrigin fun(x: number, y: number, z: number) Makes this position the origin, and moves every group to match.
+---@field getOrigin fun(): number, number, number The sum of those moves.
 ---@field getZoneProgress fun(x: number, y: number, z: number): number, integer 1 once all there have ended; how many failed.
 ---@field loading boolean Read-only.
 ---@field loadingProgress number Read-only.
@@ -109,6 +121,9 @@ SceneManager = {}
 ---@field problems string[]
 ---@field totalBytes integer? For a download that is ready: the bytes that its paths take in the build.
 ---@field missingBytes integer? How many of those are on a server, and not in the cache.
+---@field residentLevel integer? For a streamed texture or model that is ready: its level on the GPU. 0 is the finest.
+---@field wantedLevel integer?
+---@field setWant fun(self: Handle, pixelsPerUnit: number, importance?: number) 0 is its coarsest, and `math.huge` all of it, as at first.
 ---@field wait fun(self: Handle): boolean, string? Yields until it has ended.
 ---@field setPriority fun(self: Handle, priority: Priority) Raises or lowers it. The asset has the highest of all its requests.
 ---@field release fun(self: Handle) Lets go now, without waiting for Lua to collect it.
@@ -122,6 +137,7 @@ SceneManager = {}
 ---@field error string? The first failure.
 ---@field wait fun(self: Batch): boolean, string?
 ---@field setPriority fun(self: Batch, priority: Priority)
+---@field setWant fun(self: Batch, pixelsPerUnit: number, importance?: number)
 ---@field release fun(self: Batch)
 
 ---@class AssetLoader
@@ -130,5 +146,7 @@ SceneManager = {}
 ---@field getDownloadSize fun(paths: string[]): Handle Finds out how many bytes of a cooked build they still need.
 ---@field download fun(paths: string[]): Handle Fetches those bytes into the cache, and loads nothing.
 ---@field clearCache fun()
+---@field startStreaming fun() What is loaded from now on is ready at its coarsest level, and then sharpens.
+---@field gpuBudget number The most MiB for textures and meshes; `math.huge` is unlimited. A budget turns streaming on.
 ---@field uploadBudget number Milliseconds in each frame; `math.huge` is unlimited.
 AssetLoader = {}

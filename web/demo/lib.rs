@@ -41,6 +41,8 @@ impl Game {
     pub fn state(&self) -> String {
         let player = self.0.borrow();
         let (workers, pending) = (player.assets().workers(), player.assets().pending());
-        json!({"backend": self.1, "workers": workers, "pending": pending, "scene": player.scene(), "texts": player.texts(), "bars": player.bars()}).to_string()
+        let stats = player.stats();
+        let gpu = json!({"budget": stats.gpu_budget, "peak": stats.peak_gpu_bytes, "detail": stats.gpu_detail_bytes});
+        json!({"backend": self.1, "workers": workers, "pending": pending, "scene": player.scene(), "texts": player.texts(), "bars": player.bars(), "gpu": gpu}).to_string()
     }
 }

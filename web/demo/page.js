@@ -1,4 +1,4 @@
-// Plays the demo. `?webgl` leaves WebGPU out, and `?scene=PATH` shows one scene or model of `assets`.
+// Plays the cooked demo in `world`. `?webgl` leaves WebGPU out, and `?scene=PATH` shows one scene or model of `assets`.
 
 import { start } from "./hitchless.js";
 
@@ -6,7 +6,8 @@ const query = new URLSearchParams(location.search);
 const notice = /** @type {HTMLElement} */ (document.querySelector("p"));
 try {
   const { play } = await start({ plain: "plain/game.js", threads: "threads/game.js" });
-  const game = await play(document.querySelector("canvas"), "assets", query.get("scene"), query.has("webgl"));
+  const root = query.has("scene") ? "assets" : "world";
+  const game = await play(document.querySelector("canvas"), root, query.get("scene"), query.has("webgl"));
   Object.assign(window, { game });
   notice.remove();
 } catch (error) {

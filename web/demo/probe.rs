@@ -7,8 +7,8 @@ use std::time::Duration;
 use futures_channel::oneshot;
 use hitchless::wgpu_29::{TextureExt, WgpuUploader};
 use hitchless::{
-    Assets, Budget, Error, HttpOptions, HttpSource, PackSource, Streamer, Texture, TextureSettings,
-    Usage,
+    Assets, Budget, Error, Handle, HttpOptions, HttpSource, PackSource, Streamer, Texture,
+    TextureSettings, Usage,
 };
 use hitchless_player::{Canvas, Gpu};
 use serde_json::json;
@@ -19,8 +19,20 @@ use web_sys::HtmlCanvasElement;
 #[wasm_bindgen]
 pub struct Probe {
     assets: Assets,
-    gpu: Gpu,
+    gpu: Rc<RefCell<Gpu>>,
     streamer: Rc<RefCell<Streamer>>,
+}
+
+/// A picture that a page holds on to.
+#[wasm_bindgen]
+pub struct Kept(Handle<Texture>);
+
+#[wasm_bindgen]
+impl Kept {
+    /// Whether it can be drawn with.
+    pub fn is_uploaded(&self) -> bool {
+        self.0.get().is_some_and(|texture| texture.is_uploaded())
+    }
 }
 
 /// Ends after the first frame in which `is_done`.
@@ -58,11 +70,13 @@ impl Probe {
         let streamer = Rc::new(RefCell::new(
             builder.uploader(WgpuUploader::new(&gpu.device, &gpu.queue)).build(),
         ));
-        let (assets, pumped, queue) =
-            (streamer.borrow().assets().clone(), streamer.clone(), gpu.queue.clone());
+        let (assets, gpu) = (streamer.borrow().assets().clone(), Rc::new(RefCell::new(gpu)));
+        let (pumped, current) = (streamer.clone(), gpu.clone());
         hitchless::web::each_frame(move |_| {
             pumped.borrow_mut().pump();
-            queue.submit([]);
+            if !pumped.borrow().stats().is_device_lost {
+                current.borrow().queue.submit([]);
+            }
             true
         });
         Ok(Self { assets, gpu, streamer })
@@ -81,9 +95,9 @@ impl Probe {
             watched.progress() >= enough
         })
         .await;
-        if batch.is_done() {
+        if batch.is_done() && !self.streamer.borrow().stats().is_device_lost {
             let (tell, done) = oneshot::channel();
-            self.gpu.queue.on_submitted_work_done(move || _ = tell.send(()));
+            self.gpu.borrow().queue.on_submitted_work_done(move || _ = tell.send(()));
             let _ = done.await;
         }
         let errors: Vec<_> =
@@ -106,8 +120,8 @@ impl Probe {
     pub async fn pixels(&self, path: String) -> Result<Vec<u8>, JsError> {
         let settings = TextureSettings::default().with_usage(Usage::COPY_SRC);
         let texture = self.assets.request::<Texture>(&path).settings(settings).load().await?;
-        let (object, device) =
-            (texture.wgpu().ok_or_else(|| JsError::new("not uploaded"))?, &self.gpu.device);
+        let object = texture.wgpu().ok_or_else(|| JsError::new("not uploaded"))?;
+        let Gpu { device, queue, .. } = self.gpu.borrow().clone();
         let (row, usage) =
             (4 * object.width(), wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST);
         let padded = row.next_multiple_of(256);
@@ -126,7 +140,7 @@ impl Probe {
             wgpu::TexelCopyBufferInfo { buffer, layout },
             object.size(),
         );
-        self.gpu.queue.submit([encoder.finish()]);
+        queue.submit([encoder.finish()]);
         buffer.map_async(wgpu::MapMode::Read, .., move |outcome| _ = tell.send(outcome));
         mapped.await??;
         let rows = buffer.get_mapped_range(..);
@@ -135,6 +149,32 @@ impl Probe {
             .flat_map(|padded| &padded[..row as usize])
             .copied()
             .collect())
+    }
+
+    /// Says that the device is lost, as a page on WebGL2 must.
+    pub fn note_device_lost(&self) {
+        self.assets.note_device_lost();
+    }
+
+    /// Loads a picture and keeps it.
+    pub async fn keep(&self, path: String) -> Result<Kept, JsError> {
+        let handle = self.assets.load(&path);
+        handle.clone().await?;
+        Ok(Kept(handle))
+    }
+
+    /// Goes on with a new device on `canvas`, and ends when all that is kept has come back.
+    pub async fn replace_device(
+        &self,
+        canvas: HtmlCanvasElement,
+        webgl: bool,
+    ) -> Result<(), String> {
+        let gpu = Canvas::new(canvas, webgl).await?.gpu().clone();
+        self.streamer.borrow_mut().replace_uploader(WgpuUploader::new(&gpu.device, &gpu.queue));
+        self.gpu.replace(gpu);
+        let assets = self.assets.clone();
+        until(move || assets.pending() == 0).await;
+        Ok(())
     }
 
     /// The errors of the calls that would block.

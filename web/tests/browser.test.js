@@ -62,6 +62,9 @@ for (const [name, webgl, isolated] of [["webgpu", false, false], ["gl", true, fa
         assert(neverFalls(bars) && new Set(bars).size > 3 && bars.at(-1) === 1, String(bars));
         assert(greens.length > picture.width * picture.height / 10, "there is no grass");
         assert.deepEqual([state.backend, state.workers > 0], [name, isolated]);
+        assert(state.gpu.detail > 0 && state.gpu.peak <= state.gpu.budget, JSON.stringify(state.gpu));
+        await page.keyboard.press("F3", { delay: 100 });
+        await page.screenshot({ path: join(shots, `${title}-levels.png`) });
         await click(page, "Enter the vault");
         await until(page, "(state) => state.scene.includes('vault')");
         assert.deepEqual(ours(complaints), []);
@@ -122,6 +125,32 @@ for (const [name, webgl, isolated] of [["webgpu", false, false], ["gl", true, fa
         assert.deepEqual((await load(page, [vault])).errors, []);
       });
     });
+
+    test("on a lost device loads fail as lost, and a new device brings all back", () =>
+      withPage(browser, { isolated }, async (page, url, complaints) => {
+        await page.addInitScript(() => {
+          const request = GPUAdapter.prototype.requestDevice;
+          GPUAdapter.prototype.requestDevice = async function (...args) {
+            return (window.device = await request.apply(this, args));
+          };
+        });
+        await openProbe(page, url, { root: "assets", webgl });
+        const seen = await page.evaluate(async (webgl) => {
+          const kept = await window.probe.keep("textures/sky.png");
+          const canvas = document.querySelector("canvas");
+          canvas.addEventListener("webglcontextlost", () => window.probe.note_device_lost());
+          // In the middle of a load.
+          const cut = window.load(["textures/ground.png", "models/rock-0.glb"]);
+          await new Promise(requestAnimationFrame);
+          if (webgl) canvas.getContext("webgl2").getExtension("WEBGL_lose_context").loseContext();
+          else window.device.destroy();
+          const lost = [(await cut).errors.slice(0, 1), kept.is_uploaded()];
+          await window.probe.replace_device(document.createElement("canvas"), webgl);
+          return [...lost, kept.is_uploaded(), (await window.probe.pixels("textures/ground.png")).some((byte) => byte > 0)];
+        }, webgl);
+        assert.deepEqual(seen, [["textures/ground.png: the GPU device is lost"], false, true, true]);
+        assert.deepEqual(complaints.filter((text) => text.includes("panicked")), []);
+      }));
 
     test("faults are named as on the desktop, retried and aborted", async () => {
       const asked = [];

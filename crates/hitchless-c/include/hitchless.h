@@ -51,6 +51,11 @@ enum hl_status
   HL_ERROR_NOT_READY,
   // A posted function has failed. What was behind it is still queued.
   HL_ERROR_POST,
+  // The graphics device is gone. An uploader's callback may return it too. See hl_replace_uploader.
+  HL_ERROR_DEVICE_LOST,
+  // It does not fit the GPU budget, or the driver has no memory left. An uploader's callback may
+  // return it too, upon which a game that streams goes on with less.
+  HL_ERROR_OUT_OF_GPU_MEMORY,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -338,6 +343,9 @@ enum hl_event_kind
   HL_EVENT_EVICTED,
   HL_EVENT_RELOADED,
   HL_EVENT_RELOAD_FAILED,
+  // It has other GPU objects now: another level of detail, or those of a new device. Get them again.
+  // The old ones are destroyed from this pump on.
+  HL_EVENT_SWAPPED,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -366,8 +374,10 @@ typedef struct hl_asset_options {
   uint32_t max_size;
   // Whether a PNG or TIFF of 16 bits keeps them, as HL_FORMAT_RGBA16 or HL_FORMAT_RGBA16_FLOAT.
   bool keep_16_bits;
+  // Whether its textures and meshes are always whole, also in a game that streams.
+  bool no_streaming;
   // Zero. It leaves no padding in which a later field could hide.
-  uint8_t reserved[3];
+  uint8_t reserved[2];
 } hl_asset_options;
 
 // A counted reference to an asset. Releasing the last one cancels its load, or caches it.
@@ -627,29 +637,6 @@ typedef struct hl_scene_state {
   uint8_t reserved[7];
 } hl_scene_state;
 
-// A scene that is there while a viewer is near.
-typedef struct hl_zone_options {
-  uint32_t size;
-  const char *scene;
-  // The least and the greatest corner.
-  float bounds[2][3];
-  float load_distance;
-  // 0 for a quarter more.
-  float unload_distance;
-} hl_zone_options;
-
-// A streaming zone.
-typedef struct hl_zone {
-  uint64_t id;
-} hl_zone;
-
-// Someone for whom zones are loaded.
-typedef struct hl_viewer {
-  float position[3];
-  // In metres a second.
-  float velocity[3];
-} hl_viewer;
-
 // An async scope, which belongs to the thread that began it.
 typedef struct hl_scope {
   uint64_t id;
@@ -716,7 +703,7 @@ typedef struct hl_buffer {
 } hl_buffer;
 
 // The engine's graphics API. Each object is created, written in order, and destroyed once. All are called on
-// the engine thread: in pumps, in blocking calls, and in hl_streamer_destroy.
+// the engine thread: in pumps, in blocking calls, in hl_replace_uploader and in hl_streamer_destroy.
 typedef struct hl_uploader {
   uint32_t size;
   void *user;
@@ -813,6 +800,10 @@ typedef struct hl_scene_host {
   void (*on_scene_failed)(void *user, uint64_t group, const char *error);
   // After 5 s with no progress, with one path a line.
   void (*on_scene_stalled)(void *user, uint64_t group, const char *waiting_for);
+  // Says where a whole group is, as the 16 numbers of a matrix, column after column: right after `begin`,
+  // and whenever its zone or the origin is moved. The transform of an entity with no parent is relative
+  // to it.
+  void (*place)(void *user, uint64_t group, const float *placement);
 } hl_scene_host;
 
 // How a streamer is made. The structs that it points to are copied; their `user`s must outlive the streamer.
@@ -876,6 +867,102 @@ typedef struct hl_event {
   // Or null.
   const char *error;
 } hl_event;
+
+// How much detail is wanted of an asset and of all that it depends on. All zero is the whole of it.
+typedef struct hl_want {
+  uint32_t size;
+  // 0 is the finest level, and UINT32_MAX the coarsest.
+  uint32_t level;
+  // If it is above 0, it counts in place of `level`: the pixels that one unit covers on the screen. A
+  // model's unit is a metre; a texture's is the way from 0 to 1 in texture coordinates.
+  float pixels_per_unit;
+  // What matters more sharpens first, and keeps more when the budget is short. 0 for 1.
+  float importance;
+} hl_want;
+
+// The levels of a texture or a model. All are 0 unless it is ready and streamed.
+typedef struct hl_detail {
+  uint32_t size;
+  uint32_t resident;
+  // If it is less than `resident`, that is still coming or does not fit.
+  uint32_t wanted;
+  uint32_t coarsest;
+} hl_detail;
+
+// What is on the GPU. All sizes are in bytes.
+typedef struct hl_gpu_memory {
+  uint32_t size;
+  // Whether all has its wanted level or the best that fits, by the latest wants and viewers.
+  bool is_sharp;
+  bool is_device_lost;
+  // The budget, or the lower one that is in force since the driver ran out; 0 for none.
+  uint64_t budget;
+  uint64_t used;
+  uint64_t peak;
+  // Of `used`, what unused assets take, and what the levels above the coarsest take.
+  uint64_t cached;
+  uint64_t detail;
+  // How many assets are below their wanted level and have none on its way.
+  uint64_t blurred;
+} hl_gpu_memory;
+
+// An asset that holds GPU memory.
+typedef struct hl_gpu_holder {
+  uint32_t size;
+  // Whether nobody uses it.
+  bool is_cached;
+  // As in hl_asset_info; not a handle.
+  uint64_t asset_id;
+  const char *path;
+  uint64_t bytes;
+  // As in hl_detail.
+  uint32_t resident;
+  uint32_t wanted;
+} hl_gpu_holder;
+
+// A scene that is there while a viewer is near.
+typedef struct hl_zone_options {
+  uint32_t size;
+  const char *scene;
+  // The least and the greatest corner.
+  float bounds[2][3];
+  float load_distance;
+  // 0 for a quarter more.
+  float unload_distance;
+  // A cheap scene that shows in its place from farther away, or null.
+  const char *stand_in;
+  // 0 for four times the load distance.
+  float stand_in_distance;
+  // Where its bounds and its scene are.
+  struct hl_transform transform;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[4];
+} hl_zone_options;
+
+// A streaming zone.
+typedef struct hl_zone {
+  uint64_t id;
+} hl_zone;
+
+// Someone for whom zones are loaded.
+typedef struct hl_viewer {
+  float position[3];
+  // In metres a second.
+  float velocity[3];
+} hl_viewer;
+
+// How far the zones that are within their load distance of a place have come.
+typedef struct hl_zone_progress {
+  uint32_t size;
+  // Whether every one has loaded or failed.
+  bool is_done;
+  // From 0 to 1.
+  double progress;
+  uint64_t zones;
+  uint64_t loaded;
+  // It includes those that are being tried again.
+  uint64_t failed;
+} hl_zone_progress;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1137,19 +1224,6 @@ hl_status hl_scene_loader_begin(struct hl_streamer streamer,
                                 bool activate,
                                 struct hl_scene_load *out);
 
-// Adds a zone, which lasts until hl_remove_zone. Engine thread.
-hl_status hl_add_zone(struct hl_streamer streamer,
-                      const struct hl_zone_options *options,
-                      struct hl_zone *out);
-
-// Removes a zone, and takes its scene out. Engine thread.
-hl_status hl_remove_zone(struct hl_streamer streamer, struct hl_zone zone);
-
-// Says where the viewers are now. Engine thread.
-hl_status hl_set_viewers(struct hl_streamer streamer,
-                         const struct hl_viewer *viewers,
-                         size_t count);
-
 // Begins a scope, in which this thread can load and make assets at once while their uploads are only
 // recorded. Scopes nest. It is yours until hl_scope_end. Any thread.
 hl_status hl_scope_begin(struct hl_streamer streamer,
@@ -1236,8 +1310,104 @@ hl_status hl_clear_cache(struct hl_streamer streamer);
 // Loads again what was made from a file, and swaps it in behind the same handles. Any thread.
 hl_status hl_reload(struct hl_streamer streamer, const char *path);
 
+// Turns streaming on for good. What is loaded from now on is ready at its coarsest level, and sharpens
+// with HL_EVENT_SWAPPED. What has `keep_data` does not stream. Any thread.
+hl_status hl_start_streaming(struct hl_streamer streamer);
+
+// Sets the most bytes that textures and meshes may take on the GPU, or no limit for 0. A budget turns
+// streaming on. Any thread.
+hl_status hl_set_gpu_budget(struct hl_streamer streamer,
+                            uint64_t bytes);
+
+// Says how much detail this handle and its clones want; null for all of it, as a load does at first.
+// An asset gets the most that anyone wants. Any thread.
+hl_status hl_asset_set_want(struct hl_asset asset,
+                            const struct hl_want *want);
+
+// As hl_asset_set_want, for all the loads of a batch. Any thread.
+hl_status hl_batch_set_want(struct hl_batch batch, const struct hl_want *want);
+
+// Fills in `out`. Any thread.
+hl_status hl_asset_get_detail(struct hl_asset asset, struct hl_detail *out);
+
+// Says that the view has jumped, so that detail which is no longer wanted gives way at once. It is for a
+// game that states its wants itself. Any thread.
+hl_status hl_note_camera_cut(struct hl_streamer streamer);
+
+// Sets the height of the viewers' screen in pixels, and their vertical field of view in radians, which
+// decide how much detail scenes want. Default: 1080 pixels and 60 degrees. Engine thread.
+hl_status hl_set_screen(struct hl_streamer streamer,
+                        float height,
+                        float field_of_view);
+
+// Sets whether the loading screen stays until the first view is sharp. Default: no. Engine thread.
+hl_status hl_set_wait_for_detail(struct hl_streamer streamer, bool wait);
+
+// Fills in `out`. Engine thread.
+hl_status hl_get_gpu_memory(struct hl_streamer streamer, struct hl_gpu_memory *out);
+
+// Fills in the first of the `capacity` structs at `out`, each of which has its `size` set, with the
+// largest holders of GPU memory. `count` is how many that were. Engine thread.
+hl_status hl_get_gpu_holders(struct hl_streamer streamer,
+                             struct hl_gpu_holder *out,
+                             size_t capacity,
+                             size_t *count);
+
+// Says that the graphics device is lost. Loads that need it fail with HL_ERROR_DEVICE_LOST, and every
+// `gpu` field is 0, until hl_replace_uploader. Any thread.
+hl_status hl_note_device_lost(struct hl_streamer streamer);
+
+// Goes on with another uploader. All that is in use is loaded again, and comes back behind its handles
+// with HL_EVENT_SWAPPED. The old objects are still destroyed through the old uploader, so its `user`
+// must outlive the streamer too. Engine thread.
+hl_status hl_replace_uploader(struct hl_streamer streamer,
+                              const struct hl_uploader *uploader);
+
 // Gives up an asset, a batch, a task or a scene load, by its `id`. Any thread.
 hl_status hl_release(uint64_t id);
+
+// Adds a zone, which lasts until hl_remove_zone. Engine thread.
+hl_status hl_add_zone(struct hl_streamer streamer,
+                      const struct hl_zone_options *options,
+                      struct hl_zone *out);
+
+// Removes a zone, and takes its scene out. Engine thread.
+hl_status hl_remove_zone(struct hl_streamer streamer, struct hl_zone zone);
+
+// Moves a zone, and has the host `place` what it has loaded. Engine thread.
+hl_status hl_move_zone(struct hl_streamer streamer,
+                       struct hl_zone zone,
+                       const struct hl_transform *transform);
+
+// Says where an entity is now, as the 16 numbers of a matrix, column after column. Its zone follows it,
+// and so does the detail of what it draws. Call it for the descendants too. Engine thread.
+hl_status hl_move_entity(struct hl_streamer streamer,
+                         uint64_t group,
+                         uint32_t index,
+                         const float *world);
+
+// Moves the world's origin to what is now this position, and has the host `place` every group. From then
+// on all positions are relative to the new origin. Engine thread.
+hl_status hl_move_origin(struct hl_streamer streamer,
+                         double x,
+                         double y,
+                         double z);
+
+// Says where the viewers are now. Engine thread.
+hl_status hl_set_viewers(struct hl_streamer streamer,
+                         const struct hl_viewer *viewers,
+                         size_t count);
+
+// Fills in `out` for the zones around a place, which load only if a viewer is near. Engine thread.
+hl_status hl_get_zone_progress(struct hl_streamer streamer,
+                               float x,
+                               float y,
+                               float z,
+                               struct hl_zone_progress *out);
+
+// Sets whether the loading screen waits for the zones around the viewers, as it does by default. Engine thread.
+hl_status hl_set_wait_for_zones(struct hl_streamer streamer,
+                                bool wait);
 
 #ifdef __cplusplus
 }  // extern "C"

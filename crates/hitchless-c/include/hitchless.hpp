@@ -141,6 +141,8 @@ public:
     void wait() const { check(hl_asset_wait(handle_)); }
     void raise_priority(int16_t priority) const { check(hl_asset_raise_priority(handle_, priority)); }
     void set_priority(int16_t priority) const { check(hl_asset_set_priority(handle_, priority)); }
+    void set_want(const hl_want& want) const { check(hl_asset_set_want(handle_, &want)); }
+    hl_detail detail() const { return detail::get<hl_detail>(hl_asset_get_detail, handle_); }
     Asset dependency(uint32_t index) const {
         return Asset(detail::get<hl_asset>(hl_asset_get_dependency, handle_, index));
     }
@@ -181,6 +183,7 @@ public:
     hl_batch_info info() const { return detail::get<hl_batch_info>(hl_batch_get_info, handle_); }
     void wait() const { check(hl_batch_wait(handle_)); }
     void set_priority(int16_t priority) const { check(hl_batch_set_priority(handle_, priority)); }
+    void set_want(const hl_want& want) const { check(hl_batch_set_want(handle_, &want)); }
     void add_build(uint64_t id) const { check(hl_batch_add_build(handle_, id)); }
 };
 
@@ -254,6 +257,20 @@ public:
     void set_async_loading(bool on) const { check(hl_set_async_loading(handle_, on)); }
     void set_cache_limit(uint64_t bytes) const { check(hl_set_cache_limit(handle_, bytes)); }
     void clear_cache() const { check(hl_clear_cache(handle_)); }
+
+    void start_streaming() const { check(hl_start_streaming(handle_)); }
+    void set_gpu_budget(uint64_t bytes) const { check(hl_set_gpu_budget(handle_, bytes)); }
+    hl_gpu_memory gpu_memory() const { return detail::get<hl_gpu_memory>(hl_get_gpu_memory, handle_); }
+    std::vector<hl_gpu_holder> gpu_holders(size_t most) const {
+        std::vector<hl_gpu_holder> holders(most, make<hl_gpu_holder>());
+        holders.resize(detail::get<size_t>(hl_get_gpu_holders, handle_, holders.data(), most));
+        return holders;
+    }
+    void note_camera_cut() const { check(hl_note_camera_cut(handle_)); }
+    void note_device_lost() const { check(hl_note_device_lost(handle_)); }
+    void replace_uploader(const hl_uploader& uploader) const {
+        check(hl_replace_uploader(handle_, &uploader));
+    }
 
     [[nodiscard]] Asset load(const std::string& path,
                              const hl_asset_options& options = make<hl_asset_options>()) const {
@@ -351,6 +368,15 @@ public:
         return detail::get<hl_zone>(hl_add_zone, handle_, &options);
     }
     void remove_zone(hl_zone zone) const { check(hl_remove_zone(handle_, zone)); }
+    void move_zone(hl_zone zone, const hl_transform& to) const { check(hl_move_zone(handle_, zone, &to)); }
+    void move_entity(uint64_t group, uint32_t index, const float* world) const {
+        check(hl_move_entity(handle_, group, index, world));
+    }
+    void move_origin(double x, double y, double z) const { check(hl_move_origin(handle_, x, y, z)); }
+    void set_screen(float height, float field_of_view) const {
+        check(hl_set_screen(handle_, height, field_of_view));
+    }
+    void set_wait_for_detail(bool wait) const { check(hl_set_wait_for_detail(handle_, wait)); }
     hl_zone_progress zone_progress(float x, float y, float z) const {
         return detail::get<hl_zone_progress>(hl_get_zone_progress, handle_, x, y, z);
     }

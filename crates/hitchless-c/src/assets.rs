@@ -63,8 +63,10 @@ pub struct hl_asset_options {
     pub max_size: u32,
     /// Whether a PNG or TIFF of 16 bits keeps them, as HL_FORMAT_RGBA16 or HL_FORMAT_RGBA16_FLOAT.
     pub keep_16_bits: bool,
+    /// Whether its textures and meshes are always whole, also in a game that streams.
+    pub no_streaming: bool,
     /// Zero. It leaves no padding in which a later field could hide.
-    pub reserved: [u8; 3],
+    pub reserved: [u8; 2],
 }
 
 impl Sized32 for hl_asset_options {}
@@ -132,7 +134,10 @@ pub(crate) fn start(
     let mut textures =
         shared.models.textures.with_mips(!options.no_mips).with_keep_16_bits(options.keep_16_bits);
     textures.max_size = Some(options.max_size).filter(|&side| side > 0);
-    let models = || -> ModelSettings { shared.models.clone().with_textures(textures) };
+    textures.streaming = !options.no_streaming;
+    let meshes = || shared.models.meshes.clone().with_streaming(!options.no_streaming);
+    let models =
+        || -> ModelSettings { shared.models.clone().with_textures(textures).with_meshes(meshes()) };
     let space = if options.linear { ColorSpace::Linear } else { ColorSpace::Srgb };
     let assets = &shared.assets;
     Some(match path {

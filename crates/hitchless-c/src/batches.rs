@@ -36,7 +36,7 @@ struct SharedBatch {
 }
 
 impl hl_batch {
-    fn current(self) -> Outcome<Arc<Batch>> {
+    pub(crate) fn current(self) -> Outcome<Arc<Batch>> {
         Ok(table::get::<SharedBatch>(self.id)?.current.load_full())
     }
 }

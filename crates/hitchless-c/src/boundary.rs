@@ -36,11 +36,16 @@ pub enum hl_status {
     HL_ERROR_NOT_READY,
     /// A posted function has failed. What was behind it is still queued.
     HL_ERROR_POST,
+    /// The graphics device is gone. An uploader's callback may return it too. See hl_replace_uploader.
+    HL_ERROR_DEVICE_LOST,
+    /// It does not fit the GPU budget, or the driver has no memory left. An uploader's callback may
+    /// return it too, upon which a game that streams goes on with less.
+    HL_ERROR_OUT_OF_GPU_MEMORY,
 }
 
 use hl_status::*;
 
-const KINDS: [(hl_status, ErrorKind); 14] = [
+const KINDS: [(hl_status, ErrorKind); 16] = [
     (HL_ERROR_NOT_FOUND, ErrorKind::NotFound),
     (HL_ERROR_BAD_PATH, ErrorKind::BadPath),
     (HL_ERROR_IO, ErrorKind::Io),
@@ -55,6 +60,8 @@ const KINDS: [(hl_status, ErrorKind); 14] = [
     (HL_ERROR_SHUT_DOWN, ErrorKind::ShutDown),
     (HL_ERROR_WRONG_THREAD, ErrorKind::WrongThread),
     (HL_ERROR_OTHER, ErrorKind::Other),
+    (HL_ERROR_DEVICE_LOST, ErrorKind::DeviceLost),
+    (HL_ERROR_OUT_OF_GPU_MEMORY, ErrorKind::OutOfGpuMemory),
 ];
 
 #[derive(Clone)]

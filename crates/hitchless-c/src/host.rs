@@ -92,6 +92,10 @@ pub struct hl_scene_host {
     /// After 5 s with no progress, with one path a line.
     pub on_scene_stalled:
         Option<extern "C" fn(user: *mut c_void, group: u64, waiting_for: *const c_char)>,
+    /// Says where a whole group is, as the 16 numbers of a matrix, column after column: right after `begin`,
+    /// and whenever its zone or the origin is moved. The transform of an entity with no parent is relative
+    /// to it.
+    pub place: Option<extern "C" fn(user: *mut c_void, group: u64, placement: *const f32)>,
 }
 
 impl Sized32 for hl_scene_host {}
@@ -161,6 +165,13 @@ impl SceneHost for Host {
                 info.entities,
                 info.is_cover,
             );
+        }
+        self.place(group, info.placement);
+    }
+
+    fn place(&mut self, group: Group, placement: [[f32; 4]; 4]) {
+        if let Some(place) = self.callbacks.place {
+            place(self.callbacks.user, group.to_bits(), placement.as_flattened().as_ptr());
         }
     }
 

@@ -20,6 +20,7 @@ mod scenes;
 mod scopes;
 mod source;
 mod streamer;
+mod streaming;
 mod table;
 mod uploader;
 mod zones;

@@ -107,16 +107,21 @@ pub struct hl_scene_state {
 
 impl Sized32 for hl_scene_state {}
 
+/// A scale or a rotation that is all zero was left out.
+pub(crate) fn placement(hl_transform { position, rotation, scale }: hl_transform) -> Transform {
+    Transform {
+        position,
+        rotation: if rotation == [0.0; 4] { [0.0, 0.0, 0.0, 1.0] } else { rotation },
+        scale: if scale == [0.0; 3] { [1.0; 3] } else { scale },
+    }
+}
+
 fn start(
     Engine { scenes, host, .. }: &mut Engine,
     scene: &str,
     it: &hl_scene_load_options,
 ) -> Outcome<SceneLoad> {
-    let (mut options, hl_transform { position, rotation, scale }) =
-        (LoadOptions::default(), it.transform);
-    options.transform =
-        Transform { position, rotation, scale: if scale == [0.0; 3] { [1.0; 3] } else { scale } };
-    options.transform.rotation[3] += f32::from(rotation == [0.0; 4]);
+    let mut options = LoadOptions::default().with_transform(placement(it.transform));
     (options.allow_activation, options.strict, options.priority) =
         (!it.hold_activation, it.strict, Priority(it.priority));
     (options.unload_first, options.show_at_once) = (it.unload_first, it.show_at_once);

@@ -90,6 +90,9 @@ pub enum hl_event_kind {
     HL_EVENT_EVICTED,
     HL_EVENT_RELOADED,
     HL_EVENT_RELOAD_FAILED,
+    /// It has other GPU objects now: another level of detail, or those of a new device. Get them again.
+    /// The old ones are destroyed from this pump on.
+    HL_EVENT_SWAPPED,
 }
 
 /// Something that happened to an asset.
@@ -123,7 +126,7 @@ pub(crate) struct Engine {
     pub(crate) host: Host,
     pub(crate) zones: BTreeMap<u64, ZoneId>,
     watch: Option<Watch>,
-    last_objects: Option<LastObjects>,
+    pub(crate) last_objects: LastObjects,
     pub(crate) streamer: Streamer,
 }
 
@@ -146,9 +149,7 @@ impl Engine {
 
         // No thread can add a handle now, or holds an asset except through one.
         table::remove_all_except::<PendingRead>(owner);
-        if let Some(last_objects) = last_objects {
-            last_objects.destroy();
-        }
+        last_objects.destroy();
     }
 }
 
@@ -211,11 +212,10 @@ fn create(options: &hl_streamer_options) -> Outcome<hl_streamer> {
     for loader in options.loaders.slice(options.loader_count, "loaders")? {
         builder = builder.loader(EngineLoader::new(&loader.options("loaders")?, &owner)?);
     }
-    let mut last_objects = None;
+    let last_objects = LastObjects::new();
     if !options.uploader.is_null() {
-        let (uploader, last) = EngineUploader::new(options.uploader.options("uploader")?, &owner)?;
-        builder = builder.uploader(uploader);
-        last_objects = Some(last);
+        let callbacks = options.uploader.options("uploader")?;
+        builder = builder.uploader(EngineUploader::new(callbacks, &owner, &last_objects)?);
     }
     let mut meshes = MeshSettings::default().with_keep_data(options.keep_data);
     let wanted = (0..).zip(ATTRIBUTES).filter(|(bit, _)| options.attributes >> bit & 1 == 1);
@@ -334,12 +334,14 @@ pub unsafe extern "C" fn hl_get_event(
     out: *mut hl_event,
 ) -> hl_status {
     call(|| {
-        use EventKind::{Changed, Evicted, Failed, Ready, ReloadFailed, Reloaded};
+        use EventKind::{Changed, Evicted, Failed, Ready, ReloadFailed, Reloaded, Swapped};
         fill(out, |out| {
             streamer.with_engine(|engine| {
                 let event = item(engine.streamer.events(), index, "index")?;
-                out.kind =
-                    code(&[Ready, Changed, Failed, Evicted, Reloaded, ReloadFailed], &event.kind);
+                out.kind = code(
+                    &[Ready, Changed, Failed, Evicted, Reloaded, ReloadFailed, Swapped],
+                    &event.kind,
+                );
                 (out.asset_id, out.path) = (event.id.to_bits(), lend(&event.path));
                 out.error =
                     event.error.as_ref().map_or(std::ptr::null(), |error| lend(&error.to_string()));

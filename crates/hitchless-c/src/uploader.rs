@@ -122,7 +122,7 @@ impl hl_buffer {
 }
 
 /// The engine's graphics API. Each object is created, written in order, and destroyed once. All are called on
-/// the engine thread: in pumps, in blocking calls, and in hl_streamer_destroy.
+/// the engine thread: in pumps, in blocking calls, in hl_replace_uploader and in hl_streamer_destroy.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct hl_uploader {
@@ -239,11 +239,16 @@ impl GpuObject {
 
 /// The GPU objects that are dropped while their streamer is being destroyed. That can happen on any
 /// thread, so they wait here for the engine thread.
-pub(crate) struct LastObjects(Receiver<GpuObject>);
+pub(crate) struct LastObjects(Sender<GpuObject>, Receiver<GpuObject>);
 
 impl LastObjects {
+    pub(crate) fn new() -> Self {
+        let (sender, receiver) = channel();
+        Self(sender, receiver)
+    }
+
     pub(crate) fn destroy(self) {
-        for object in self.0.try_iter() {
+        for object in self.1.try_iter() {
             object.destroy();
         }
     }
@@ -275,7 +280,7 @@ impl EngineUploader {
         Ok((object, *desc))
     }
 
-    pub(crate) fn new(it: hl_uploader, owner: &Arc<Owner>) -> Outcome<(Self, LastObjects)> {
+    pub(crate) fn new(it: hl_uploader, owner: &Arc<Owner>, last: &LastObjects) -> Outcome<Self> {
         let is_whole = it.create_texture.is_some()
             && it.write_texture.is_some()
             && it.create_buffer.is_some()
@@ -283,8 +288,7 @@ impl EngineUploader {
         if !is_whole {
             return Err(bad_argument("uploader", "lacks a function that creates or writes"));
         }
-        let (last_objects, receiver) = channel();
-        Ok((Self { callbacks: it, owner: owner.clone(), last_objects }, LastObjects(receiver)))
+        Ok(Self { callbacks: it, owner: owner.clone(), last_objects: last.0.clone() })
     }
 
     fn destroy(&self, callback: Option<extern "C" fn(*mut c_void, u64)>, id: u64) {

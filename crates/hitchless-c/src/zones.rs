@@ -2,10 +2,12 @@
 
 use std::ffi::c_char;
 
-use hitchless::scene::{StreamingZone, Viewer};
+use hitchless::scene::{EntityId, Group, StreamingZone, Viewer};
 
 use crate::boundary::*;
+use crate::content::hl_transform;
 use crate::handles::{hl_streamer, hl_zone};
+use crate::scenes::placement;
 use crate::streamer::Engine;
 use crate::table;
 
@@ -20,6 +22,14 @@ pub struct hl_zone_options {
     pub load_distance: f32,
     /// 0 for a quarter more.
     pub unload_distance: f32,
+    /// A cheap scene that shows in its place from farther away, or null.
+    pub stand_in: *const c_char,
+    /// 0 for four times the load distance.
+    pub stand_in_distance: f32,
+    /// Where its bounds and its scene are.
+    pub transform: hl_transform,
+    /// Zero. It leaves no padding in which a later field could hide.
+    pub reserved: [u8; 4],
 }
 
 impl Sized32 for hl_zone_options {}
@@ -61,15 +71,18 @@ pub unsafe extern "C" fn hl_add_zone(
         put(out, || {
             streamer.with_engine(|Engine { scenes, zones, .. }| {
                 let (it, id) = (options.options("options")?, table::new_id());
-                let zone = StreamingZone::new(it.scene.text("scene")?, it.bounds, it.load_distance);
-                zones.insert(
-                    id,
-                    scenes.add_zone(if it.unload_distance > 0.0 {
-                        zone.with_unload_distance(it.unload_distance)
-                    } else {
-                        zone
-                    }),
-                );
+                let mut zone =
+                    StreamingZone::new(it.scene.text("scene")?, it.bounds, it.load_distance);
+                if it.unload_distance > 0.0 {
+                    zone.unload_distance = it.unload_distance;
+                }
+                if !it.stand_in.is_null() {
+                    zone.stand_in = Some(it.stand_in.text("stand_in")?.to_owned());
+                }
+                if it.stand_in_distance > 0.0 {
+                    zone.stand_in_distance = it.stand_in_distance;
+                }
+                zones.insert(id, scenes.add_zone_at(zone, placement(it.transform)));
                 Ok(hl_zone { id })
             })
         })
@@ -85,6 +98,52 @@ pub extern "C" fn hl_remove_zone(streamer: hl_streamer, zone: hl_zone) -> hl_sta
                 .remove(&zone.id)
                 .map(|it| scenes.remove_zone(it))
                 .ok_or_else(|| table::stale(zone.id))
+        })
+    })
+}
+
+/// Moves a zone, and has the host `place` what it has loaded. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_move_zone(
+    streamer: hl_streamer,
+    zone: hl_zone,
+    transform: *const hl_transform,
+) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, zones, host, .. }| {
+            let zone = *zones.get(&zone.id).ok_or_else(|| table::stale(zone.id))?;
+            scenes.move_zone(host, zone, placement(transform.slice(1, "transform")?[0]));
+            Ok(())
+        })
+    })
+}
+
+/// Says where an entity is now, as the 16 numbers of a matrix, column after column. Its zone follows it,
+/// and so does the detail of what it draws. Call it for the descendants too. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_move_entity(
+    streamer: hl_streamer,
+    group: u64,
+    index: u32,
+    world: *const f32,
+) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, host, .. }| {
+            let world = world.cast::<[[f32; 4]; 4]>().slice(1, "world")?[0];
+            scenes.move_entity(host, EntityId { group: Group::from_bits(group), index }, world);
+            Ok(())
+        })
+    })
+}
+
+/// Moves the world's origin to what is now this position, and has the host `place` every group. From then
+/// on all positions are relative to the new origin. Engine thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_move_origin(streamer: hl_streamer, x: f64, y: f64, z: f64) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, host, .. }| {
+            scenes.move_origin(host, [x, y, z]);
+            Ok(())
         })
     })
 }

@@ -18,7 +18,7 @@ add_executable(misuse misuse.c)
 target_link_libraries(misuse hitchless::hitchless)
 add_test(misuse misuse)
 
-add_executable(behaviour assets.cpp destroy.cpp threads.cpp scenes.cpp)
+add_executable(behaviour assets.cpp destroy.cpp threads.cpp scenes.cpp streaming.cpp)
 target_link_libraries(behaviour hitchless::shared doctest::doctest)
 target_compile_definitions(behaviour PRIVATE "STORED=\"${PROJECT_SOURCE_DIR}/../../hitchless/tests/stored\"")
 add_test(behaviour behaviour)

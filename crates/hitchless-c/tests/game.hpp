@@ -49,7 +49,8 @@ struct Game {
     std::vector<hl_read> slow_reads;
     std::map<uint64_t, std::string> gpu;
     uint64_t objects = 0;
-    bool is_gpu_full = false;
+    bool is_gpu_full = false, is_gpu_lost = false;
+    std::map<uint64_t, float> x_of_group;
     std::map<uint64_t, Names> built;
     std::set<uint64_t> shown;
     std::string components, failure;
@@ -62,7 +63,7 @@ struct Game {
         return &streamer.value();
     }  // NOLINT(bugprone-unchecked-optional-access)
 
-    explicit Game(uint16_t workers = 0) {
+    explicit Game(uint16_t workers = 0, bool keep_data = true) {
         auto source = make<hl_source>();
         source.user = this;
         source.read = [](void* user, const char* path, hl_read read) {
@@ -95,7 +96,7 @@ struct Game {
         options.loader_count = 1;
         options.uploader = &own_uploader;
         options.host = &own_host;
-        options.keep_data = true;
+        options.keep_data = keep_data;
         streamer.emplace(options).set_workers(workers);
         // Nothing then depends on the clock.
         (*this)->set_budget(INFINITY);
@@ -130,6 +131,7 @@ struct Game {
 
     uint32_t create(uint64_t* out) {
         if (is_gpu_full) return hl_fail(HL_ERROR_UPLOAD, "no room");
+        if (is_gpu_lost) return hl_fail(HL_ERROR_DEVICE_LOST, "it was reset");
         gpu[*out = ++objects];
         return HL_OK;
     }
@@ -146,6 +148,9 @@ struct Game {
             });
         };
         it.reveal = [](void* user, uint64_t group) { of(user).shown.insert(group); };
+        it.place = [](void* user, uint64_t group, const float* placement) {
+            of(user).x_of_group[group] = placement[12];
+        };
         it.hide = [](void* user, uint64_t group) { of(user).shown.erase(group); };
         it.end = [](void* user, uint64_t group) { of(user).built.erase(group); };
         it.set_environment = [](void* user, const hl_environment* environment) {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use hitchless_cook::{Cook, Kind, Report, Sizes, Target};
+use hitchless_cook::{Cook, Failure, Kind, Report, Sizes, Target};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
@@ -34,7 +34,7 @@ pub(crate) struct Options {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum TargetChoice {
+pub(crate) enum TargetChoice {
     /// BC7
     Desktop,
     /// ASTC
@@ -43,31 +43,44 @@ enum TargetChoice {
     Web,
 }
 
-pub(crate) fn run(options: &Options) -> io::Result<bool> {
-    let bar = if options.json { ProgressBar::hidden() } else { ProgressBar::new(1) };
+impl From<TargetChoice> for Target {
+    fn from(choice: TargetChoice) -> Self {
+        match choice {
+            TargetChoice::Desktop => Self::Desktop,
+            TargetChoice::Mobile => Self::Mobile,
+            TargetChoice::Web => Self::Web,
+        }
+    }
+}
+
+/// Runs a cook, and shows its progress on `bar`.
+pub(crate) fn with_bar(
+    cook: Cook,
+    paths: impl Iterator<Item = String>,
+    bar: ProgressBar,
+) -> Result<Report, Failure> {
     if let Ok(style) = ProgressStyle::with_template("Cooking [{bar:40}] {percent:>3}%  {wide_msg}")
     {
         bar.set_style(style.progress_chars("=> "));
     }
-    let (shown, target) = (
-        bar.clone(),
-        match options.target {
-            TargetChoice::Desktop => Target::Desktop,
-            TargetChoice::Mobile => Target::Mobile,
-            TargetChoice::Web => Target::Web,
-        },
-    );
-    let cook =
-        options.roots[1..].iter().fold(Cook::new(&options.roots[0], &options.out), Cook::with_root);
-    let cook = cook.with_target(target).with_progress(move |progress| {
+    let shown = bar.clone();
+    let cook = cook.with_progress(move |progress| {
         shown.set_length(progress.total_bytes);
         shown.set_position(progress.done_bytes);
         shown.set_message(Plain(progress.path).to_string());
     });
-    let relative = |given: &String| options.roots.iter().find_map(|root| inside_root(root, given));
-    let outcome =
-        cook.run(options.paths.iter().map(|given| relative(given).unwrap_or(given.clone())));
+    let outcome = cook.run(paths);
     bar.finish_and_clear();
+    outcome
+}
+
+pub(crate) fn run(options: &Options) -> io::Result<bool> {
+    let bar = if options.json { ProgressBar::hidden() } else { ProgressBar::new(1) };
+    let cook =
+        options.roots[1..].iter().fold(Cook::new(&options.roots[0], &options.out), Cook::with_root);
+    let relative = |given: &String| options.roots.iter().find_map(|root| inside_root(root, given));
+    let paths = options.paths.iter().map(|given| relative(given).unwrap_or(given.clone()));
+    let outcome = with_bar(cook.with_target(options.target.into()), paths, bar);
 
     let mut out = io::stdout().lock();
     match (&outcome, options.json) {

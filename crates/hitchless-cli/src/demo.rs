@@ -1,10 +1,14 @@
 //! `hitchless demo`.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use hitchless::scene::Project;
+use hitchless_cook::{Cook, Target};
 use hitchless_player::Gpu;
+use indicatif::ProgressBar;
 
+use crate::cook::{self, TargetChoice};
 use crate::files::Files;
 use crate::load::report::millis;
 use crate::play::{self, Subject};
@@ -31,6 +35,9 @@ pub(crate) struct Options {
     /// Write it without Lua, as the web needs it
     #[arg(long, requires = "write")]
     no_scripts: bool,
+    /// Write it as it is played: cooked, here for these devices, and streamed under a GPU budget
+    #[arg(long, value_enum, value_name = "TARGET", requires = "write")]
+    cooked: Option<TargetChoice>,
     /// The side of its textures
     #[arg(long, value_name = "N", default_value = "2048", value_parser = clap::value_parser!(u16).range(16..=4096))]
     texture_size: u16,
@@ -41,16 +48,31 @@ pub(crate) struct Options {
     play: play::Options,
 }
 
-/// The project in the user's cache, which is made if it is not there.
+/// Cooks the project into `out`, with a GPU budget of a ninth of its textures or less, but at least 4 MiB.
+fn write_cooked(out: &Path, side: u16, has_scripts: bool, target: Target) -> io::Result<()> {
+    content::make_empty_folder(out)?;
+    let raw = tempfile::tempdir()?;
+    content::demo(raw.path(), side.into(), has_scripts)?;
+    let (settings, budget) =
+        (raw.path().join(Project::FILE), (u32::from(side).pow(2) >> 18).max(4));
+    let rest = std::fs::read_to_string(&settings)?;
+    std::fs::write(settings, format!("gpu_budget_mb = {budget}\nwait_for_detail = true\n{rest}"))?;
+    let cook = Cook::new(raw.path(), out).with_target(target);
+    cook::with_bar(cook, std::iter::once(".".into()), ProgressBar::new(1))
+        .map(drop)
+        .map_err(io::Error::other)
+}
+
+/// The cooked project in the user's cache, which is made if it is not there.
 fn cached(side: u16) -> io::Result<PathBuf> {
     let cache = dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("hitchless");
-    let root = cache.join(format!("demo-{}-{side}", env!("CARGO_PKG_VERSION")));
+    let root = cache.join(format!("demo-{}-{side}-cooked", env!("CARGO_PKG_VERSION")));
     if !root.exists() {
-        eprintln!("Generating the demo's content in {}...", root.display());
+        eprintln!("Generating and cooking the demo's content in {}...", root.display());
         std::fs::create_dir_all(&cache).map_err(about(&cache))?;
         // Under another name at first, so that a run that is cut short leaves no half of it.
         let draft = tempfile::tempdir_in(&cache).map_err(about(&cache))?;
-        content::demo(draft.path(), side.into(), true).map_err(about(&cache))?;
+        write_cooked(draft.path(), side, true, Target::Desktop).map_err(about(&cache))?;
         std::fs::rename(draft.path(), &root)
             .or_else(|error| if root.exists() { Ok(()) } else { Err(error) })?;
     }
@@ -59,8 +81,12 @@ fn cached(side: u16) -> io::Result<PathBuf> {
 
 pub(crate) fn run(options: Options) -> io::Result<bool> {
     if let Some(root) = &options.write {
-        content::demo(root, options.texture_size.into(), !options.no_scripts)
-            .map_err(about(root))?;
+        let (side, has_scripts) = (options.texture_size, !options.no_scripts);
+        let written = match options.cooked {
+            Some(target) => write_cooked(root, side, has_scripts, target.into()),
+            None => content::demo(root, side.into(), has_scripts),
+        };
+        written.map_err(about(root))?;
         eprintln!("Written. Play it with: hitchless play {}", root.display());
         return Ok(true);
     }
@@ -73,7 +99,8 @@ pub(crate) fn run(options: Options) -> io::Result<bool> {
             return play::print(&report?, &how);
         } else if !how.needs_frames() && Gpu::open().is_err() {
             eprintln!("There is nothing to draw with, so the demo's content is only loaded.");
-            let files = Files { roots: vec![Root::Folder(root)], paths: vec![".".into()] };
+            let root = Root::parse(&root.to_string_lossy()).map_err(io::Error::other)?;
+            let files = Files { roots: vec![root], paths: vec![".".into()] };
             return load::run(&files, &load::Options::default());
         }
         eprintln!("There is no display, so this is a headless tour.");

@@ -166,7 +166,7 @@ pub(crate) fn print(report: &Report, options: &Options) -> io::Result<bool> {
         .map(|list| list.iter().map(|text| json!({"message": text})).collect::<Vec<_>>());
     let object = json!({
         "ok": ok, "adapter": report.adapter, "errors": errors, "warnings": warnings,
-        "left_out": report.left_out,
+        "left_out": report.left_out, "peak_gpu_bytes": report.peak_gpu_bytes,
         "frames": report.frames.len(), "frame_wall_ms": whole, "pump_wall_ms": pump,
         "each_frame_ms": report.frames.iter().map(|it| millis(it.whole)).collect::<Vec<_>>(),
         "peak_rss_bytes": resident_bytes("VmHWM"), "marks": marks.collect::<Vec<_>>(),

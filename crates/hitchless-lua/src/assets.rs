@@ -1,6 +1,6 @@
 //! `AssetLoader`, and the handles and batches that it gives.
 
-use hitchless::{AnyHandle, Assets, Batch, Budget, Download, Error, Priority};
+use hitchless::{AnyHandle, Assets, Batch, Budget, Download, Error, Priority, Want};
 use mlua::{Lua, Result, Table, UserData, UserDataFields, UserDataMethods};
 
 use crate::args::{Args, wait_method};
@@ -18,6 +18,14 @@ pub(crate) fn priority(args: &Args<'_>, name: Option<String>) -> Result<Priority
 
 pub(crate) fn texts(errors: &[Error]) -> Vec<String> {
     errors.iter().map(Error::to_string).collect()
+}
+
+const MIB: f64 = 1024.0 * 1024.0;
+
+/// The arguments of `setWant`.
+fn want(args: &mut Args<'_>) -> Result<Want> {
+    let want = Want::pixels_per_unit(args.take::<f64>("pixelsPerUnit")? as f32);
+    Ok(want.with_importance(args.take::<Option<f64>>("importance")?.unwrap_or(1.0) as f32))
 }
 
 pub(crate) fn register(lua: &Lua, runtime: &Table, assets: &Assets) -> Result<()> {
@@ -41,6 +49,19 @@ pub(crate) fn register(lua: &Lua, runtime: &Table, assets: &Assets) -> Result<()
     })?;
     module.function("clearCache", assets, |_, assets, _| {
         assets.clear_cache();
+        Ok(())
+    })?;
+    module.function("startStreaming", assets, |_, assets, _| {
+        assets.start_streaming();
+        Ok(())
+    })?;
+    module.getter("gpuBudget", assets, |assets| {
+        Ok(assets.gpu_budget().map_or(f64::INFINITY, |bytes| bytes as f64 / MIB))
+    })?;
+    module.setter("gpuBudget", assets, |assets, args| {
+        let count = Some(args.take::<f64>("value")?).filter(|count| *count > 0.0);
+        let count = count.ok_or_else(|| args.refuse("value", "MiB above 0"))?;
+        assets.set_gpu_budget(count.is_finite().then_some((count * MIB) as u64));
         Ok(())
     })?;
     module.getter("uploadBudget", assets, |assets| {
@@ -78,6 +99,13 @@ impl<T: 'static> Held<T> {
         methods.add_meta_method_mut("__close", release);
     }
 
+    fn add_set_want(methods: &mut impl UserDataMethods<Self>, set: fn(&T, Want)) {
+        methods.add_method("setWant", move |_, held, values| {
+            set(held.get()?, want(&mut Args::new("setWant", values))?);
+            Ok(())
+        });
+    }
+
     fn add_set_priority(methods: &mut impl UserDataMethods<Self>, set: fn(&T, Priority)) {
         methods.add_method("setPriority", move |_, held, values| {
             let mut args = Args::new("setPriority", values);
@@ -99,6 +127,13 @@ impl UserData for Held<AnyHandle> {
             Ok(held.get()?.error().map(|e| e.to_string()))
         });
         fields.add_field_method_get("problems", |_, held| Ok(texts(&held.get()?.problems())));
+        let detail = |held: &Self| held.get().map(AnyHandle::detail);
+        fields.add_field_method_get("residentLevel", move |_, held| {
+            detail(held).map(|it| Some(it?.resident))
+        });
+        fields.add_field_method_get("wantedLevel", move |_, held| {
+            detail(held).map(|it| Some(it?.wanted))
+        });
         let download = |held: &Self| Ok(held.get()?.typed::<Download>().and_then(|it| it.get()));
         fields.add_field_method_get("totalBytes", move |_, held| {
             download(held).map(|it| Some(it?.total_bytes))
@@ -112,6 +147,7 @@ impl UserData for Held<AnyHandle> {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         Self::add_release(methods);
         Self::add_set_priority(methods, AnyHandle::set_priority);
+        Self::add_set_want(methods, AnyHandle::set_want);
     }
 }
 
@@ -131,5 +167,6 @@ impl UserData for Held<Batch> {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         Self::add_release(methods);
         Self::add_set_priority(methods, Batch::set_priority);
+        Self::add_set_want(methods, Batch::set_want);
     }
 }

@@ -37,6 +37,16 @@ pub(crate) fn register(
     engine.function("commitThreadQueue", streamer, |_, streamer, _| {
         borrow(streamer).map(|mut streamer| streamer.flush())
     })?;
+    engine.function("getGpuMemory", streamer, |lua, streamer, _| {
+        let stats = borrow(streamer)?.stats();
+        lua.create_table_from([
+            ("usedBytes", stats.gpu_bytes),
+            ("peakBytes", stats.peak_gpu_bytes),
+            ("cachedBytes", stats.gpu_cached_bytes),
+            ("detailBytes", stats.gpu_detail_bytes),
+            ("blurred", stats.blurred as u64),
+        ])
+    })?;
     for name in ["spawn", "waitUntil"] {
         engine.table.raw_set(name, runtime.get::<Function>(name)?)?;
     }

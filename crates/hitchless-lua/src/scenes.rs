@@ -107,6 +107,20 @@ pub(crate) fn register<H: SceneHost>(
         let wait = args.take("value")?;
         borrow(scenes).map(|mut scenes| scenes.set_wait_for_zones(wait))
     })?;
+    module.getter("waitForDetail", scenes, |scenes| Ok(borrow(scenes)?.wait_for_detail()))?;
+    module.setter("waitForDetail", scenes, |scenes, args| {
+        let wait = args.take("value")?;
+        borrow(scenes).map(|mut scenes| scenes.set_wait_for_detail(wait))
+    })?;
+    module.getter("isSharp", scenes, |scenes| Ok(borrow(scenes)?.is_sharp()))?;
+    module.function("moveOrigin", &(scenes.clone(), host.clone()), |_, (scenes, host), args| {
+        let offset = [args.take("x")?, args.take("y")?, args.take("z")?];
+        borrow(scenes)?.move_origin(&mut *borrow(host)?, offset);
+        Ok(())
+    })?;
+    module.function("getOrigin", scenes, |_, scenes, _| {
+        Ok(<(f64, f64, f64) as From<_>>::from(borrow(scenes)?.origin()))
+    })?;
     module.function("getZoneProgress", scenes, |_, scenes, args| {
         let place: [f64; 3] = [args.take("x")?, args.take("y")?, args.take("z")?];
         let zones = borrow(scenes)?.zone_progress(place.map(|at| at as f32));

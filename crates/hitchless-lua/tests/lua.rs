@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use hitchless::scene::testkit::RecordingHost;
 use hitchless::scene::{EntityId, Scenes};
-use hitchless::testkit::{GatedSource, VirtualClock};
+use hitchless::testkit::{GatedSource, RecordingUploader, VirtualClock};
 use hitchless::{Streamer, TextureSettings};
 use hitchless_lua::{ANNOTATIONS, Bindings, describe};
 use mlua::Lua;
@@ -30,6 +30,7 @@ impl Game {
             r#"{"entities": [{"components": {"SceneLoader": {"load_on_start": false}}}]}"#,
         );
         let builder = hitchless::builder().source(source.clone()).clock(clock.clone()).workers(0);
+        let builder = builder.uploader(RecordingUploader::new(&clock));
         let streamer = builder.loader_fn(&["txt"], |bytes| Ok(bytes.to_vec())).build();
         let scenes = Rc::new(RefCell::new(Scenes::new(streamer.assets())));
         scenes.borrow_mut().register(7, "level", "a.scene.json");
@@ -290,6 +291,7 @@ fn the_annotations_are_of_what_exists() {
         Handle = AssetLoader.getDownloadSize({'a.txt'})
         Handle:wait()
         Batch, SceneLoad = AssetLoader.preload({}), SceneManager.loadAdditiveAsync('level')
+        GpuMemory = Engine.getGpuMemory()
         OverallProgress = ResourceProgress.getOverallProgress()",
     );
     for class in ANNOTATIONS.split("---@class ").skip(1) {
@@ -301,7 +303,7 @@ fn the_annotations_are_of_what_exists() {
         if !["LoadOptions", "SceneLoader"].contains(&name) {
             fields
                 .iter()
-                .filter(|&&field| field != "error")
+                .filter(|&&field| field != "error" && !field.ends_with("Level"))
                 .for_each(|field| game.run(&format!("assert({name}.{field} ~= nil, '{field}')")));
         }
         let table = game.lua.globals().get::<mlua::Table>(name).into_iter();
@@ -349,4 +351,29 @@ fn a_script_asks_how_far_the_zones_at_a_place_are() {
     game.run("local progress, failed = SceneManager.getZoneProgress(1, 2, 3); assert(progress == 1 and failed == 1)");
     game.run("assert(SceneManager.waitForZones); SceneManager.waitForZones = false");
     assert!(!game.scenes.borrow().wait_for_zones());
+}
+
+#[test]
+fn a_script_sets_the_gpu_budget_states_a_want_and_moves_the_origin() {
+    let game = Game::new();
+    let header = b"\0\0\x02\0\0\0\0\0\0\0\0\0\0\x01\0\x01\x20\x28";
+    game.source.insert("wall.tga", [&header[..], &[9; 4 << 16]].concat());
+    game.play(
+        "assert(AssetLoader.gpuBudget == math.huge)
+        AssetLoader.gpuBudget, SceneManager.waitForDetail = 2, true
+        wall = AssetLoader.load('wall.tga')
+        wall:setWant(100)
+        assert(wall:wait())",
+    );
+    game.play(
+        "Engine.waitUntil(function() return SceneManager.isSharp end)
+        assert(wall.residentLevel == 1 and wall.wantedLevel == 1)
+        local memory = Engine.getGpuMemory()
+        assert(memory.detailBytes == 87380 and memory.usedBytes > 87380 and memory.blurred == 0)
+        assert(SceneManager.loadAsync(7):wait())
+        SceneManager.moveOrigin(5, 0, 0)
+        assert(SceneManager.getOrigin() == 5 and SceneManager.waitForDetail)",
+    );
+    assert_eq!(game.streamer.borrow().assets().gpu_budget(), Some(2 << 20));
+    assert_eq!(game.host.borrow().shown().next().unwrap().position, [-5.0, 0.0, 0.0]);
 }

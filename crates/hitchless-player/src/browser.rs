@@ -60,7 +60,7 @@ impl Canvas {
         let window = web_sys::window().ok_or("there is no page")?;
         for (name, is_down) in [("keydown", true), ("keyup", false)] {
             listen(&window, name, &player, move |event: KeyboardEvent| {
-                ["F1", "F2"].contains(&&*event.code()).then(|| event.prevent_default());
+                ["F1", "F2", "F3"].contains(&&*event.code()).then(|| event.prevent_default());
                 vec![Input::Key(event.code(), is_down)]
             });
         }
@@ -78,6 +78,12 @@ impl Canvas {
         }
         listen(&element, "wheel", &player, |event: WheelEvent| {
             vec![Input::Wheel(-event.delta_y().signum() as f32)]
+        });
+        // On WebGL2, wgpu does not hear of a lost context.
+        let assets = player.borrow().assets().clone();
+        listen(&element, "webglcontextlost", &player, move |_: JsValue| {
+            assets.note_device_lost();
+            Vec::new()
         });
 
         let shared = player.clone();

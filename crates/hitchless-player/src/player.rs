@@ -5,17 +5,20 @@ use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Duration;
 
+use glam::{DVec3, Vec3};
 use hitchless::kira_0_12::KiraLoader;
 use hitchless::scene::{Project, SceneEvent, SceneLoad, Scenes, Viewer, is_scene_file};
 use hitchless::wgpu_29::attach;
-use hitchless::{Assets, Budget, Builder, Error, EventKind, Handle, Streamer, Warning};
+use hitchless::{
+    Assets, Budget, Builder, Error, EventKind, Handle, ModelLoader, Stats, Streamer, Warning,
+};
 
 use crate::audio::Audio;
 use crate::components::ScriptLoader;
 use crate::gpu::Gpu;
 use crate::input::{Input, Inputs};
-use crate::overlay::{FrameTime, Overlay};
-use crate::render::Renderer;
+use crate::overlay::{FrameTime, Overlay, draw_legend};
+use crate::render::{PartsLoader, Renderer};
 use crate::stage::Stage;
 use crate::ui::Ui;
 
@@ -63,7 +66,8 @@ pub struct Player {
     /// A zone's scene comes again and again, and warns once.
     warned: HashSet<String>,
     last_start: Option<Duration>,
-    viewer: Option<Viewer>,
+    /// Where the camera was, from the first origin.
+    last_eye: Option<DVec3>,
 }
 
 impl Player {
@@ -75,14 +79,16 @@ impl Player {
         format: wgpu::TextureFormat,
         options: Options,
     ) -> Result<Self, String> {
-        let streamer = attach(add_loaders(builder), &gpu.device, &gpu.queue).build();
+        let builder = add_loaders(builder).loader(PartsLoader(ModelLoader::new()));
+        let streamer = attach(builder, &gpu.device, &gpu.queue).build();
         let assets = streamer.assets().clone();
         let renderer =
             Renderer::new(gpu, &assets, format, options.antialias.unwrap_or(!gpu.is_software()));
         let mut scenes = Scenes::new(&assets);
         scenes.set_model_settings(renderer.model_settings());
         let (streamer, scenes) = (Rc::new(RefCell::new(streamer)), Rc::new(RefCell::new(scenes)));
-        let (stage, mut overlay) = (Rc::new(RefCell::new(Stage::new(&assets))), Overlay::default());
+        let (stage, mut overlay) =
+            (Rc::new(RefCell::new(Stage::new(&assets, gpu))), Overlay::default());
         overlay.is_open = options.overlay;
         Ok(Self {
             #[cfg(not(target_family = "wasm"))]
@@ -99,7 +105,7 @@ impl Player {
             warnings: Vec::new(),
             warned: HashSet::new(),
             last_start: None,
-            viewer: None,
+            last_eye: None,
             scenes,
             stage,
             renderer,
@@ -131,11 +137,13 @@ impl Player {
             let streamer = self.streamer.borrow();
             self.overlay.note_frame(
                 FrameTime { whole, pump: streamer.stats().last_pump },
+                streamer.stats().gpu_bytes,
                 streamer.overrun(),
             );
         }
         let seconds = whole.unwrap_or_default().as_secs_f32().clamp(1e-4, 0.25);
         self.overlay.is_open ^= self.inputs.was_pressed("F1");
+        self.renderer.shows_levels ^= self.inputs.was_pressed("F3");
         if self.inputs.was_pressed("F2") {
             self.set_async(!self.is_async());
         }
@@ -146,20 +154,29 @@ impl Player {
             self.report(error);
         }
         self.stage.borrow_mut().advance(seconds);
+        self.stage.borrow_mut().report_moves(&mut self.scenes.borrow_mut());
         let errors = self.audio.update(&mut self.stage.borrow_mut(), &self.assets);
         errors.into_iter().for_each(|error| self.report(error));
 
         let (stage, scenes) = (&*self.stage.borrow(), &mut *self.scenes.borrow_mut());
         let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-        let eye = self.renderer.draw((&mut encoder, target), (stage, scenes), &self.inputs);
-        let before = self.viewer.map_or(eye, |viewer| viewer.position.into());
+        let camera = self.renderer.draw((&mut encoder, target), (stage, scenes), &self.inputs);
+        // With no camera, the zones at the origin load, and all is wanted whole.
+        let (eye, fov) = camera.unwrap_or((Vec3::ZERO, 1.0));
+        let height = camera.map_or(f32::INFINITY, |_| target.texture().height() as f32);
+        let fixed = DVec3::from(scenes.origin()) + eye.as_dvec3();
+        let way = (fixed - self.last_eye.replace(fixed).unwrap_or(fixed)).as_vec3();
         // A jump, as to a new scene's camera, is no motion to look ahead along.
-        let velocity = Some((eye - before) / seconds).filter(|velocity| velocity.length() < 500.0);
+        let velocity = Some(way / seconds).filter(|velocity| velocity.length() < 500.0);
         let viewer = Viewer::new(eye.into()).with_velocity(velocity.unwrap_or_default().into());
-        scenes.set_viewers(&[*self.viewer.insert(viewer)]);
-        let (stats, is_async) = (self.streamer.borrow().stats(), self.is_async());
+        scenes.set_viewers(&[viewer]);
+        scenes.set_screen(height, fov);
+        let (stats, is_async) = (self.stats(), self.is_async());
         self.ui.draw((&mut encoder, target), (stage, scenes), &self.inputs, |ui| {
             self.overlay.draw(ui, &stats, is_async, now);
+            if self.renderer.shows_levels {
+                draw_legend(ui);
+            }
         });
         self.gpu.queue.submit([encoder.finish()]);
         self.inputs.new.clear();
@@ -205,8 +222,8 @@ impl Player {
     fn take_events(&mut self) {
         let (mut errors, mut is_edited) = (Vec::new(), false);
         for event in self.streamer.borrow().events() {
+            self.stage.borrow_mut().catalog.note(event);
             if event.kind != EventKind::Ready {
-                self.renderer.forget(event.id);
                 self.ui.forget(event.id);
             }
             is_edited |= event.kind == EventKind::Reloaded && is_scene_file(&event.path);
@@ -299,6 +316,11 @@ impl Player {
     /// What the frame before the last took.
     pub fn frame_time(&self) -> Option<FrameTime> {
         self.overlay.frames.back().copied()
+    }
+
+    /// The library's figures.
+    pub fn stats(&self) -> Stats {
+        self.streamer.borrow().stats()
     }
 
     /// For loads and settings of the caller's own.

@@ -5,10 +5,14 @@ use std::ops::Range;
 
 use glam::{Mat4, Quat};
 use hitchless::model::Material;
-use hitchless::scene::{EntityId, EntityView, Environment, Group, GroupInfo, SceneHost, Transform};
+use hitchless::scene::{
+    EntityId, EntityView, Environment, Group, GroupInfo, SceneHost, Scenes, Transform,
+};
 use hitchless::{Assets, Dependency, Error, Model, Result, Terrain};
 
 use crate::components::Component;
+use crate::gpu::Gpu;
+use crate::render::{Catalog, Owner};
 
 pub(crate) enum Shape {
     /// With the one node of it that is meant, if not all.
@@ -40,6 +44,8 @@ pub(crate) struct Cast {
     pub(crate) entities: Vec<Entity>,
     /// By the index of their entity.
     pub(crate) components: Vec<(u32, Component)>,
+    /// The entities that have moved since the scenes were last told.
+    moved: Vec<u32>,
 }
 
 impl Cast {
@@ -62,7 +68,10 @@ impl Cast {
             let (world, is_shown, opacity) =
                 above.map_or((self.placement, true, 1.0), |it| (it.world, it.is_shown, it.opacity));
             let entity = &mut self.entities[index];
-            entity.world = world * Mat4::from_cols_array_2d(&entity.transform.matrix());
+            let world = world * Mat4::from_cols_array_2d(&entity.transform.matrix());
+            if std::mem::replace(&mut entity.world, world) != world {
+                self.moved.push(index as u32);
+            }
             (entity.is_shown, entity.opacity) =
                 (is_shown && entity.visible, opacity * entity.alpha);
         }
@@ -77,12 +86,19 @@ pub(crate) struct Stage {
     /// Since the player last looked.
     pub(crate) revealed: Vec<Group>,
     pub(crate) environment: Environment,
+    pub(crate) catalog: Catalog,
 }
 
 impl Stage {
-    pub(crate) fn new(assets: &Assets) -> Self {
-        let (dormant, shown, revealed, environment) = Default::default();
-        Self { assets: assets.clone(), dormant, shown, revealed, environment }
+    pub(crate) fn new(assets: &Assets, gpu: &Gpu) -> Self {
+        Self {
+            assets: assets.clone(),
+            dormant: BTreeMap::new(),
+            shown: BTreeMap::new(),
+            revealed: Vec::new(),
+            environment: Environment::default(),
+            catalog: Catalog::new(gpu),
+        }
     }
 
     /// The components of what is shown, with their entities, the loading screen's last.
@@ -112,6 +128,19 @@ impl Stage {
         }
     }
 
+    /// Tells the scenes what has moved, so that zones and detail follow.
+    pub(crate) fn report_moves(&mut self, scenes: &mut Scenes) {
+        let mut moved = Vec::new();
+        for (&group, cast) in &mut self.shown {
+            moved.extend(cast.moved.drain(..).map(|index| EntityId { group, index }));
+        }
+        for id in moved {
+            // One move can move another group, so each place is read only now.
+            let world = self.shown[&id.group].entities[id.index as usize].world;
+            scenes.move_entity(self, id, world.to_cols_array_2d());
+        }
+    }
+
     pub(crate) fn entity_count(&self) -> usize {
         self.shown.values().chain(self.dormant.values()).map(|cast| cast.entities.len()).sum()
     }
@@ -120,10 +149,10 @@ impl Stage {
 impl SceneHost for Stage {
     fn begin(&mut self, group: Group, info: &GroupInfo<'_>) {
         // All the room at once, so that no step has to move them.
-        let (entities, components) = (Vec::with_capacity(info.entities as usize), Vec::new());
+        let entities = Vec::with_capacity(info.entities as usize);
         let placement = Mat4::from_cols_array_2d(&info.placement);
-        self.dormant
-            .insert(group, Cast { is_cover: info.is_cover, placement, entities, components });
+        let cast = Cast { is_cover: info.is_cover, placement, entities, ..Cast::default() };
+        self.dormant.insert(group, cast);
     }
 
     fn spawn(&mut self, view: &EntityView<'_>) -> Result<()> {
@@ -139,6 +168,11 @@ impl SceneHost for Stage {
             };
             let component = Component::read(name, value, &self.assets).map_err(named)?;
             cast.components.extend(component.map(|component| (view.id.index, component)));
+        }
+        if let Some(material) = view.material {
+            self.catalog.add(material.id(), || Owner::Material(material.clone()));
+        } else if let Some(model) = view.model {
+            self.catalog.add(model.id(), || Owner::Model(model.clone()));
         }
         let model = view.model.map(|model| Shape::Model(model.clone(), view.model_node));
         cast.entities.push(Entity {
@@ -163,6 +197,28 @@ impl SceneHost for Stage {
 
     fn hide(&mut self, group: Group) {
         self.dormant.extend(self.shown.remove_entry(&group));
+    }
+
+    fn place(&mut self, group: Group, placement: [[f32; 4]; 4]) {
+        let Some(cast) = self.shown.get_mut(&group).or(self.dormant.get_mut(&group)) else {
+            return;
+        };
+        cast.placement = Mat4::from_cols_array_2d(&placement);
+        let own_moves = cast.moved.len();
+        for index in 0..cast.entities.len() {
+            if cast.entities[index].parent.is_none() {
+                cast.propagate(index as u32);
+            }
+        }
+        cast.moved.truncate(own_moves);
+    }
+
+    fn is_behind(&self) -> bool {
+        self.catalog.is_behind()
+    }
+
+    fn catch_up(&mut self) {
+        self.catalog.catch_up();
     }
 
     fn despawn(&mut self, group: Group, indices: Range<u32>) {

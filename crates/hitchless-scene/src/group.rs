@@ -73,6 +73,8 @@ pub struct EntityView<'a> {
     pub terrain: Option<&'a Dependency<Terrain>>,
     /// In place of the model's own materials, and for the terrain.
     pub material: Option<&'a Dependency<Material>>,
+    /// Whether it has a `StreamingZone`, which [follows it](crate::Scenes::move_entity) when it moves.
+    pub has_zone: bool,
     /// By name. Each `$asset` in them is a path from the root, and is loaded. The map is made
     /// for this call; a clone of it takes about 650 bytes, so keep only what you need of it.
     pub components: &'a BTreeMap<String, Value>,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
+use glam::{DMat4, Mat4, Vec3};
 use hitchless_core::testkit::VirtualClock;
 use hitchless_core::{Error, Result};
 
@@ -52,6 +53,7 @@ pub struct RecordingHost {
     behind: u32,
     clock: VirtualClock,
     groups: BTreeMap<Group, (Phase, Vec<RecordedEntity>)>,
+    placements: BTreeMap<Group, DMat4>,
 }
 
 impl RecordingHost {
@@ -66,6 +68,7 @@ impl RecordingHost {
             loaded: Vec::new(),
             clock: clock.clone(),
             groups: BTreeMap::new(),
+            placements: BTreeMap::new(),
         }
     }
 
@@ -95,7 +98,8 @@ impl RecordingHost {
 }
 
 impl SceneHost for RecordingHost {
-    fn begin(&mut self, group: Group, _: &GroupInfo<'_>) {
+    fn begin(&mut self, group: Group, info: &GroupInfo<'_>) {
+        self.placements.insert(group, Mat4::from_cols_array_2d(&info.placement).as_dmat4());
         let before = self.groups.insert(group, (Phase::Building, Vec::new()));
         assert!(before.is_none(), "{group:?} was begun twice");
     }
@@ -127,6 +131,18 @@ impl SceneHost for RecordingHost {
         self.behind += self.put_off;
     }
 
+    fn place(&mut self, group: Group, placement: [[f32; 4]; 4]) {
+        let placement = Mat4::from_cols_array_2d(&placement).as_dmat4();
+        let before = self.placements.insert(group, placement);
+        let (Some(before), Some((_, entities))) = (before, self.groups.get_mut(&group)) else {
+            panic!("{group:?} is not open")
+        };
+        let change = placement * before.inverse();
+        for RecordedEntity { position, .. } in entities {
+            *position = change.transform_point3(Vec3::from(*position).as_dvec3()).as_vec3().into();
+        }
+    }
+
     fn is_behind(&self) -> bool {
         self.behind > 0
     }
@@ -148,6 +164,7 @@ impl SceneHost for RecordingHost {
         let left = self.step(group, &[Phase::Building, Phase::Leaving], Phase::Leaving).len();
         assert_eq!(left, 0, "{group:?} ended with entities in it");
         self.groups.remove(&group);
+        self.placements.remove(&group);
     }
 
     fn set_environment(&mut self, environment: &Environment) {

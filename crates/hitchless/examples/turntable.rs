@@ -1,35 +1,52 @@
 //! A game on plain wgpu and winit: it turns the meshes of the model that it is given, and keeps its
 //! frame rate while that loads. The background brightens with the progress.
+//!
+//! It streams under a GPU budget. The wheel zooms, and the textures get the detail that is then needed.
+//! `bind_materials` shows how a game keeps its bind groups in step with that.
 
+use std::collections::HashMap;
 use std::error::Error;
 use std::path::Path;
 use std::sync::Arc;
 
-use hitchless::wgpu_29::{BufferExt, Pipeline, PipelineDesc, attach};
-use hitchless::{Attribute, Handle, IndexFormat, MeshSettings, Model, ModelSettings, Streamer};
+use hitchless::wgpu_29::{BufferExt, Pipeline, PipelineDesc, TextureExt, attach};
+use hitchless::{
+    Attribute, EventKind, Handle, IndexFormat, MeshSettings, Model, ModelSettings, Streamer,
+    Texture, Want,
+};
 use wgpu::CurrentSurfaceTexture::{Suboptimal, Success};
-use winit::event::WindowEvent;
+use winit::event::{MouseScrollDelta, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, EventLoop};
 use winit::window::{Window, WindowId};
 
+const SIDE: u32 = 600;
+const GPU_BUDGET: u64 = 64 << 20;
 const DEPTH: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
 const SHADER: &str = "
-struct View { middle: vec3f, reach: f32, angle: f32 }
+struct View { middle: vec3f, reach: f32, angle: f32, zoom: f32 }
 @group(0) @binding(0) var<uniform> view: View;
-struct Corner { @builtin(position) at: vec4f, @location(0) light: f32 }
+@group(1) @binding(0) var picture: texture_2d<f32>;
+@group(1) @binding(1) var filtering: sampler;
+struct Corner { @builtin(position) at: vec4f, @location(0) light: f32, @location(1) uv: vec2f }
 fn turned(v: vec3f) -> vec3f {
     return vec3f(v.x * cos(view.angle) + v.z * sin(view.angle), v.y, v.z * cos(view.angle) - v.x * sin(view.angle));
 }
-@vertex fn place(@location(0) position: vec3f, @location(1) normal: vec3f) -> Corner {
+@vertex fn place(@location(0) position: vec3f, @location(1) normal: vec3f, @location(2) uv: vec2f) -> Corner {
     let at = turned(position - view.middle) / view.reach;
-    return Corner(vec4f(at.xy, 0.5 - 0.5 * at.z, 1), max(dot(turned(normal), vec3f(0.4, 0.6, 0.7)), 0.05));
+    return Corner(vec4f(at.xy * view.zoom, 0.5 - 0.5 * at.z, 1), max(dot(turned(normal), vec3f(0.4, 0.6, 0.7)), 0.05), uv);
 }
-@fragment fn shade(corner: Corner) -> @location(0) vec4f { return vec4f(vec3f(corner.light), 1); }";
+@fragment fn shade(corner: Corner) -> @location(0) vec4f {
+    return vec4f(corner.light * textureSample(picture, filtering, corner.uv).rgb, 1);
+}";
 
 struct Game {
     streamer: Streamer,
     model: Handle<Model>,
     pipeline: Handle<Pipeline>,
+    /// By the index of a material. Each holds its texture, so that the budget counts it while it is bound.
+    materials: HashMap<Option<usize>, (wgpu::BindGroup, Arc<Texture>)>,
+    sampler: wgpu::Sampler,
+    zoom: f32,
     view: wgpu::Buffer,
     depth: wgpu::TextureView,
     surface: wgpu::Surface<'static>,
@@ -40,7 +57,7 @@ struct Game {
 
 impl Game {
     fn new(events: &ActiveEventLoop, file: &Path) -> Result<Self, Box<dyn Error>> {
-        let size = winit::dpi::PhysicalSize::new(600, 600);
+        let size = winit::dpi::PhysicalSize::new(SIDE, SIDE);
         let window = Window::default_attributes().with_inner_size(size).with_resizable(false);
         let (window, instance) =
             (Arc::new(events.create_window(window)?), wgpu::Instance::default());
@@ -56,10 +73,10 @@ impl Game {
         surface.configure(&device, &config);
 
         let (folder, name) = file.parent().zip(file.file_name()).ok_or("name a model")?;
-        let streamer =
-            attach(hitchless::from_folder(Path::new(".").join(folder)), &device, &queue).build();
+        let builder = hitchless::from_folder(Path::new(".").join(folder)).gpu_budget(GPU_BUDGET);
+        let streamer = attach(builder, &device, &queue).build();
         let meshes = MeshSettings::default()
-            .with_attributes([Attribute::Position, Attribute::Normal])
+            .with_attributes([Attribute::Position, Attribute::Normal, Attribute::TexCoord(0)])
             .with_index_format(IndexFormat::U32);
         let settings = ModelSettings::default().with_meshes(meshes);
         let model = streamer.assets().request(&name.to_string_lossy()).settings(settings).load();
@@ -89,11 +106,63 @@ impl Game {
             view_formats: &[],
         });
         let depth = depth.create_view(&Default::default());
-        Ok(Self { streamer, model, pipeline, view, depth, surface, device, queue, window })
+        let sampler = device.create_sampler(&wgpu::SamplerDescriptor {
+            address_mode_u: wgpu::AddressMode::Repeat,
+            address_mode_v: wgpu::AddressMode::Repeat,
+            mag_filter: wgpu::FilterMode::Linear,
+            min_filter: wgpu::FilterMode::Linear,
+            ..Default::default()
+        });
+        let (materials, zoom) = (HashMap::new(), 1.0);
+        Ok(Self {
+            streamer,
+            model,
+            pipeline,
+            materials,
+            sampler,
+            zoom,
+            view,
+            depth,
+            surface,
+            device,
+            queue,
+            window,
+        })
+    }
+
+    /// Makes the bind group of each material that has none yet, or whose texture has been swapped.
+    fn bind_materials(&mut self) -> Option<()> {
+        let (model, pipeline) = (self.model.get()?, self.pipeline.get()?);
+        for index in (0..model.materials.len()).map(Some).chain([None]) {
+            let slot = index.and_then(|it| model.materials[it].base_color_texture.as_ref());
+            let is_swapped = self.streamer.events().iter().any(|event| {
+                event.kind == EventKind::Swapped
+                    && slot.is_some_and(|it| it.texture.id() == event.id)
+            });
+            if self.materials.contains_key(&index) && !is_swapped {
+                continue;
+            }
+            let texture = match slot.and_then(|slot| slot.texture.get()) {
+                Some(texture) => texture,
+                None => self.streamer.placeholder([255; 4]).ok()?.into(),
+            };
+            let entry = |binding, resource| wgpu::BindGroupEntry { binding, resource };
+            let group = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout: &pipeline.wgpu().get_bind_group_layout(1),
+                entries: &[
+                    entry(0, wgpu::BindingResource::TextureView(texture.view()?)),
+                    entry(1, wgpu::BindingResource::Sampler(&self.sampler)),
+                ],
+            });
+            self.materials.insert(index, (group, texture));
+        }
+        Some(())
     }
 
     fn frame(&mut self) {
         self.streamer.pump();
+        self.bind_materials();
         let (Success(frame) | Suboptimal(frame)) = self.surface.get_current_texture() else {
             self.queue.submit([]);
             return;
@@ -129,15 +198,17 @@ impl Game {
     /// `None` until all is ready.
     fn draw(&self, pass: &mut wgpu::RenderPass<'_>) -> Option<()> {
         let (model, pipeline) = (self.model.get()?, self.pipeline.get()?);
-        let meshes = || model.meshes.iter().flat_map(|group| &group.primitives).map(|it| &it.mesh);
+        let primitives = || model.meshes.iter().flat_map(|group| &group.primitives);
         let [x, y, z] = [0, 1, 2].map(|axis| {
-            let ends = meshes().flat_map(|mesh| mesh.bounds.map(|corner| corner[axis]));
+            let ends = primitives().flat_map(|it| it.mesh.bounds.map(|corner| corner[axis]));
             ends.fold([f32::MAX, f32::MIN], |[low, high], at| [low.min(at), high.max(at)])
         });
         let reach = (x[1] - x[0]).hypot(y[1] - y[0]).hypot(z[1] - z[0]) / 2.0;
         let [x, y, z] = [x, y, z].map(|[low, high]| low.midpoint(high));
         let angle = self.streamer.assets().now().as_secs_f32();
-        self.queue.write_buffer(&self.view, 0, bytemuck::cast_slice(&[x, y, z, reach, angle]));
+        let view = [x, y, z, reach, angle, self.zoom];
+        self.queue.write_buffer(&self.view, 0, bytemuck::cast_slice(&view));
+        self.model.set_want(Want::pixels_per_unit(self.zoom * SIDE as f32 / (2.0 * reach)));
 
         let bindings = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: None,
@@ -149,7 +220,9 @@ impl Game {
         });
         pass.set_pipeline(pipeline.wgpu());
         pass.set_bind_group(0, &bindings, &[]);
-        for mesh in meshes() {
+        // Meshes are looked up in every frame, so a new level of theirs needs nothing more.
+        for (mesh, material) in primitives().map(|it| (&it.mesh, it.material)) {
+            pass.set_bind_group(1, &self.materials.get(&material)?.0, &[]);
             let indices = mesh.indices.as_ref()?;
             pass.set_vertex_buffer(0, mesh.vertices.slice()?);
             pass.set_index_buffer(indices.buffer.slice()?, wgpu::IndexFormat::Uint32);
@@ -171,12 +244,25 @@ fn pipeline(screen: wgpu::TextureFormat) -> PipelineDesc {
         ty,
         count: None,
     };
-    let attributes = &wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3];
+    let for_shading = |binding, ty| wgpu::BindGroupLayoutEntry {
+        binding,
+        visibility: wgpu::ShaderStages::FRAGMENT,
+        ty,
+        count: None,
+    };
+    let picture = wgpu::BindingType::Texture {
+        sample_type: Default::default(),
+        view_dimension: Default::default(),
+        multisampled: false,
+    };
+    let sampler = wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
+    let attributes = &wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x2];
     PipelineDesc::default()
         .with_source(SHADER)
         .with_bind_group(&[view])
+        .with_bind_group(&[for_shading(0, picture), for_shading(1, sampler)])
         .with_vertex_buffer(&wgpu::VertexBufferLayout {
-            array_stride: 24,
+            array_stride: 32,
             step_mode: Default::default(),
             attributes,
         })
@@ -206,6 +292,12 @@ impl winit::application::ApplicationHandler for App {
     fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
         match (event, &mut self.0) {
             (WindowEvent::CloseRequested, _) => events.exit(),
+            (WindowEvent::MouseWheel { delta, .. }, Some(game)) => {
+                game.zoom *= 1.2_f32.powf(match delta {
+                    MouseScrollDelta::LineDelta(_, lines) => lines,
+                    MouseScrollDelta::PixelDelta(by) => by.y as f32 / 40.0,
+                });
+            }
             (WindowEvent::RedrawRequested, Some(game)) => {
                 game.frame();
                 game.window.request_redraw();

@@ -81,10 +81,21 @@ impl Preload {
     }
 }
 
-/// A scene that is there while a [`StreamingViewer`] is near. Its bounds are in the world.
+/// A scene that is there while a [`StreamingViewer`] is near. Its bounds and its scene are placed by
+/// this entity's `Transform` and follow it. With no `Transform` they are in the world.
 #[derive(Component, Clone, Debug)]
 #[component(immutable)]
 pub struct Zone(pub StreamingZone);
+
+/// Makes what is now this position the world's origin, so that all near it is precise. Scenes that no
+/// entity has asked for, such as those of zones, are moved to match. In the same frame, before
+/// [`HitchlessSystems`](crate::HitchlessSystems), subtract it from your own entities that have no parent.
+#[derive(Message, Clone, Copy, Debug, PartialEq)]
+pub struct MoveOrigin(pub bevy::math::DVec3);
+
+/// On an entity of a scene that has a `StreamingZone`.
+#[derive(Component)]
+pub(crate) struct HasZone;
 
 /// Has the world streamed around this entity, and ahead of its motion.
 #[derive(Component, Clone, Copy, Debug, Default)]

@@ -9,7 +9,7 @@
 //! | A model or a scene | [`StreamedScene`], with [`LoadProgress`], [`LoadPriority`] and [`HoldActivation`] |
 //! | To hear how it went | [`SceneReady`], [`SceneLoaded`], [`SceneFailed`], [`SceneUnloaded`] |
 //! | A loading screen | [`LoadingScreen`], [`Loading`], [`LoadingSettings`] |
-//! | Preloading, world streaming | [`Preload`], [`Zone`], [`StreamingViewer`] |
+//! | Preloading, world streaming | [`Preload`], [`Zone`], [`StreamingViewer`], [`MoveOrigin`] |
 //! | Images, other assets, tasks, the budget | [`Hitchless`] |
 //! | All the rest | `NonSendMut<hitchless::scene::Scenes>`, `NonSend<hitchless::Streamer>` |
 
@@ -28,11 +28,12 @@ mod resource;
 mod screen;
 
 mod requests;
+mod zones;
 
 mod plugin;
 
 pub use components::{
-    Extras, HoldActivation, LoadPriority, LoadProgress, ModelAnimations, Preload, SceneEntity,
+    Extras, HoldActivation, LoadPriority, LoadProgress, ModelAnimations, MoveOrigin, Preload, SceneEntity,
     SceneFailed, SceneGroup, SceneLoaded, SceneReady, SceneUnloaded, StreamedScene,
     StreamingViewer, Zone,
 };

@@ -15,7 +15,7 @@ use hitchless::scene::{SceneEvent, Scenes};
 use hitchless::wgpu_29::WgpuUploader;
 use hitchless::{Budget, Builder, Dispatcher, Streamer};
 
-use crate::components::{LoadProgress, SceneUnloaded};
+use crate::components::{LoadProgress, MoveOrigin, SceneUnloaded};
 use crate::convert::{GroundLoader, ModelLoader, Stager};
 use crate::costs::LaterCosts;
 use crate::environment::{self, SceneEnvironment};
@@ -25,6 +25,7 @@ use crate::render::{self, Handover};
 use crate::requests;
 use crate::resource::Hitchless;
 use crate::screen::{self, Loading, LoadingSettings};
+use crate::zones;
 
 /// Add it after `DefaultPlugins`. A server needs only `MinimalPlugins` and `AssetPlugin`.
 pub struct HitchlessPlugin {
@@ -72,17 +73,19 @@ impl Plugin for HitchlessPlugin {
             .init_resource::<SceneEnvironment>()
             .init_resource::<Handover>()
             .add_message::<SceneMessage>()
+            .add_message::<MoveOrigin>()
             .add_observer(requests::detach_scene)
             .add_systems(
                 SpawnScene,
                 (
                     screen::configure.run_if(resource_changed::<LoadingSettings>),
                     release_unused,
+                    (zones::follow_origin, zones::move_groups).chain(),
                     requests::start_loads,
                     requests::steer_loads,
                     requests::follow_preloads,
-                    requests::follow_zones,
-                    requests::follow_viewers,
+                    (zones::follow_zones, zones::follow_entities, zones::move_groups).chain(),
+                    zones::follow_viewers,
                     pump,
                     requests::report_loads,
                     screen::show,

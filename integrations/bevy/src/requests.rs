@@ -1,19 +1,15 @@
 //! Carries what components ask for to the library, and its answers back.
 
-use std::collections::HashMap;
-
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::ecs::relationship::RelationshipTarget;
 use bevy::prelude::*;
 use bevy::transform::helper::TransformHelper;
 use hitchless::Priority;
-use hitchless::scene::{
-    self, Group, SceneHost, SceneLoad, SceneRef, Scenes, Stage, Viewer, ZoneId,
-};
+use hitchless::scene::{self, Group, SceneHost, SceneLoad, SceneRef, Scenes, Stage};
 
 use crate::components::{
     HoldActivation, LoadPriority, LoadProgress, Preload, Role, SceneFailed, SceneGroup,
-    SceneLoaded, SceneReady, StreamedScene, StreamingViewer, Zone,
+    SceneLoaded, SceneReady, StreamedScene,
 };
 use crate::host::Host;
 
@@ -23,6 +19,16 @@ pub(crate) struct UnderWay {
     load: SceneLoad,
     /// Its last models are then spawned after the library has called it done.
     shown_at_once: bool,
+}
+
+/// Where an entity is in the world now, also if Bevy has yet to work that out.
+pub(crate) fn place_of(entity: Entity, places: &TransformHelper) -> scene::Transform {
+    let place = places.compute_global_transform(entity).unwrap_or_default().compute_transform();
+    scene::Transform {
+        position: place.translation.into(),
+        rotation: place.rotation.into(),
+        scale: place.scale.into(),
+    }
 }
 
 pub(crate) fn start_loads(
@@ -53,13 +59,8 @@ pub(crate) fn start_loads(
         commands.entity(entity).try_remove::<UnderWay>();
     }
     for (entity, asked, priority, held) in &asked {
-        let place = places.compute_global_transform(entity).unwrap_or_default().compute_transform();
         let options = (asked.options.clone())
-            .with_transform(scene::Transform {
-                position: place.translation.into(),
-                rotation: place.rotation.into(),
-                scale: place.scale.into(),
-            })
+            .with_transform(place_of(entity, &places))
             .with_persistent(true)
             .with_allow_activation(!held)
             .with_priority(priority.map_or(Priority::NORMAL, |priority| priority.0));
@@ -169,37 +170,4 @@ pub(crate) fn follow_preloads(
             progress.set_if_neq(LoadProgress { stage, fraction });
         }
     }
-}
-
-pub(crate) fn follow_zones(
-    zones: Query<(Entity, &Zone), Changed<Zone>>,
-    mut gone: RemovedComponents<Zone>,
-    mut scenes: NonSendMut<Scenes>,
-    mut added: Local<EntityHashMap<ZoneId>>,
-) {
-    let ended = gone.read().chain(zones.iter().map(|(entity, _)| entity));
-    ended.filter_map(|entity| added.remove(&entity)).for_each(|zone| scenes.remove_zone(zone));
-    added.extend(zones.iter().map(|(entity, zone)| (entity, scenes.add_zone(zone.0.clone()))));
-}
-
-pub(crate) fn follow_viewers(
-    viewers: Query<Entity, With<StreamingViewer>>,
-    places: TransformHelper,
-    time: Res<Time>,
-    mut scenes: NonSendMut<Scenes>,
-    mut before: Local<HashMap<Entity, Vec3>>,
-) {
-    // A game with no viewer of this kind may set its own.
-    if viewers.is_empty() && before.is_empty() {
-        return;
-    }
-    let place = |it| Some((it, places.compute_global_transform(it).ok()?.translation()));
-    let now: HashMap<_, _> = viewers.iter().filter_map(place).collect();
-    let viewer = |(entity, &position): (&Entity, &Vec3)| {
-        let moved = before.get(entity).map_or(Vec3::ZERO, |&from| position - from);
-        let velocity = Some(moved / time.delta_secs()).filter(|it| it.is_finite());
-        Viewer::new(position.into()).with_velocity(velocity.unwrap_or_default().into())
-    };
-    scenes.set_viewers(&now.iter().map(viewer).collect::<Vec<_>>());
-    *before = now;
 }

@@ -15,12 +15,18 @@ use std::sync::Mutex;
 type Files = Vec<(String, Vec<u8>)>;
 type Job<'a> = Box<dyn FnOnce() -> io::Result<Files> + Send + 'a>;
 
-/// Runs the jobs on all cores, and writes what they make below `root`, which must be new or empty.
-fn write(root: &Path, jobs: Vec<Job<'_>>) -> io::Result<()> {
+/// Fails if the folder is there and has something in it.
+pub(crate) fn make_empty_folder(root: &Path) -> io::Result<()> {
     std::fs::create_dir_all(root)?;
     if std::fs::read_dir(root)?.next().is_some() {
         return Err(io::Error::other("the folder is not empty, and nothing is overwritten"));
     }
+    Ok(())
+}
+
+/// Runs the jobs on all cores, and writes what they make below `root`, which must be new or empty.
+fn write(root: &Path, jobs: Vec<Job<'_>>) -> io::Result<()> {
+    make_empty_folder(root)?;
     let jobs = Mutex::new(jobs.into_iter());
     let work = || {
         while let Some(job) = jobs.lock().ok().and_then(|mut jobs| jobs.next()) {

@@ -43,6 +43,12 @@ pub(crate) struct Options {
     /// Threads that spin all the time, as those of a job system do
     #[arg(long, value_name = "N", default_value = "0", value_parser = clap::value_parser!(u16).range(..=256))]
     busy_threads: u16,
+    /// Make all drawable at its coarsest first, and then sharpen it
+    #[arg(long)]
+    stream: bool,
+    /// The most MiB that textures and meshes may take on the GPU. It turns --stream on
+    #[arg(long, value_name = "N", value_parser = mebibytes)]
+    gpu_budget_mb: Option<u64>,
     /// Where textures and buffers go
     #[arg(long, value_enum, default_value = "auto")]
     gpu: GpuChoice,
@@ -75,6 +81,12 @@ fn budget(text: &str) -> Result<Budget, &'static str> {
     millis.map(Budget::from_millis).ok_or("expected milliseconds above 0, or \"unlimited\"")
 }
 
+/// In bytes.
+fn mebibytes(text: &str) -> Result<u64, &'static str> {
+    let count = text.parse::<f64>().ok().filter(|count| *count > 0.0 && *count <= 1e9);
+    count.map(|count| (count * f64::from(1 << 20)) as u64).ok_or("expected MiB above 0")
+}
+
 fn fps(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
@@ -99,6 +111,12 @@ pub(crate) fn run(files: &Files, options: &Options) -> io::Result<bool> {
     let mut builder = files.builder().budget(options.budget_ms);
     if let Some(threads) = options.threads {
         builder = builder.workers(threads);
+    }
+    if options.stream {
+        builder = builder.streaming();
+    }
+    if let Some(bytes) = options.gpu_budget_mb {
+        builder = builder.gpu_budget(bytes);
     }
     if let Some(gpu) = &gpu {
         builder = builder.uploader(WgpuUploader::new(&gpu.device, &gpu.queue));
@@ -153,9 +171,17 @@ fn measure(mut pacer: Pacer, files: &Files, options: &Options) -> Report {
         bar.set_message(format!("{ended} of {} files", paths.len()));
         bar.set_position((progress * 1000.0) as u64);
     }
+    report.ready_frames = report.progress.len();
+    report.ready_ms = millis(start.elapsed());
+    bar.set_message("sharpening");
+    while !requests.is_sharp() {
+        pacer.frame(|streamer| requests.load(streamer));
+    }
     pacer.await_gpu();
     report.elapsed_ms = millis(start.elapsed());
-    report.gpu_bytes = pacer.stats().gpu_bytes;
+    let stats = pacer.stats();
+    (report.gpu_bytes, report.peak_gpu_bytes) = (stats.gpu_bytes, stats.peak_gpu_bytes);
+    (report.is_streamed, report.blurred) = (pacer.assets().is_streaming(), stats.blurred);
     bar.finish_and_clear();
     requests.report(errors, &mut report);
 

@@ -19,6 +19,10 @@ pub(super) struct Report {
     pub(super) files: usize,
     pub(super) loaded: usize,
     pub(super) entities: usize,
+    #[serde(skip)]
+    pub(super) is_streamed: bool,
+    pub(super) ready_frames: usize,
+    pub(super) ready_ms: f64,
     pub(super) elapsed_ms: f64,
     pub(super) unload_ms: f64,
     pub(super) frames: usize,
@@ -28,6 +32,8 @@ pub(super) struct Report {
     pub(super) frame_wall_ms: Spread,
     pub(super) submit_wall_ms: Spread,
     pub(super) gpu_bytes: u64,
+    pub(super) peak_gpu_bytes: u64,
+    pub(super) blurred: usize,
     pub(super) gpu_bytes_after_unload: u64,
     pub(super) idle_rss_bytes: Option<u64>,
     pub(super) peak_rss_bytes: Option<u64>,
@@ -137,7 +143,14 @@ impl Report {
             out,
             "Missed {missed_frames} of {frames} frames, unloading included. Workers: {workers}."
         )?;
-
+        if self.is_streamed {
+            let (frames, peak, blurred) =
+                (self.ready_frames, size(self.peak_gpu_bytes), self.blurred);
+            writeln!(
+                out,
+                "Drawable after {frames} frames. GPU memory at its peak: {peak}. Assets left blurred: {blurred}."
+            )?;
+        }
         if self.entities > 0 {
             writeln!(out, "Built {} entities.", self.entities)?;
         }

@@ -53,6 +53,11 @@ impl<'a> Requests<'a> {
         )
     }
 
+    /// Whether all is whole, or has the most detail that fits the GPU budget.
+    pub(super) fn is_sharp(&self) -> bool {
+        self.scenes.is_sharp()
+    }
+
     pub(super) fn report(&self, mut errors: Vec<Error>, report: &mut Report) {
         let Some((batch, loads)) = &self.made else { return };
         errors

@@ -229,3 +229,33 @@ fn with_no_display_and_no_driver_the_demo_loads_its_content() {
     assert!(status == Some(0) && report.contains("into memory"), "{report}");
     assert_eq!(demo(&["--screenshot", "a.png"]), (Some(1), String::new()));
 }
+
+#[test]
+fn the_cooked_demo_streams_under_its_budget_and_shows_its_levels() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = ["demo", "--write", "demo", "--cooked", "desktop", "--texture-size", "1024"];
+    assert!(run(folder.path(), &write).status.success());
+    let load = |more: &[&str]| {
+        lines(&run(folder.path(), &[&["load", "--json", "--root", "demo", "."], more].concat()))
+            .remove(0)
+    };
+    let (whole, held) = (load(&[]), load(&["--gpu-budget-mb", "4"]));
+    let (bytes, budget) = (|it: &Value| it.as_u64().unwrap(), 4 << 20);
+    assert!(bytes(&whole["gpu_bytes"]) > 8 * budget, "{whole}");
+    assert!(held["ok"] == true && bytes(&held["peak_gpu_bytes"]) <= budget, "{held}");
+    assert!(bytes(&held["gpu_bytes"]) > budget / 2 && bytes(&held["blurred"]) > 0, "{held}");
+    assert!(bytes(&held["ready_frames"]) < bytes(&held["frames"]));
+
+    let input = "click Play; text Press any key; key Space; down KeyW; text Lap 2; up KeyW; click Enter the vault;
+        text Back; sharp; screenshot plain.png; key F3; screenshot tinted.png";
+    let Some(report) = play(folder.path(), "demo", input) else { return };
+    assert_eq!((&report["errors"], &report["left_out"]), (&json!([]), &json!(0)));
+    assert!(bytes(&report["peak_gpu_bytes"]) <= budget);
+    // The rock on the right, far from the legend.
+    let [plain, tinted] = ["plain.png", "tinted.png"].map(|name| {
+        let colors = pixels(&folder.path().join(name));
+        let color = colors.as_chunks::<3>().0[52 * 160 + 118];
+        color.into_iter().max().unwrap() - color.into_iter().min().unwrap()
+    });
+    assert!(tinted > plain + 20, "{plain} {tinted}");
+}

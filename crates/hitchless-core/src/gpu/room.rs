@@ -90,6 +90,10 @@ impl Room {
 
     /// Takes the bytes of an object that is about to be created, first from `grant`. False if they do not fit.
     pub(super) fn hold(&self, bytes: u64, grant: Option<&Grant>) -> bool {
+        // A grant from before the limit was lowered no longer counts.
+        if bytes > 0 && self.excess_with(0) > 0 {
+            return false;
+        }
         let granted = grant.map_or(0, |grant| grant.draw(bytes));
         if !self.try_take(bytes - granted) {
             self.taken.fetch_sub(granted, SeqCst);

@@ -199,8 +199,9 @@ impl LoadContext {
         self.attempt.change()?.coarsest.clone().downcast().ok()
     }
 
-    /// How many levels to leave out from the top of a texture that would otherwise be `whole`.
-    #[doc(hidden)]
+    /// How many levels to leave out from the top of a texture that would otherwise be `whole`: 0 unless
+    /// it [streams](crate::Assets::start_streaming). The loader then runs again for each level that is
+    /// needed. [`picture`](Self::picture) asks this by itself.
     pub fn streamed_level(&self, whole: &TextureDesc, settings: &TextureSettings) -> u32 {
         streaming::streamed_level(self, whole, settings)
     }

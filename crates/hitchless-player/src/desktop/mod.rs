@@ -42,6 +42,8 @@ pub struct Report {
     pub marks: Vec<Mark>,
     /// How often something in view was left out because it was not ready.
     pub left_out: usize,
+    /// The most that textures and meshes have taken on the GPU.
+    pub peak_gpu_bytes: u64,
     /// All that was shown as an error.
     pub errors: Vec<String>,
     /// Those of the project and of its scenes.
@@ -119,7 +121,8 @@ impl<'a> Session<'a> {
 
     fn finish(mut self, size: wgpu::Extent3d) -> Result<Report, String> {
         self.run.screenshot.take().map_or(Ok(()), |path| self.save_screenshot(&path, size))?;
-        Ok(Report { left_out: self.player.renderer.left_out, ..self.report })
+        let peak_gpu_bytes = self.player.stats().peak_gpu_bytes;
+        Ok(Report { left_out: self.player.renderer.left_out, peak_gpu_bytes, ..self.report })
     }
 }
 

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use hitchless::scene::SceneHost;
+
 use crate::{Input, Player};
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -20,6 +22,7 @@ enum Step {
     Screenshot(PathBuf),
     Mark(String),
     Settle,
+    Sharp,
 }
 
 /// Steps, one a line or between semicolons. Parse it from text.
@@ -60,6 +63,7 @@ impl FromStr for Tour {
             let key = |is_down| Step::Send(Input::Key(rest.to_owned(), is_down));
             match (verb, rest.parse()) {
                 ("settle", _) => steps.push_back(Step::Settle),
+                ("sharp", _) => steps.push_back(Step::Sharp),
                 _ if rest.is_empty() => {
                     return Err(format!("\"{step}\" is no step, or lacks its argument"));
                 }
@@ -142,6 +146,7 @@ impl Tour {
                 player.assets().clear_cache();
                 is_idle && player.scene().is_some()
             }
+            Step::Sharp => player.scenes.borrow().is_sharp() && !player.stage.borrow().is_behind(),
             Step::Screenshot(_) => true,
         };
         let now = player.assets().now();

@@ -16,6 +16,7 @@ pub(super) struct Eye {
     pub(super) position: Vec3,
     pub(super) world_to_clip: Mat4,
     pub(super) clip_to_ray: Mat4,
+    pub(super) fov: f32,
     pub(super) is_orbit: bool,
 }
 
@@ -29,6 +30,7 @@ impl Eye {
             position,
             world_to_clip: turned * Mat4::from_translation(-position),
             clip_to_ray: turned.inverse(),
+            fov: camera.fov,
             is_orbit: false,
         }
     }

@@ -1,195 +1,120 @@
-//! What the renderer has made of each asset. It is dropped when the library says the asset changed.
+//! The bind groups of the models and materials that entities have. They are made one at a time, within the
+//! frame's budget: first when an entity is built, and again when an event says that a texture has changed.
 
-use std::collections::HashMap;
-use std::rc::Rc;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
-use glam::{Mat4, Vec3};
-use hitchless::model::{AlphaMode, Material, Transform};
-use hitchless::wgpu_29::TextureExt;
-use hitchless::{AssetId, Mesh, Model, TextureKind};
-use wgpu::util::DeviceExt;
+use hitchless::model::Material;
+use hitchless::{AssetId, Dependency, Event, EventKind, Model};
 
-use super::pipelines::{Variant, layout, sampling, slots, transmission};
+use super::pipelines::slots;
+use super::surface::{Surface, Surfaces};
 use crate::gpu::Gpu;
 
-/// One mesh in one place.
-pub(super) struct Part {
-    pub(super) mesh: Rc<Mesh>,
-    pub(super) material: Option<usize>,
-    pub(super) node: usize,
-    pub(super) in_node: Mat4,
-    /// `None` if its node is not in the model's scene.
-    pub(super) in_model: Option<Mat4>,
+/// A model with the index of one of its materials, or a material file with 0.
+type Key = (AssetId, usize);
+
+/// An asset that has materials.
+pub(crate) enum Owner {
+    Model(Dependency<Model>),
+    Material(Dependency<Material>),
 }
 
-impl Part {
-    pub(super) fn alone(mesh: &Mesh) -> Self {
+pub(crate) struct Catalog {
+    maker: Surfaces,
+    owners: HashMap<AssetId, Owner>,
+    /// Each with the ids of its textures.
+    surfaces: BTreeMap<Key, (Surface, Vec<AssetId>)>,
+    /// By the id of a texture.
+    users: HashMap<AssetId, BTreeSet<Key>>,
+    /// What is to be made, each with whether the owner's later materials are to follow.
+    due: BTreeMap<Key, bool>,
+}
+
+impl Catalog {
+    pub(crate) fn new(gpu: &Gpu) -> Self {
         Self {
-            mesh: Rc::new(mesh.clone()),
-            material: None,
-            node: 0,
-            in_node: Mat4::IDENTITY,
-            in_model: Some(Mat4::IDENTITY),
+            maker: Surfaces::new(gpu),
+            owners: HashMap::new(),
+            surfaces: BTreeMap::new(),
+            users: HashMap::new(),
+            due: BTreeMap::new(),
         }
     }
 
-    /// The middle and the radius of a ball around it.
-    pub(super) fn bounds(&self, world: &Mat4) -> (Vec3, f32) {
-        let [low, high] = self.mesh.bounds.map(Vec3::from);
-        let scale = [world.x_axis, world.y_axis, world.z_axis]
-            .map(|axis| axis.length())
-            .into_iter()
-            .fold(0.0, f32::max);
-        (world.transform_point3(low.midpoint(high)), scale * low.distance(high) / 2.0)
+    pub(super) fn surface(&self, key: Key) -> Option<&Surface> {
+        self.surfaces.get(&key).map(|(surface, _)| surface)
     }
-}
 
-/// In the order of their nodes.
-pub(super) fn parts_of(model: &Model) -> Vec<Part> {
-    let matrix = |transform: &Transform| Mat4::from_cols_array_2d(&transform.matrix());
-    let mut places: Vec<Option<Mat4>> = vec![None; model.nodes.len()];
-    for (_, index) in model.shown_nodes() {
-        let node = &model.nodes[index];
-        let above = node.parent.and_then(|parent| places[parent]).unwrap_or(Mat4::IDENTITY);
-        places[index] = Some(above * matrix(&node.transform));
+    /// Takes note of an asset that an entity has.
+    pub(crate) fn add(&mut self, id: AssetId, owner: impl FnOnce() -> Owner) {
+        self.owners.entry(id).or_insert_with(|| {
+            self.due.insert((id, 0), true);
+            owner()
+        });
     }
-    let shared = |group: &hitchless::model::MeshGroup| {
-        group.primitives.iter().map(|it| (Rc::new(it.mesh.clone()), it.material)).collect()
-    };
-    let (meshes, mut parts): (Vec<Vec<_>>, _) =
-        (model.meshes.iter().map(shared).collect(), Vec::new());
-    for (index, node) in model.nodes.iter().enumerate() {
-        for in_node in node
-            .instances
-            .iter()
-            .map(matrix)
-            .chain(node.instances.is_empty().then_some(Mat4::IDENTITY))
-        {
-            let in_model = places[index].map(|place| place * in_node);
-            let own = node.mesh.iter().flat_map(|&mesh| meshes[mesh].iter().cloned());
-            parts.extend(own.map(|(mesh, material)| Part {
-                mesh,
-                material,
-                node: index,
-                in_node,
-                in_model,
-            }));
+
+    pub(crate) fn note(&mut self, event: &Event) {
+        let id = event.id;
+        match event.kind {
+            EventKind::Evicted if self.owners.remove(&id).is_some() => self.remove_from((id, 0)),
+            EventKind::Ready | EventKind::Reloaded if self.owners.contains_key(&id) => {
+                self.due.insert((id, 0), true);
+            }
+            EventKind::Ready | EventKind::Reloaded | EventKind::Swapped => {
+                for &key in self.users.get(&id).into_iter().flatten() {
+                    self.due.entry(key).or_default();
+                }
+            }
+            _ => {}
         }
     }
-    parts
-}
 
-pub(super) struct Surface {
-    pub(super) group: wgpu::BindGroup,
-    pub(super) variant: Variant,
-}
-
-#[derive(Default)]
-pub(super) struct Entry {
-    pub(super) parts: Option<Rc<[Part]>>,
-    /// By the index of a model's material.
-    pub(super) surfaces: HashMap<usize, Rc<Surface>>,
-}
-
-pub(super) type Catalog = HashMap<AssetId, Entry>;
-
-pub(super) struct Surfaces {
-    pub(super) gpu: Gpu,
-    /// Bound where the shader reads nothing.
-    pub(super) unused: wgpu::TextureView,
-    pub(super) samplers: HashMap<(wgpu::FilterMode, [wgpu::AddressMode; 2]), wgpu::Sampler>,
-}
-
-impl Surfaces {
-    pub(super) fn sampler(
-        &mut self,
-        (filter, [u, v]): (wgpu::FilterMode, [wgpu::AddressMode; 2]),
-    ) -> wgpu::Sampler {
-        let mipmap_filter = if filter == wgpu::FilterMode::Linear {
-            wgpu::MipmapFilterMode::Linear
-        } else {
-            wgpu::MipmapFilterMode::Nearest
-        };
-        let desc = wgpu::SamplerDescriptor {
-            address_mode_u: u,
-            address_mode_v: v,
-            address_mode_w: u,
-            mag_filter: filter,
-            min_filter: filter,
-            mipmap_filter,
-            ..Default::default()
-        };
-        self.samplers
-            .entry((filter, [u, v]))
-            .or_insert_with(|| self.gpu.device.create_sampler(&desc))
-            .clone()
+    pub(crate) fn is_behind(&self) -> bool {
+        !self.due.is_empty()
     }
 
-    fn placeholder(&self, texel: [u8; 4]) -> wgpu::TextureView {
-        let usage = wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_DST;
-        let view = self.gpu.texture([1, 1], wgpu::TextureFormat::Rgba8Unorm, usage, [1, 1]);
-        self.gpu.queue.write_texture(
-            view.texture().as_image_copy(),
-            &texel,
-            Default::default(),
-            Default::default(),
-        );
-        view
+    /// Makes one bind group. Until then, the one before is drawn.
+    pub(crate) fn catch_up(&mut self) {
+        let Some((key @ (id, index), goes_on)) = self.due.pop_first() else { return };
+        let (model, alone);
+        let materials = match self.owners.get(&id) {
+            Some(Owner::Model(owner)) => {
+                model = owner.get();
+                model.as_ref().map_or(&[][..], |model| &model.materials)
+            }
+            Some(Owner::Material(owner)) => {
+                alone = owner.get();
+                alone.as_ref().map(Arc::as_ref).map_or(&[][..], std::slice::from_ref)
+            }
+            None => return,
+        };
+        // There is none if the owner is still loading, or has fewer since a reload.
+        let Some(material) = materials.get(index) else { return self.remove_from(key) };
+        self.remove(key);
+        let textures: Vec<_> =
+            slots(material).into_iter().flatten().map(|slot| slot.texture.id()).collect();
+        for &texture in &textures {
+            self.users.entry(texture).or_default().insert(key);
+        }
+        self.surfaces.insert(key, (self.maker.make(material), textures));
+        if goes_on {
+            self.due.insert((id, index + 1), true);
+        }
     }
 
-    pub(super) fn make(&mut self, material: &Material) -> Rc<Surface> {
-        let strength =
-            material.extensions["KHR_materials_emissive_strength"]["emissiveStrength"].as_f64();
-        let [r, g, b] = material.emissive.map(|part| part * strength.unwrap_or(1.0) as f32);
-        let cutoff = if let AlphaMode::Mask(cutoff) = material.alpha_mode { cutoff } else { 0.0 };
-        let mut numbers = vec![
-            material.base_color,
-            [r, g, b, f32::from(material.unlit)],
-            [
-                material.metallic,
-                material.roughness,
-                material.normal_scale,
-                material.occlusion_strength,
-            ],
-            [
-                cutoff,
-                f32::from(material.alpha_mode != AlphaMode::Blend),
-                0.75 * transmission(material),
-                0.0,
-            ],
-        ];
-        let bound = slots(material).map(|slot| {
-            let uv = slot.map(|slot| slot.transform).unwrap_or_default();
-            let ((sin, cos), [x, y]) = (uv.rotation.sin_cos(), uv.scale);
-            numbers.push([cos * x, -sin * x, sin * y, cos * y]);
-            numbers.push([
-                uv.offset[0],
-                uv.offset[1],
-                slot.map_or(0.0, |slot| slot.tex_coord.min(1).into()),
-                0.0,
-            ]);
-            let view = slot.map_or(self.unused.clone(), |slot| {
-                let texture =
-                    slot.texture.get().filter(|texture| texture.desc().kind == TextureKind::Flat);
-                texture
-                    .and_then(|texture| texture.view().cloned())
-                    .unwrap_or_else(|| self.placeholder(slot.placeholder))
-            });
-            (view, self.sampler(slot.map(sampling).unwrap_or_default()))
-        });
-        let contents = bytemuck::cast_slice(&numbers);
-        let buffer = self.gpu.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
-            label: None,
-            contents,
-            usage: wgpu::BufferUsages::UNIFORM,
-        });
-        let pairs = bound.iter().flat_map(|(view, sampler)| {
-            [wgpu::BindingResource::TextureView(view), wgpu::BindingResource::Sampler(sampler)]
-        });
-        let group = self.gpu.bind(
-            &layout(true, 5, Default::default()),
-            [buffer.as_entire_binding()].into_iter().chain(pairs).collect(),
-        );
-        Rc::new(Surface { group, variant: Variant::of(material) })
+    /// Removes the surfaces of an owner from this index on.
+    fn remove_from(&mut self, (id, index): Key) {
+        while let Some((&key, _)) = self.surfaces.range((id, index)..(id, usize::MAX)).next() {
+            self.remove(key);
+        }
+    }
+
+    fn remove(&mut self, key: Key) {
+        for texture in self.surfaces.remove(&key).into_iter().flat_map(|(_, textures)| textures) {
+            if self.users.get_mut(&texture).is_some_and(|all| all.remove(&key) && all.is_empty()) {
+                self.users.remove(&texture);
+            }
+        }
     }
 }

@@ -6,6 +6,7 @@ struct View {
     eye: vec4f,
     to_sun: vec4f,
     sun: vec4f,
+    // With whether surfaces are tinted by their resident level.
     ambient: vec4f,
     // The colour, and the density.
     fog: vec4f,

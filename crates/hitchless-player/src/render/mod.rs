@@ -2,41 +2,75 @@
 
 mod camera;
 mod catalog;
+mod parts;
 mod pipelines;
+mod surface;
 
 use std::collections::HashMap;
+use std::ptr;
 use std::rc::Rc;
 
-use glam::{Affine3, Mat4, Vec3};
+use glam::{Affine3, DVec3, Mat4, Vec3};
 use hitchless::model::Material;
 use hitchless::scene::Scenes;
 use hitchless::wgpu_29::{BufferExt, Pipeline, TextureExt};
-use hitchless::{AssetId, Assets, Handle, Mesh, ModelSettings, State, TextureKind};
+use hitchless::{Assets, Handle, Mesh, ModelSettings, State, TextureKind};
 use wgpu::{BufferUsages, TextureUsages};
 
 #[cfg(not(target_family = "wasm"))]
 pub(crate) use self::camera::facing;
 use self::camera::{Eye, Orbit};
-use self::catalog::{Catalog, Part, Surface, Surfaces, parts_of};
+pub(crate) use self::catalog::{Catalog, Owner};
+pub(crate) use self::parts::PartsLoader;
+use self::parts::{Geometry, ball_around};
 use self::pipelines::{DEPTH, Target, Variant, layout, mesh_settings};
-use crate::components::{Component, Sun};
+pub(crate) use self::surface::LEVEL_COLORS;
+use self::surface::{Surface, Surfaces};
+use crate::components::{Camera, Component, Sun};
 use crate::gpu::Gpu;
 use crate::input::Inputs;
 use crate::stage::{Entity, Shape, Stage};
 
-struct Draw {
+/// A shape that is shown in this frame.
+struct Shown<'a> {
+    entity: &'a Entity,
+    shape: &'a Shape,
+    geometry: Geometry,
+}
+
+impl Shown<'_> {
+    /// For a mesh that has the model's material of this index.
+    fn surface<'a>(
+        &self,
+        material: Option<usize>,
+        catalog: &'a Catalog,
+        [plain, missing]: &'a [Surface; 2],
+    ) -> Option<&'a Surface> {
+        match (&self.entity.material, self.shape, material) {
+            (_, Shape::Model(..), _) if matches!(self.geometry, Geometry::Missing(_)) => {
+                Some(missing)
+            }
+            (Some(own), ..) if own.state() == State::Failed => Some(missing),
+            (Some(own), ..) => catalog.surface((own.id(), 0)),
+            (None, Shape::Model(model, _), Some(index)) => catalog.surface((model.id(), index)),
+            _ => Some(plain),
+        }
+    }
+}
+
+struct Draw<'a> {
     /// 0 if it is opaque; else less for what is farther.
     order: u32,
-    surface: Rc<Surface>,
-    mesh: Rc<Mesh>,
+    surface: &'a Surface,
+    mesh: &'a Mesh,
     is_mirrored: bool,
     world: Mat4,
 }
 
-impl Draw {
+impl Draw<'_> {
     /// Draws that are equal in this are instances of one.
     fn key(&self) -> impl Ord + use<> {
-        (self.order, Rc::as_ptr(&self.surface), Rc::as_ptr(&self.mesh), self.is_mirrored)
+        (self.order, ptr::from_ref(self.surface), ptr::from_ref(self.mesh), self.is_mirrored)
     }
 }
 
@@ -50,11 +84,12 @@ pub(crate) struct Renderer {
     instances: wgpu::Buffer,
     pipelines: HashMap<Variant, Handle<Pipeline>>,
     skies: HashMap<Option<TextureKind>, Handle<Pipeline>>,
-    catalog: Catalog,
     surfaces: Surfaces,
     /// For what has no material, and for what is missing.
-    plain: [Rc<Surface>; 2],
+    plain: Rc<[Surface; 2]>,
     orbit: Orbit,
+    /// Whether surfaces are tinted by the resident level of their textures.
+    pub(crate) shows_levels: bool,
     /// How often something in view was left out because it was not ready.
     pub(crate) left_out: usize,
 }
@@ -66,13 +101,7 @@ impl Renderer {
         format: wgpu::TextureFormat,
         antialias: bool,
     ) -> Self {
-        let unused = gpu.texture(
-            [4, 4],
-            wgpu::TextureFormat::Rgba8UnormSrgb,
-            TextureUsages::TEXTURE_BINDING,
-            [3, 1],
-        );
-        let mut surfaces = Surfaces { gpu: gpu.clone(), unused, samplers: HashMap::new() };
+        let mut surfaces = Surfaces::new(gpu);
         let plain = [[0.7, 0.7, 0.7, 1.0], [1.0, 0.0, 1.0, 1.0]].map(|color| {
             let mut material = Material::default();
             (material.base_color, material.metallic) = (color, 0.0);
@@ -90,10 +119,10 @@ impl Renderer {
             instances: gpu.buffer(48, BufferUsages::VERTEX | BufferUsages::COPY_DST),
             pipelines: HashMap::new(),
             skies: HashMap::new(),
-            catalog: Catalog::new(),
             surfaces,
-            plain,
+            plain: Rc::new(plain),
             orbit: Orbit::default(),
+            shows_levels: false,
             left_out: 0,
         };
         // These belong to no material, so no scene would wait for them.
@@ -118,10 +147,6 @@ impl Renderer {
         )
     }
 
-    pub(crate) fn forget(&mut self, asset: AssetId) {
-        self.catalog.remove(&asset);
-    }
-
     /// One that a material has named is found ready. Those of lines, points and mirrored meshes are
     /// made now, in the background.
     fn pipeline(&mut self, variant: Variant) -> Option<wgpu::RenderPipeline> {
@@ -139,123 +164,80 @@ impl Renderer {
         self.skies.entry(kind).or_insert_with(request).get().map(|pipeline| pipeline.wgpu().clone())
     }
 
-    /// Calls `visit` with each part of each entity that is shown, and its place.
-    fn each_part(
-        &mut self,
-        stage: &Stage,
-        scenes: &mut Scenes,
-        mut visit: impl FnMut(&mut Self, (&Entity, &Shape), &Part, Mat4),
-    ) {
-        for entity in
-            stage.shown.values().flat_map(|cast| &cast.entities).filter(|entity| entity.is_shown)
-        {
+    fn shown<'a>(&mut self, stage: &'a Stage, scenes: &mut Scenes) -> Vec<Shown<'a>> {
+        let entities = stage.shown.values().flat_map(|cast| &cast.entities);
+        let mut shown = Vec::new();
+        for entity in entities.filter(|entity| entity.is_shown) {
             for shape in &entity.shapes {
-                let (asset, node) = match shape {
-                    Shape::Model(model, node) => (model.untyped(), *node),
-                    Shape::Terrain(terrain) => (terrain.untyped(), None),
+                let (state, geometry) = match shape {
+                    Shape::Model(it, node) => {
+                        (it.state(), it.get().map(|model| Geometry::Model(model, *node)))
+                    }
+                    Shape::Terrain(it) => (it.state(), it.get().map(Geometry::Terrain)),
                 };
-                let known = &mut self.catalog.entry(asset.id()).or_default().parts;
-                *known = known.take().or_else(|| match shape {
-                    _ if asset.state() == State::Failed => {
-                        Some([Part::alone(&scenes.placeholder_mesh().ok()?)].into())
-                    }
-                    Shape::Model(model, _) => Some(parts_of(&*model.get()?).into()),
-                    Shape::Terrain(terrain) => {
-                        Some(terrain.get()?.chunks.iter().map(Part::alone).collect())
-                    }
-                });
-                let Some(parts) = known.clone() else {
-                    self.left_out += 1;
-                    continue;
-                };
-                let first = node.map_or(0, |node| parts.partition_point(|part| part.node < node));
-                for part in parts[first..]
-                    .iter()
-                    .take_while(|part| node.is_none_or(|node| part.node == node))
-                {
-                    if let Some(place) = node.map_or(part.in_model, |_| Some(part.in_node)) {
-                        visit(self, (entity, shape), part, entity.world * place);
-                    }
+                let placeholder = (state == State::Failed).then(|| scenes.placeholder_mesh().ok());
+                match geometry.or(placeholder.flatten().map(|it| Geometry::Missing(it.into()))) {
+                    Some(geometry) => shown.push(Shown { entity, shape, geometry }),
+                    None => self.left_out += 1,
                 }
             }
         }
+        shown
     }
 
-    fn surface(&mut self, (entity, shape): (&Entity, &Shape), part: &Part) -> Option<Rc<Surface>> {
-        let (catalog, surfaces) = (&mut self.catalog, &mut self.surfaces);
-        let mut find =
-            |id: AssetId,
-             index: usize,
-             make: &mut dyn FnMut(&mut Surfaces) -> Option<Rc<Surface>>| {
-                let known = &mut catalog.entry(id).or_default().surfaces;
-                known
-                    .get(&index)
-                    .cloned()
-                    .or_else(|| Some(known.entry(index).or_insert(make(surfaces)?).clone()))
-            };
-        match (&entity.material, shape, part.material) {
-            (_, Shape::Model(model, _), _) if model.state() == State::Failed => {
-                Some(self.plain[1].clone())
-            }
-            (Some(own), ..) if own.state() == State::Failed => Some(self.plain[1].clone()),
-            (Some(own), ..) => find(own.id(), 0, &mut |all| Some(all.make(&*own.get()?))),
-            (None, Shape::Model(model, _), Some(index)) => find(model.id(), index, &mut |all| {
-                Some(all.make(model.get()?.materials.get(index)?))
-            }),
-            _ => Some(self.plain[0].clone()),
-        }
-    }
-
-    fn eye(&mut self, stage: &Stage, scenes: &mut Scenes, aspect: f32) -> Eye {
+    fn eye(&self, stage: &Stage, origin: Vec3, shown: &[Shown<'_>], aspect: f32) -> Eye {
         let camera = stage.components().find_map(|(_, entity, component)| match component {
-            Component::Camera(camera) => Some(Eye::new(entity.world, *camera, aspect)),
+            Component::Camera(camera) => {
+                let look_at = camera.look_at.map(|target| target - origin);
+                Some(Eye::new(entity.world, Camera { look_at, ..*camera }, aspect))
+            }
             _ => None,
         });
         camera.unwrap_or_else(|| {
             let mut bounds = [Vec3::INFINITY, Vec3::NEG_INFINITY];
-            self.each_part(stage, scenes, |_, _, part, world| {
-                for corner in 0..8 {
-                    let corner = world.transform_point3(
-                        [0, 1, 2].map(|axis| part.mesh.bounds[corner >> axis & 1][axis]).into(),
-                    );
-                    bounds = [bounds[0].min(corner), bounds[1].max(corner)];
-                }
-            });
+            for Shown { entity, geometry, .. } in shown {
+                geometry.each_mesh(entity.world, |mesh, _, world| {
+                    for corner in 0..8 {
+                        let corner = world.transform_point3(
+                            [0, 1, 2].map(|axis| mesh.bounds[corner >> axis & 1][axis]).into(),
+                        );
+                        bounds = [bounds[0].min(corner), bounds[1].max(corner)];
+                    }
+                });
+            }
             self.orbit.eye(bounds, aspect)
         })
     }
 
-    /// Returns where the scene's camera is. The orbit follows what has loaded, so it is no viewer to
-    /// stream around, and the origin stands in for it.
+    /// Returns where the scene's camera is, and its field of view. The orbit follows what has loaded, so
+    /// it is no viewer to stream around.
     pub(crate) fn draw(
         &mut self,
         (encoder, target): (&mut wgpu::CommandEncoder, &wgpu::TextureView),
         (stage, scenes): (&Stage, &mut Scenes),
         inputs: &Inputs,
-    ) -> Vec3 {
+    ) -> Option<(Vec3, f32)> {
         let size = [target.texture().width(), target.texture().height()];
         self.orbit.steer(inputs);
-        let eye = self.eye(stage, scenes, size[0] as f32 / size[1] as f32);
+        let (shown, plain) = (self.shown(stage, scenes), self.plain.clone());
+        let origin = DVec3::from(scenes.origin()).as_vec3();
+        let eye = self.eye(stage, origin, &shown, size[0] as f32 / size[1] as f32);
         let (sees, mut draws) = (eye.sees(), Vec::new());
-        self.each_part(stage, scenes, |this, owner, part, world| {
-            let bounds = part.bounds(&world);
-            if !sees(bounds) {
-                return;
-            }
-            let Some(surface) = this.surface(owner, part) else { return this.left_out += 1 };
-            let order = if surface.variant.is_blended {
-                !bounds.0.distance(eye.position).to_bits()
-            } else {
-                0
-            };
-            draws.push(Draw {
-                order,
-                surface,
-                mesh: part.mesh.clone(),
-                is_mirrored: world.determinant() < 0.0,
-                world,
+        for item in &shown {
+            item.geometry.each_mesh(item.entity.world, |mesh, material, world| {
+                let ball = ball_around(mesh, &world);
+                if !sees(ball) {
+                    return;
+                }
+                let Some(surface) = item.surface(material, &stage.catalog, &plain) else {
+                    return self.left_out += 1;
+                };
+                let distance = ball.0.distance(eye.position);
+                let order = if surface.variant.is_blended { !distance.to_bits() } else { 0 };
+                let is_mirrored = world.determinant() < 0.0;
+                draws.push(Draw { order, surface, mesh, is_mirrored, world });
             });
-        });
+        }
         draws.sort_unstable_by_key(Draw::key);
         self.write_buffers(stage, &eye, &draws);
 
@@ -294,10 +276,10 @@ impl Renderer {
         self.draw_all(&mut pass, &draws[..opaque], 0);
         self.draw_sky(&mut pass, stage);
         self.draw_all(&mut pass, &draws[opaque..], opaque);
-        if eye.is_orbit { Vec3::ZERO } else { eye.position }
+        (!eye.is_orbit).then_some((eye.position, eye.fov))
     }
 
-    fn write_buffers(&mut self, stage: &Stage, eye: &Eye, draws: &[Draw]) {
+    fn write_buffers(&mut self, stage: &Stage, eye: &Eye, draws: &[Draw<'_>]) {
         let sun = stage
             .components()
             .find_map(|(.., it)| if let Component::Sun(sun) = it { Some(*sun) } else { None });
@@ -305,8 +287,9 @@ impl Renderer {
         let ambient = stage.environment.ambient.map_or(Vec3::new(0.42, 0.45, 0.5), Vec3::from);
         let fog =
             stage.environment.fog.map(|fog| Vec3::from(fog.color).extend(fog.density.max(0.0)));
-        let vectors = [eye.position, -direction.normalize_or(Vec3::NEG_Y), color, ambient]
+        let mut vectors = [eye.position, -direction.normalize_or(Vec3::NEG_Y), color, ambient]
             .map(|it| it.extend(0.0).to_array());
+        vectors[3][3] = f32::from(self.shows_levels);
         let view =
             [eye.world_to_clip.to_cols_array_2d(), eye.clip_to_ray.to_cols_array_2d(), vectors]
                 .concat();
@@ -326,7 +309,7 @@ impl Renderer {
         self.gpu.queue.write_buffer(&self.instances, 0, bytes);
     }
 
-    fn draw_all(&mut self, pass: &mut wgpu::RenderPass<'_>, draws: &[Draw], mut first: usize) {
+    fn draw_all(&mut self, pass: &mut wgpu::RenderPass<'_>, draws: &[Draw<'_>], mut first: usize) {
         for run in draws.chunk_by(|a, b| a.key() == b.key()) {
             let Draw { surface, mesh, is_mirrored, .. } = &run[0];
             let mut variant = surface.variant.clone();

@@ -19,6 +19,8 @@ struct Material {
     alpha: vec4f,
     // For each texture a 2 x 2 matrix, then the offset and the set of coordinates.
     uv: array<vec4f, 10>,
+    // Stands for the resident level of its textures.
+    tint: vec4f,
 }
 
 @group(1) @binding(0) var<uniform> material: Material;
@@ -89,6 +91,8 @@ fn fragment(in: Point, @builtin(front_facing) is_front: bool) -> @location(0) ve
     }
     if has_glow { glow *= textureSample(glow_map, glow_filter, place(in.uv, 4)).rgb; }
     if has_cutoff && base.a < material.alpha.x { discard; }
+    let tinted = material.tint.rgb * (0.35 + dot(base.rgb, vec3f(0.3)));
+    base = vec4f(mix(base.rgb, tinted, view.ambient.w), base.a);
     n = select(-n, n, is_front);
 
     let distance = length(view.eye.xyz - in.world);

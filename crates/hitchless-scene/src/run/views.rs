@@ -19,6 +19,8 @@ const USUAL_FOCAL_PIXELS: f32 = 935.0;
 const NEAREST: f32 = 0.1;
 /// A viewer who is this far from where it was at the last survey, or farther, has jumped.
 const JUMP: f32 = 25.0;
+/// A smaller move than this leaves a sharp view sharp, until the next survey finds otherwise.
+const DRIFT: f32 = 2.0;
 /// While things only move, surveys are this many pumps apart, and one more for so many entities.
 const PUMPS_BETWEEN_SURVEYS: usize = 4;
 const ENTITIES_FOR_A_PUMP: usize = 2000;
@@ -61,11 +63,16 @@ pub(super) struct Views {
     survey: Survey,
     /// The group that the survey is in, with its fixed placement.
     placed: Option<(Group, Mat4)>,
+    /// Whether there has been a change since the latest survey began that makes its result worthless, and
+    /// whether that survey is for such a change.
     is_outdated: bool,
+    is_catching_up: bool,
+    /// Whether an entity has moved a little since then.
+    has_drifted: bool,
     has_jumped: bool,
     pumps_to_wait: usize,
-    /// Whether the loading screen waits for a sharp view. The eyes then stay where they were, so that a
-    /// viewer who moves on cannot make the wait endless.
+    /// Whether the loading screen waits for a sharp view. Moves are then not followed, so that a viewer
+    /// or an entity that goes on moving cannot make the wait endless.
     is_awaited: bool,
 }
 
@@ -81,6 +88,8 @@ impl Views {
             survey: Survey::Over,
             placed: None,
             is_outdated: false,
+            is_catching_up: false,
+            has_drifted: false,
             has_jumped: false,
             pumps_to_wait: 0,
             is_awaited: false,
@@ -134,12 +143,15 @@ impl Views {
 
     pub(super) fn move_entity(&mut self, entity: EntityId, in_group: impl FnOnce() -> Mat4) {
         if let Some(drawn) = self.drawn.get_mut(&entity) {
-            (drawn.in_group, self.is_outdated) = (in_group(), true);
+            let before = std::mem::replace(&mut drawn.in_group, in_group());
+            let is_far = before.w_axis.distance(drawn.in_group.w_axis) >= DRIFT;
+            self.is_outdated |= is_far && !self.is_awaited;
+            self.has_drifted = true;
         }
     }
 
     pub(super) fn note_group_moved(&mut self) {
-        (self.is_outdated, self.placed) = (true, None);
+        (self.has_drifted, self.placed) = (true, None);
     }
 
     /// Has the loading screen wait until the view from where the viewers are at the next pump is sharp.
@@ -159,9 +171,17 @@ impl Views {
 
     /// Whether what the viewers see has the levels that they need, or the best that it can have.
     pub(super) fn is_sharp(&self) -> bool {
-        let is_surveyed = self.drawn.is_empty()
-            || !(self.is_surveying() || self.is_outdated || self.have_eyes_moved());
-        is_surveyed && self.assets.is_sharp()
+        let is_behind = self.is_outdated
+            || (self.is_catching_up && self.is_surveying())
+            || self.have_eyes_moved_by(DRIFT);
+        (self.drawn.is_empty() || !is_behind) && self.assets.is_sharp()
+    }
+
+    fn have_eyes_moved_by(&self, distance: f32) -> bool {
+        let mut ways = self.eyes.iter().zip(&self.surveyed_eyes);
+        self.have_eyes_moved()
+            && (self.eyes.len() != self.surveyed_eyes.len()
+                || ways.any(|(now, before)| now.distance(*before) >= distance))
     }
 
     fn have_eyes_moved(&self) -> bool {
@@ -172,18 +192,19 @@ impl Views {
     pub(super) fn start_survey(&mut self) {
         self.pumps_to_wait = self.pumps_to_wait.saturating_sub(1);
         let has_moved = self.have_eyes_moved();
-        if self.is_surveying() || self.drawn.is_empty() || !(has_moved || self.is_outdated) {
+        let is_due = has_moved || self.is_outdated || (self.has_drifted && !self.is_awaited);
+        if self.is_surveying() || self.drawn.is_empty() || !is_due {
             return;
         }
-        let mut ways = self.eyes.iter().zip(&self.surveyed_eyes);
-        self.has_jumped = has_moved && ways.any(|(now, before)| now.distance(*before) >= JUMP);
+        self.has_jumped = self.have_eyes_moved_by(JUMP);
+        self.is_catching_up = self.is_outdated || self.have_eyes_moved_by(DRIFT);
         if self.pumps_to_wait > 0 && !self.has_jumped {
             return;
         } else if has_moved {
             self.surveyed_eyes.clone_from(&self.eyes);
         }
         self.pumps_to_wait = PUMPS_BETWEEN_SURVEYS + self.drawn.len() / ENTITIES_FOR_A_PUMP;
-        (self.is_outdated, self.placed) = (false, None);
+        (self.is_outdated, self.has_drifted, self.placed) = (false, false, None);
         self.survey = Survey::Measuring(EntityId { group: Group(0), index: 0 });
     }
 
@@ -264,6 +285,12 @@ impl View<'_> {
             return Want::WHOLE;
         };
         let pixels = self.focal_pixels / distance * largest_scale(&self.world) * span;
-        Want::pixels_per_unit(pixels).with_importance((low.distance(high) / distance).min(1.0))
+        let share_of_view = (low.distance(high) / distance).min(1.0);
+        Want::pixels_per_unit(in_steps(pixels)).with_importance(in_steps(share_of_view))
     }
+}
+
+/// Rounds up to one of four steps in each doubling, so that most small moves change no want.
+fn in_steps(number: f32) -> f32 {
+    ((4.0 * number.log2()).ceil() / 4.0).exp2()
 }

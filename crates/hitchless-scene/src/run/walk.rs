@@ -92,6 +92,7 @@ impl Walk {
                 Some(Link::Material(material)) => Some(material),
                 _ => None,
             },
+            has_zone: rare.is_some_and(|rare| rare.zone.is_some()),
             components: &components,
         };
         visit(&view, in_group, rare)

@@ -1,6 +1,7 @@
 //! Scenes, through the public API and in virtual time.
 
 mod changes;
+mod detail;
 mod files;
 mod game;
 mod groups;

@@ -56,3 +56,13 @@ fn a_scene_that_is_not_in_the_list_warns() {
         ["hitchless.toml: start_scene \"mnue\" is not in [scenes]; did you mean \"menu\"?"]
     );
 }
+
+#[test]
+fn a_gpu_budget_turns_streaming_on() {
+    let mut game = Game::new();
+    let project = load(&mut game, "gpu_budget_mb = 16\nwait_for_detail = true").get().unwrap();
+    let assets = game.sim.assets().clone();
+    project.apply(&assets, &mut game.scenes);
+    assert_eq!(assets.gpu_budget(), Some(16 << 20));
+    assert!(assets.is_streaming() && game.scenes.wait_for_detail());
+}

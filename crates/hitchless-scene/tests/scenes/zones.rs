@@ -198,3 +198,96 @@ fn a_zone_that_cannot_be_read_is_tried_again_after_ever_longer_pauses() {
     game.sim.clock.advance(Duration::from_secs(30));
     assert_eq!(seen_by(&mut game, &[at(0.0)]), "back");
 }
+
+#[test]
+fn a_zone_that_a_viewer_walks_into_overtakes_one_that_was_nearer() {
+    let mut game = Game::with(1, 1);
+    for (name, x) in [("left", -10.0), ("right", 90.0)] {
+        game.level(name, 0);
+        game.sim.source.hold(&format!("{name}.png"));
+        game.scenes.add_zone(StreamingZone::new(
+            &format!("{name}.scene.json"),
+            [[x, 0.0, 0.0]; 2],
+            200.0,
+        ));
+    }
+    seen_by(&mut game, &[at(0.0)]);
+    seen_by(&mut game, &[at(90.0)]);
+    ["left.png", "right.png"].into_iter().for_each(|path| game.sim.source.release(path));
+    game.settle();
+    let first = game.sim.uploader.calls().into_iter().find(|call| call.label.ends_with(".png"));
+    assert_eq!(first.unwrap().label, "right.png");
+}
+
+#[test]
+fn eight_viewers_who_walk_over_ten_thousand_zones_keep_to_the_budget() {
+    let mut game = world(10_000);
+    for step in 0..100 {
+        let walker =
+            |n: u16| at(f32::from(n) * 1e5 + 3.0 * step as f32).with_velocity([5.0, 0.0, 0.0]);
+        game.scenes.set_viewers(&(0..8).map(walker).collect::<Vec<_>>());
+        game.frames(1);
+    }
+    assert_eq!(game.names(), ["3", "1003", "2003", "3003", "4003", "5003", "6003", "7003"]);
+}
+
+fn placed_at(x: f32) -> Transform {
+    Transform { position: [x, 0.0, 0.0], ..Transform::default() }
+}
+
+fn last_x(game: &Game) -> f32 {
+    game.host.shown().last().unwrap().position[0]
+}
+
+#[test]
+fn a_zone_follows_its_entity_with_what_it_has_loaded() {
+    let mut game = world(1);
+    let ship = EntityId { group: game.scenes.current_scene().unwrap().0, index: 0 };
+    assert_eq!(seen_by(&mut game, &[at(500.0)]), "");
+    game.scenes.move_entity(&mut game.host, ship, placed_at(490.0).matrix());
+    assert_eq!((seen_by(&mut game, &[at(500.0)]), last_x(&game)), ("0".into(), 490.0));
+    game.scenes.move_entity(&mut game.host, ship, placed_at(495.0).matrix());
+    assert_eq!((last_x(&game), game.sim.source.reads("0.scene.json")), (495.0, 1));
+    game.scenes.move_entity(&mut game.host, ship, placed_at(0.0).matrix());
+    assert_eq!(seen_by(&mut game, &[at(500.0)]), "");
+}
+
+#[test]
+fn a_cell_40_km_out_is_exact_once_the_origin_is_moved_there() {
+    let mut game = Game::new();
+    game.file(
+        "cell.scene.json",
+        json!({"entities": [{"name": "pin", "position": [0.0001, 0, 0]}]}),
+    );
+    let cell = StreamingZone::new("cell.scene.json", [[0.0; 3], [10.0; 3]], 30.0);
+    let zone = game.scenes.add_zone_at(cell, placed_at(40_000.0));
+    game.scenes.move_origin(&mut game.host, [40_000.0, 0.0, 0.0]);
+    assert_eq!((seen_by(&mut game, &[at(0.0)]), last_x(&game)), ("pin".into(), 0.0001));
+    game.scenes.move_origin(&mut game.host, [-8.0, 0.0, 0.0]);
+    assert_eq!((last_x(&game), game.scenes.origin()), (8.0001, [39_992.0, 0.0, 0.0]));
+    game.scenes.move_zone(&mut game.host, zone, placed_at(500.0));
+    assert_eq!(seen_by(&mut game, &[at(8.0)]), "");
+}
+
+#[test]
+fn a_stand_in_shows_from_afar_and_each_gives_way_to_the_other_with_no_gap() {
+    let mut game = Game::new();
+    game.level("town", 3000);
+    game.level("outline", 0);
+    let zone =
+        json!({"scene": "town.scene.json", "load_distance": 30, "stand_in": "outline.scene.json"});
+    game.file("world.scene.json", json!({"entities": [{"components": {"StreamingZone": zone}}]}));
+    game.enter("world.scene.json");
+    assert_eq!([500.0, 100.0].map(|x| seen_by(&mut game, &[at(x)])), ["", "outline"]);
+    for (x, from, to) in [(0.0, "outline", "town"), (100.0, "town", "outline")] {
+        game.scenes.set_viewers(&[at(x)]);
+        let mut shown: Vec<String> = Vec::new();
+        for _ in 0..30 {
+            game.frames(1);
+            shown.push(game.names().join(" "));
+        }
+        shown.dedup();
+        assert_eq!(shown, [from, to]);
+    }
+    assert_eq!(seen_by(&mut game, &[at(500.0)]), "");
+}

@@ -360,38 +360,78 @@ fn usage_flags_reach_the_device_and_one_that_it_rejects_fails_only_that_asset() 
 }
 
 #[test]
-fn on_a_lost_device_loads_fail_by_name_and_a_new_streamer_brings_them_back() {
+fn on_a_lost_device_loads_fail_by_name_and_a_new_uploader_brings_them_back() {
     let files = MemorySource::new();
     for name in ["early", "cut", "late"] {
         files
             .insert(&format!("{name}.png"), png(1024, 1024, |x, y| [x as u8, y as u8, 0, 255]))
             .unwrap();
-        files.insert(&format!("{name}.glb"), Gltf::triangle().glb()).unwrap();
+        files.insert(&format!("{name}.glb"), Gltf::textured(&format!("{name}.png")).glb()).unwrap();
     }
     let Some(gpu) = Gpu::open() else { return };
     let budget = Budget::default().with_byte_cap(64 << 10);
     let mut streamer = gpu.streamer(builder().source(files.clone()).budget(budget));
-    let early = streamer.assets().preload(["early.png", "early.glb"]);
+    let early = streamer.assets().request::<Model>("early.glb").settings(readable()).load();
     early.wait().unwrap();
     let cut = streamer.assets().load_any("cut.png");
     crate::fixtures::pump_until(&mut streamer, |it| it.stats().last_upload_bytes > 0);
 
     gpu.device.destroy();
-    for handle in
-        [cut, streamer.assets().load_any("late.png"), streamer.assets().load_any("late.glb")]
-    {
+    for handle in [
+        cut.clone(),
+        streamer.assets().load_any("late.png"),
+        streamer.assets().load_any("late.glb"),
+    ] {
         let error = handle.wait().unwrap_err();
-        assert_eq!((error.kind(), error.path()), (ErrorKind::Upload, handle.path()));
+        assert_eq!((error.kind(), error.path()), (ErrorKind::DeviceLost, handle.path()));
         assert_eq!(error.cause(), "the GPU device is lost");
     }
-    drop(streamer);
 
     let Some(gpu) = Gpu::open() else { return };
-    let streamer = gpu.streamer(builder().source(files));
-    let settings = readable().textures.with_keep_data(true);
-    let texture =
-        streamer.assets().request::<Texture>("cut.png").settings(settings).load().wait().unwrap();
-    assert!(gpu.read_texture(&texture) == texture.data().unwrap());
+    streamer.replace_uploader(WgpuUploader::new(&gpu.device, &gpu.queue));
+    crate::fixtures::pump_until(&mut streamer, |it| it.assets().pending() == 0);
+    let in_memory = builder().source(files).build();
+    let reference = in_memory.assets().load::<Model>("early.glb").wait().unwrap();
+    gpu.assert_holds(&early.get().unwrap(), &reference);
+    assert!(cut.typed::<Texture>().unwrap().get().unwrap().view().is_some());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn when_the_driver_loses_the_device_a_blocking_load_fails_as_lost() {
+    let folder = tempfile::tempdir().unwrap();
+    let source_file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/fickle_driver.c");
+    let setup = format!(
+        "cd '{}' && cc -shared -fPIC -o libvulkan.so.1 '{source_file}' -ldl && \
+         export REAL_VULKAN=$(cc -print-file-name=libvulkan.so.1) LD_LIBRARY_PATH=$PWD",
+        folder.path().display()
+    );
+    if !crate::fixtures::is_alone(&setup) {
+        return;
+    }
+    let Some(gpu) = Gpu::open() else { return };
+    let files = source();
+    files.insert("big.png", png(2048, 2048, |x, y| [x as u8, y as u8, 0, 255])).unwrap();
+    let mut streamer = gpu.streamer(builder().source(files));
+    let ship = streamer.assets().request::<Model>("small.glb").settings(readable()).load();
+    ship.wait().unwrap();
+    gpu.finish();
+
+    std::fs::write("device-is-lost", "").unwrap();
+    // Each goes by another way to the device, and the first is enough to make a blocking load submit.
+    for path in ["big.png", "large.glb"] {
+        let error = streamer.assets().load_any(path).wait().unwrap_err();
+        assert_eq!((error.kind(), error.path()), (ErrorKind::DeviceLost, path), "{error}");
+    }
+    streamer.pump();
+
+    std::fs::remove_file("device-is-lost").unwrap();
+    let gpu = Gpu::open().unwrap();
+    streamer.replace_uploader(WgpuUploader::new(&gpu.device, &gpu.queue));
+    crate::fixtures::pump_until(&mut streamer, |it| it.assets().pending() == 0);
+    let in_memory = builder().source(source()).build();
+    let reference = in_memory.assets().load::<Model>("small.glb").wait();
+    gpu.assert_holds(&ship.get().unwrap(), &reference.unwrap());
 }
 
 /// Asks the device for 128 GiB in place of any texture whose name starts with "huge".

@@ -103,3 +103,26 @@ fn a_scene_file_places_a_terrain() {
     let terrain = entity.get::<&Ground>().unwrap().terrain.get().unwrap();
     assert_eq!((terrain.samples(), terrain.height_at(0.0, 0.0)), ([3, 2], 7.0));
 }
+
+#[test]
+fn neighbouring_tiles_agree_on_the_normals_of_their_shared_edge() {
+    // A smooth ridge runs along the edge between two tiles of 8 x 8 cells.
+    let worst_degrees = |apron: usize| {
+        let [left, right] = [(-8.0, 4.0), (0.0, -4.0)].map(|(start, edge): (f32, f32)| {
+            let height = |column: usize| ((start + column as f32 - apron as f32) / 4.0).cos();
+            let side = 9 + 2 * apron;
+            let samples = (0..side * side).map(|at| (32_000.0 * (1.0 + height(at % side))) as u16);
+            let bytes: Vec<u8> = samples.flat_map(u16::to_le_bytes).collect();
+            let settings = kept().with_size([8.0, 20.0, 8.0]).with_apron(apron == 1);
+            let terrain = load::<Terrain>("a.r16", &bytes, settings).unwrap();
+            let data = terrain.chunks[0].data.as_ref().unwrap();
+            let vertices = data.positions().iter().zip(vectors::<3>(data, Attribute::Normal));
+            let on_edge = vertices.filter(|(position, _)| position[0] == edge);
+            on_edge.map(|(_, normal)| normal[0].asin().to_degrees()).collect::<Vec<_>>()
+        });
+        assert_eq!([left.len(), right.len()], [9; 2]);
+        left.iter().zip(right).map(|(left, right)| (left - right).abs()).fold(0.0, f32::max)
+    };
+    assert!(worst_degrees(0) < 1.5, "{}", worst_degrees(0));
+    assert_eq!(worst_degrees(1), 0.0);
+}

@@ -24,6 +24,8 @@ pub(super) enum Withheld {
 
 pub(super) struct Members {
     pub(super) root: Entity,
+    /// Whether the root is below an entity that has asked for the group.
+    pub(super) has_owner: bool,
     pub(super) is_loading_screen: bool,
     pub(super) is_shown: bool,
     pub(super) is_abandoned: bool,
@@ -39,9 +41,10 @@ pub(super) struct Members {
 }
 
 impl Members {
-    pub(super) fn new(root: Entity, is_loading_screen: bool) -> Self {
+    pub(super) fn new(root: Entity, has_owner: bool, is_loading_screen: bool) -> Self {
         Self {
             root,
+            has_owner,
             is_loading_screen,
             is_shown: false,
             is_abandoned: false,

@@ -22,7 +22,7 @@ use self::assembly::{Assembly, Content};
 use self::backlog::Job;
 use self::looks::Looks;
 use self::members::{Members, Withheld};
-use crate::components::{SceneEntity, SceneGroup};
+use crate::components::{HasZone, SceneEntity, SceneGroup};
 use crate::convert::transform;
 use crate::costs::LaterCosts;
 use crate::images::Images;
@@ -39,6 +39,8 @@ pub(crate) struct Host {
     pub(crate) loading_screen_is_up: bool,
     /// Set by a reveal, and taken after the pump.
     pub(crate) environment: Option<Environment>,
+    /// The new places of groups. They are given outside a pump, when the world is not at hand.
+    pub(crate) moved_roots: Vec<(Entity, Mat4)>,
     with_cameras: bool,
     groups: HashMap<Group, Members>,
     backlog: VecDeque<Job>,
@@ -65,6 +67,7 @@ impl Host {
             owners: default(),
             loading_screen_is_up: false,
             environment: None,
+            moved_roots: default(),
             with_cameras,
             groups: default(),
             backlog: default(),
@@ -121,7 +124,7 @@ impl SceneHost for Host {
             Some(&owner) => root.insert((Transform::IDENTITY, ChildOf(owner))),
             None => root.insert(Transform::from_matrix(Mat4::from_cols_array_2d(&info.placement))),
         };
-        self.groups.insert(group, Members::new(root.id(), info.is_cover));
+        self.groups.insert(group, Members::new(root.id(), owner.is_some(), info.is_cover));
     }
 
     fn spawn(&mut self, view: &EntityView<'_>) -> Result<()> {
@@ -148,6 +151,11 @@ impl SceneHost for Host {
             None => self.add(group, parent, bundle),
         }
         .ok_or_else(gone)?;
+        if view.has_zone
+            && let Ok(mut entity) = self.world.get_entity_mut(entity)
+        {
+            entity.insert(HasZone);
+        }
 
         let members = self.groups.get_mut(&group).ok_or_else(gone)?;
         members.named.push(entity);
@@ -178,6 +186,12 @@ impl SceneHost for Host {
 
     fn hide(&mut self, group: Group) {
         self.toggle(group, false);
+    }
+
+    /// A group that an entity has asked for is placed by that entity.
+    fn place(&mut self, group: Group, placement: [[f32; 4]; 4]) {
+        let members = self.groups.get(&group).filter(|it| !it.has_owner);
+        self.moved_roots.extend(members.map(|it| (it.root, Mat4::from_cols_array_2d(&placement))));
     }
 
     /// A scene's entity stands for any number of Bevy's, so the same share of those goes.

@@ -318,6 +318,35 @@ fn zones_follow_the_viewer() {
 }
 
 #[test]
+fn a_zone_follows_its_entity_and_the_origin() {
+    for is_in_a_file in [false, true] {
+        let mut game = Game::headless();
+        game.model("a.glb", 1);
+        let ship = if is_in_a_file {
+            let zone = json!({"StreamingZone": {"scene": "a.glb", "load_distance": 10}});
+            game.file("sea.scene.json", json!({"entities": [{"name": "ship", "components": zone}]}));
+            game.load(StreamedScene::new("sea.scene.json"));
+            game.find("ship").unwrap()
+        } else {
+            game.spawn(Zone(StreamingZone::new("a.glb", [[0.0; 3]; 2], 10.0)))
+        };
+        let viewer = game.spawn(StreamingViewer);
+        let mut deck_at = |origin: f64, [ship_x, viewer_x]: [f32; 2]| {
+            game.world().write_message(MoveOrigin(bevy::math::DVec3::X * origin));
+            game.world().entity_mut(ship).insert(Transform::from_xyz(ship_x, 0.0, 0.0));
+            game.world().entity_mut(viewer).insert(Transform::from_xyz(viewer_x, 0.0, 0.0));
+            game.frames(10);
+            let deck = game.find("top")?;
+            Some(game.world().get::<GlobalTransform>(deck)?.translation().x)
+        };
+        assert_eq!(deck_at(0.0, [500.0, 0.0]), None);
+        assert_eq!(deck_at(0.0, [500.0, 500.0]), Some(500.0));
+        assert_eq!(deck_at(0.0, [504.0, 500.0]), Some(504.0));
+        assert_eq!(deck_at(500.0, [4.0, 0.0]), Some(4.0));
+    }
+}
+
+#[test]
 fn the_loading_screen_goes_only_when_the_zone_at_the_viewer_is_there() {
     for (skip_zones, is_there) in [(false, true), (true, false)] {
         let mut game = slow_game();

@@ -7,6 +7,7 @@ mod pictures;
 #[cfg(feature = "http")]
 mod served;
 mod stored;
+mod streaming;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

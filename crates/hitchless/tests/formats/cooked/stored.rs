@@ -58,6 +58,7 @@ fn sources() -> Project {
     let project = Project::of(&[
         ("crane.glb", &crane().glb()),
         ("crate.glb", &Gltf::triangle().glb()),
+        ("hills.glb", &super::streaming::hills().glb()),
         ("red.png", &photo(2, 16, 16)),
         ("quay.r16", &[255; 2 * 17 * 9]),
         ("rust.wgsl", b"@compute @workgroup_size(1) fn main() {}"),
@@ -93,6 +94,12 @@ fn a_build_of_version_1_opens_whole_and_so_does_one_of_today() {
                 && pictures.iter().zip(&raw.1).all(|(one, other)| distance(one, other) < 5.0)
         );
     }
+    let triangles = |builder: Builder| {
+        let model = builder.build().assets().load::<Model>("hills.glb").wait().unwrap();
+        model.meshes[0].primitives[0].mesh.indices.as_ref().unwrap().count / 3
+    };
+    assert_eq!(triangles(from_folder(fixture())), 8192);
+    assert!(triangles(from_folder(fixture()).streaming()) < 1500);
     let devices: [fn(&mut Capabilities); 2] = [|it| it.bc = true, |it| it.astc = true];
     for (device, blocks) in devices.into_iter().zip([BlockFormat::Bc7, BlockFormat::Astc(4, 4)]) {
         let streamer = from_folder(fixture()).uploader(Device(device)).build();
