@@ -94,6 +94,7 @@ pub fn from_folder(root: impl AsRef<std::path::Path>) -> Builder {
 #[doc = include_str!("../../../docs/sources.md")]
 #[doc = include_str!("../../../docs/packs.md")]
 #[doc = include_str!("../../../docs/scenes.md")]
+#[doc = include_str!("../../../docs/streaming.md")]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/budget.md")]
 #[doc = include_str!("../../../docs/extending.md")]
