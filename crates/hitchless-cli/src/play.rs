@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use hitchless::pack_format::ENTRY;
 use hitchless::scene::Project;
-use hitchless::{ErrorKind, FolderSource, PackSource};
+use hitchless::{ErrorKind, FolderSource, GpuHolder, PackSource};
 use hitchless_player::{FrameTime, Report, Run, Tour};
 use serde_json::json;
 
@@ -155,11 +155,16 @@ pub(crate) fn print(report: &Report, options: &Options) -> io::Result<bool> {
         }
         return Ok(ok);
     }
+    let holder = |it: &GpuHolder| {
+        let (resident, wanted) = it.detail.map(|it| (it.resident, it.wanted)).unzip();
+        json!({"path": &*it.path, "bytes": it.bytes, "resident": resident, "wanted": wanted})
+    };
     let marks = report.marks.iter().map(|mark| {
         json!({
             "name": mark.name, "scene": mark.scene, "texts": mark.texts, "bars": mark.bars,
             "entities": mark.entities, "groups": mark.groups, "sounds_started": mark.sounds_started,
             "gpu_bytes": mark.gpu_bytes, "cached_bytes": mark.cached_bytes, "lua_bytes": mark.lua_bytes,
+            "gpu_holders": mark.gpu_holders.iter().map(holder).collect::<Vec<_>>(),
         })
     });
     let [errors, warnings] = [&report.errors, &report.warnings]

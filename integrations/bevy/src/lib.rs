@@ -33,8 +33,8 @@ mod zones;
 mod plugin;
 
 pub use components::{
-    Extras, HoldActivation, LoadPriority, LoadProgress, ModelAnimations, MoveOrigin, Preload, SceneEntity,
-    SceneFailed, SceneGroup, SceneLoaded, SceneReady, SceneUnloaded, StreamedScene,
+    Extras, HoldActivation, LoadPriority, LoadProgress, ModelAnimations, MoveOrigin, Preload,
+    SceneEntity, SceneFailed, SceneGroup, SceneLoaded, SceneReady, SceneUnloaded, StreamedScene,
     StreamingViewer, Zone,
 };
 pub use costs::LaterCosts;

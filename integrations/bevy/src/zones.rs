@@ -80,7 +80,8 @@ pub(crate) fn follow_viewers(
     let viewer = |(entity, &position): (&Entity, &DVec3)| {
         let moved = before.get(entity).map_or(Vec3::ZERO, |&from| (position - from).as_vec3());
         let velocity = Some(moved / time.delta_secs()).filter(|it| it.is_finite());
-        Viewer::new((position - origin).as_vec3().into()).with_velocity(velocity.unwrap_or_default().into())
+        Viewer::new((position - origin).as_vec3().into())
+            .with_velocity(velocity.unwrap_or_default().into())
     };
     scenes.set_viewers(&now.iter().map(viewer).collect::<Vec<_>>());
     *before = now;

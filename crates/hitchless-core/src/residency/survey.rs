@@ -36,7 +36,7 @@ pub(crate) struct Plan {
     pub(crate) orders: VecDeque<(u64, usize)>,
     /// The slots that are to have detail, the one that would miss it most first.
     pub(crate) by_worth: Vec<u64>,
-    /// How many assets are below their wanted level.
+    /// How many assets it leaves below their wanted level.
     pub(crate) blurred: usize,
     /// When a want or a pause runs out, so that another plan is due.
     pub(crate) expires_at: Option<Duration>,
@@ -76,23 +76,24 @@ impl Survey {
             let want = wants.remove(&id).unwrap_or(Want::COARSEST);
             if let Some(levels) = levels.filter(|levels| levels.is_in_use()) {
                 planner.add(self.candidate(&levels, want, has_cut, &mut plan));
-                ids.push(id);
+                ids.push((id, levels.wanted()));
             }
             pace.count().await;
         }
         while wants.pop_first().is_some() || planner.step() {
             pace.count().await;
         }
-        for (index, &id) in ids.iter().enumerate() {
+        for (index, &(id, wanted)) in ids.iter().enumerate() {
             let (resident, planned) = planner.levels_of(index);
+            plan.blurred += usize::from(planned > wanted);
             plan.orders.extend((planned > resident).then_some((id, planned)));
             pace.count().await;
         }
         for &index in &planner.to_sharpen {
-            plan.orders.push_back((ids[index], planner.levels_of(index).1));
+            plan.orders.push_back((ids[index].0, planner.levels_of(index).1));
             pace.count().await;
         }
-        plan.by_worth = planner.by_worth.iter().map(|&index| ids[index]).collect();
+        plan.by_worth = planner.by_worth.iter().map(|&index| ids[index].0).collect();
         Plan { size: pace.items, ..plan }
     }
 
@@ -130,7 +131,6 @@ impl Survey {
             may_sharpen: levels.retry_at() <= self.now,
         };
         levels.set_wanted(candidate.wanted());
-        plan.blurred += usize::from(candidate.resident > levels.wanted());
         if !candidate.may_sharpen {
             plan.expire_by(levels.retry_at());
         }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use hitchless::GpuHolder;
 use hitchless::scene::SceneHost;
 
 use crate::{Input, Player};
@@ -48,6 +49,8 @@ pub struct Mark {
     pub groups: usize,
     pub sounds_started: usize,
     pub gpu_bytes: u64,
+    /// The largest twenty.
+    pub gpu_holders: Vec<GpuHolder>,
     pub cached_bytes: u64,
     pub lua_bytes: usize,
 }
@@ -174,6 +177,7 @@ impl Mark {
             groups: stage.shown.len(),
             sounds_started: player.audio.started,
             gpu_bytes: stats.gpu_bytes,
+            gpu_holders: player.streamer.borrow().gpu_holders(20),
             cached_bytes: stats.cached_bytes,
             lua_bytes: player.scripts.collect(),
         }

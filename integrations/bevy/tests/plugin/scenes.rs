@@ -324,7 +324,10 @@ fn a_zone_follows_its_entity_and_the_origin() {
         game.model("a.glb", 1);
         let ship = if is_in_a_file {
             let zone = json!({"StreamingZone": {"scene": "a.glb", "load_distance": 10}});
-            game.file("sea.scene.json", json!({"entities": [{"name": "ship", "components": zone}]}));
+            game.file(
+                "sea.scene.json",
+                json!({"entities": [{"name": "ship", "components": zone}]}),
+            );
             game.load(StreamedScene::new("sea.scene.json"));
             game.find("ship").unwrap()
         } else {
