@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use glam::{Mat4, Quat};
+use glam::{Mat4, Quat, Vec3};
 use hitchless::model::Material;
 use hitchless::scene::{
     EntityId, EntityView, Environment, Group, GroupInfo, SceneHost, Scenes, Transform,
@@ -40,6 +40,8 @@ pub(crate) struct Entity {
 pub(crate) struct Cast {
     is_cover: bool,
     placement: Mat4,
+    /// How far it has been moved since it was built.
+    pub(crate) shift: Vec3,
     /// Each comes right before its descendants.
     pub(crate) entities: Vec<Entity>,
     /// By the index of their entity.
@@ -203,7 +205,8 @@ impl SceneHost for Stage {
         let Some(cast) = self.shown.get_mut(&group).or(self.dormant.get_mut(&group)) else {
             return;
         };
-        cast.placement = Mat4::from_cols_array_2d(&placement);
+        let before = std::mem::replace(&mut cast.placement, Mat4::from_cols_array_2d(&placement));
+        cast.shift += (cast.placement.w_axis - before.w_axis).truncate();
         let own_moves = cast.moved.len();
         for index in 0..cast.entities.len() {
             if cast.entities[index].parent.is_none() {

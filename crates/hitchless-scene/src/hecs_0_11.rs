@@ -28,8 +28,8 @@ pub struct Name(pub String);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parent(pub EntityId);
 
-/// A component: an entity's place in the world, as the columns of a matrix. It changes only when its
-/// whole group is [moved](SceneHost::place).
+/// A component: an entity's place in the world, as the columns of a matrix. It is worked out again, from the
+/// [`Transform`]s, only when its whole group is [moved](SceneHost::place).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct WorldTransform(pub [[f32; 4]; 4]);
 
@@ -67,7 +67,6 @@ type ComponentBuilder = Box<dyn Fn(&Value, &mut EntityBuilder) -> Result<()>>;
 #[derive(Default)]
 struct Worlds {
     is_loading_screen: bool,
-    placement: Mat4,
     /// Each with its entities in the order of their indices.
     worlds: Vec<(World, Vec<hecs::Entity>)>,
 }
@@ -141,14 +140,7 @@ impl HecsHost {
 
 impl SceneHost for HecsHost {
     fn begin(&mut self, group: Group, info: &GroupInfo<'_>) {
-        self.dormant.insert(
-            group,
-            Worlds {
-                is_loading_screen: info.is_cover,
-                placement: Mat4::from_cols_array_2d(&info.placement),
-                worlds: Vec::new(),
-            },
-        );
+        self.dormant.insert(group, Worlds { is_loading_screen: info.is_cover, worlds: Vec::new() });
     }
 
     fn spawn(&mut self, entity: &EntityView<'_>) -> Result<()> {
@@ -203,13 +195,19 @@ impl SceneHost for HecsHost {
             return;
         };
         let placement = Mat4::from_cols_array_2d(&placement);
-        let before = std::mem::replace(&mut group.placement, placement);
-        let change = placement.as_dmat4() * before.as_dmat4().inverse();
-        for (world, _) in group.worlds.iter_mut().filter(|_| change.is_finite()) {
-            for WorldTransform(place) in world.query_mut::<&mut WorldTransform>() {
-                *place = (change * Mat4::from_cols_array_2d(place).as_dmat4())
-                    .as_mat4()
-                    .to_cols_array_2d();
+        // From each entity's own transform, so that no rounding of an earlier place is kept.
+        let mut in_group: Vec<Mat4> = Vec::new();
+        for (world, entities) in &mut group.worlds {
+            for &entity in entities.iter() {
+                let found = world
+                    .query_one_mut::<(&Transform, Option<&Parent>, &mut WorldTransform)>(entity);
+                in_group.push(found.map_or(Mat4::IDENTITY, |(own, parent, place)| {
+                    let above = parent.and_then(|Parent(it)| in_group.get(it.index as usize));
+                    let own =
+                        *above.unwrap_or(&Mat4::IDENTITY) * Mat4::from_cols_array_2d(&own.matrix());
+                    place.0 = (placement * own).to_cols_array_2d();
+                    own
+                }));
             }
         }
     }

@@ -174,6 +174,7 @@ fn measure(mut pacer: Pacer, files: &Files, options: &Options) -> Report {
     report.ready_frames = report.progress.len();
     report.ready_ms = millis(start.elapsed());
     bar.set_message("sharpening");
+    let wanted = pacer.assets().is_streaming().then(|| requests.want_all());
     while !requests.is_sharp() {
         pacer.frame(|streamer| requests.load(streamer));
     }
@@ -184,6 +185,7 @@ fn measure(mut pacer: Pacer, files: &Files, options: &Options) -> Report {
     (report.is_streamed, report.blurred) = (pacer.assets().is_streaming(), stats.blurred);
     bar.finish_and_clear();
     requests.report(errors, &mut report);
+    drop(wanted);
 
     let start = Instant::now();
     while !pacer.frame(|streamer| requests.unload(streamer)) {}

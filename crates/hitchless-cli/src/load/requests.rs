@@ -2,7 +2,7 @@
 
 use hitchless::scene::hecs_0_11::HecsHost;
 use hitchless::scene::{LoadOptions, SceneLoad, Scenes, Stage, is_scene_file};
-use hitchless::{Assets, Batch, Error, Streamer};
+use hitchless::{AnyHandle, Assets, Batch, Error, Streamer, Want};
 
 use super::report::{Finding, Report};
 
@@ -51,6 +51,14 @@ impl<'a> Requests<'a> {
             progress,
             batch.loaded() + batch.failed() + loads.iter().filter(|load| load.is_done()).count(),
         )
+    }
+
+    /// Wants all that the scenes name whole, also what no entity draws. That holds while the result is kept.
+    pub(super) fn want_all(&self) -> Vec<AnyHandle> {
+        let scenes = self.scenes.groups().filter_map(|group| self.scenes.scene_of(group));
+        let named: Vec<_> = scenes.flat_map(|scene| scene.dependencies()).collect();
+        named.iter().for_each(|asset| asset.set_want(Want::WHOLE));
+        named
     }
 
     /// Whether all is whole, or has the most detail that fits the GPU budget.

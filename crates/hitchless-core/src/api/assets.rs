@@ -313,6 +313,13 @@ impl Assets {
         self.hub.loads.graph.wants.are_fulfilled()
     }
 
+    /// How often the wants have changed, and how many of those changes the pumps have followed.
+    #[doc(hidden)]
+    pub fn wants_stated_and_followed(&self) -> (u64, u64) {
+        let wants = &self.hub.loads.graph.wants;
+        (wants.changes(), wants.fulfilled())
+    }
+
     /// Says that the view has jumped, so that earlier wants stop counting now, and not after two seconds.
     pub fn note_camera_cut(&self) {
         self.hub.loads.graph.wants.note_cut();

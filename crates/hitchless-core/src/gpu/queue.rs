@@ -303,7 +303,7 @@ impl UploadQueue {
         };
         let Some(upload) = pending.uploads.front().filter(is_uncreated) else { return 0 };
         let cost = self.backend.cost(&upload.resource.shape);
-        if room.excess_with(cost) > 0 && !room.is_refusing() { cost } else { 0 }
+        if room.excess_with(cost) > 0 && !room.is_refusing(cost) { cost } else { 0 }
     }
 
     /// The line whose turn it is, of those that have an upload and room for it.
@@ -460,6 +460,10 @@ impl UploadQueue {
         if result.is_err() {
             let Some(pending) = self.lines[line].take(&attempt) else { return };
             self.abandon(pending);
+            // What it has uploaded comes free, and may be enough for the uploads behind it.
+            if attempt.has_uploaded() {
+                self.port.room.set_refusal(None);
+            }
         } else if let Some((resource, object, is_last)) = self.take_first(line, &attempt) {
             if is_last {
                 drop(resource.object.set(object));

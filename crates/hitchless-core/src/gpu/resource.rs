@@ -21,7 +21,7 @@ pub(crate) struct Resource {
     /// lock only before its first upload.
     pub(super) blank: Mutex<Option<Object>>,
     pub(super) kept: Option<Bytes>,
-    pub(super) port: Arc<Port>,
+    pub(crate) port: Arc<Port>,
     /// The room that it is created from, in a change of detail.
     pub(super) grant: Option<Arc<Grant>>,
 }

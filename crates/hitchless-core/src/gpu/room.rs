@@ -25,9 +25,16 @@ pub(crate) struct Room {
     lingering: [AtomicU64; LINGERING_PUMPS],
     /// What the uploads that are next in line are waiting for.
     awaited: AtomicU64,
-    /// The largest holders, in words, while the ledger has nothing left to give up. Those uploads then fail.
-    refusal: ArcSwapOption<String>,
+    refusal: ArcSwapOption<Refusal>,
     blocked: Arc<Wakers>,
+}
+
+/// The ledger's word that it cannot make room, upon which the uploads that wait for it fail.
+pub(crate) struct Refusal {
+    /// It is about objects of more bytes than this.
+    pub(crate) above: u64,
+    /// The end of the error's sentence.
+    pub(crate) largest_holders: String,
 }
 
 /// Room that is set aside for a change of detail, so that it never waits with half of its work done.
@@ -94,6 +101,8 @@ impl Room {
         if bytes > 0 && self.excess_with(0) > 0 {
             return false;
         }
+        // One of an earlier device is of no use here.
+        let grant = grant.filter(|grant| std::ptr::eq(&*grant.room, self));
         let granted = grant.map_or(0, |grant| grant.draw(bytes));
         if !self.try_take(bytes - granted) {
             self.taken.fetch_sub(granted, SeqCst);
@@ -138,13 +147,13 @@ impl Room {
         }
     }
 
-    pub(super) fn is_refusing(&self) -> bool {
-        self.refusal.load().is_some()
+    pub(super) fn is_refusing(&self, bytes: u64) -> bool {
+        self.refusal.load().as_ref().is_some_and(|refusal| bytes > refusal.above)
     }
 
     /// Why an object that has found no room fails, unless it is to wait for some.
     pub(super) fn reason_to_fail(&self, bytes: u64, may_wait: bool) -> Option<Error> {
-        (self.is_refusing() || !may_wait).then(|| self.lack_of(bytes))
+        (self.is_refusing(bytes) || !may_wait).then(|| self.lack_of(bytes))
     }
 
     pub(super) fn lack_of(&self, bytes: u64) -> Error {
@@ -155,12 +164,12 @@ impl Room {
             Size(self.held()),
             Size(self.limit().unwrap_or_default()),
             if is_lowered { ", which was lowered when the driver ran out" } else { "" },
-            self.refusal.load().as_deref().map_or("", String::as_str),
+            self.refusal.load().as_deref().map_or("", |refusal| &refusal.largest_holders),
         );
         Error::new(ErrorKind::OutOfGpuMemory, cause)
     }
 
-    pub(crate) fn set_refusal(&self, refusal: Option<String>) {
+    pub(crate) fn set_refusal(&self, refusal: Option<Refusal>) {
         if refusal.is_some() || self.refusal.load().is_some() {
             self.refusal.store(refusal.map(Arc::new));
         }

@@ -460,6 +460,10 @@ impl Attempt {
         self.upload_bytes.fetch_add(bytes, SeqCst);
     }
 
+    pub(crate) fn has_uploaded(&self) -> bool {
+        self.uploaded_bytes.load(SeqCst) > 0
+    }
+
     fn is_uploading(&self) -> bool {
         self.uploaded_bytes.load(SeqCst) < self.upload_bytes.load(SeqCst)
     }

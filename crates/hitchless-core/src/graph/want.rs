@@ -171,7 +171,11 @@ impl Wants {
     }
 
     pub(crate) fn are_fulfilled(&self) -> bool {
-        self.fulfilled.load(SeqCst) == self.changes()
+        self.fulfilled() == self.changes()
+    }
+
+    pub(crate) fn fulfilled(&self) -> u64 {
+        self.fulfilled.load(SeqCst)
     }
 
     pub(crate) fn note_cut(&self) {

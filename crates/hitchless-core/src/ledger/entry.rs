@@ -25,6 +25,8 @@ pub(super) struct Entry {
     /// Counts the changes of its priority and of `keeping`. A task that passes one on to its
     /// dependencies stops when there has been another.
     pub(super) changes: u64,
+    /// How often loading it for a new device has failed.
+    pub(super) failed_recoveries: u32,
 }
 
 impl Entry {
@@ -37,6 +39,7 @@ impl Entry {
             files: Vec::new(),
             keeping: Keeping::InUse,
             changes: 0,
+            failed_recoveries: 0,
         }
     }
 }

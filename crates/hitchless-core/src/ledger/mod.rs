@@ -8,6 +8,7 @@ mod cache;
 mod callbacks;
 mod entry;
 mod events;
+mod gpu_changes;
 pub(crate) mod holders;
 mod links;
 mod reloads;
@@ -17,6 +18,7 @@ mod task;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::task::Waker;
+use std::time::Duration;
 
 use self::cache::Cache;
 use self::callbacks::DueCallbacks;
@@ -71,6 +73,8 @@ pub(crate) struct Ledger {
     /// Whether the graph's count of reloads has its one for those.
     has_counted_reloads: bool,
     residency: Residency,
+    /// The slots that could not be loaded for a new device, by when they are tried again.
+    recoveries: BTreeSet<(Duration, u64)>,
     /// Versions that have been replaced, until the game has had the events; and after that. Each with
     /// whether its edges go with it, as those of a mere level of detail do not.
     replaced: VecDeque<(Arc<Content>, bool)>,
@@ -100,6 +104,7 @@ impl Ledger {
     fn with(graph: Arc<Graph>, sweeper: Arc<Sweeper>, residency: Residency) -> Self {
         Self {
             residency,
+            recoveries: BTreeSet::new(),
             graph,
             sweeper,
             entries: Entries::new(),
@@ -145,6 +150,7 @@ impl Ledger {
         let is_quiet =
             !self.has_mail_or_tasks() && self.replaced.is_empty() && self.trash.is_empty();
         self.residency.begin_round(Round { is_settled: round.is_settled && is_quiet, ..round });
+        self.start_due_recoveries();
     }
 
     pub(crate) fn end_round(&self) {
@@ -432,6 +438,7 @@ impl Ledger {
             self.give_up(attempt);
         } else if attempt.is_reload() {
             self.reloads.note_closed(&attempt, &mut self.events);
+            self.plan_another_recovery(&attempt);
             self.watch_file_at_fault(&attempt);
         } else {
             entry.slot.publish(&attempt);
@@ -727,79 +734,6 @@ impl Ledger {
             (false, true) => _ = self.graph.reloads.fetch_add(1, SeqCst),
             (true, false) => _ = self.graph.reloads.fetch_sub(1, SeqCst),
             _ => {}
-        }
-    }
-
-    // Detail, and a new device.
-
-    fn carry_out(&mut self, order: residency::Order, launch: Launch<'_>) {
-        count_work(1);
-        match order {
-            residency::Order::Start(attempt, grant) => {
-                self.running.insert(attempt.id(), attempt.clone());
-                launch(attempt, Some(grant));
-            }
-            residency::Order::GiveUp(attempt) => self.give_up(attempt),
-            residency::Order::EvictOldest if self.returning == 0 => self.evict_oldest(),
-            residency::Order::EvictOldest => {}
-            residency::Order::Swapped(slot, old) => {
-                self.events.record(EventKind::Swapped, &slot, None);
-                self.keep_until_told(old, false);
-            }
-            residency::Order::Failed(slot, error) => {
-                self.events.record(EventKind::ReloadFailed, &slot, Some(error));
-            }
-        }
-    }
-
-    fn cancel_detail_change(&mut self, id: u64) {
-        if let Some(attempt) = self.residency.cancel(id) {
-            self.give_up(attempt);
-        }
-    }
-
-    fn forget_holder(&mut self, id: u64) {
-        self.cancel_detail_change(id);
-        if let Some(coarsest) = self.residency.forget(id) {
-            self.discard(coarsest);
-        }
-    }
-
-    /// Empties the cache, and then looks at the slots from this id on. False at the end.
-    fn recover_next(&mut self, from: &mut u64) -> bool {
-        if *from == 0 && self.cache.oldest().is_some() {
-            if self.returning == 0 {
-                self.evict_oldest();
-            }
-            return true;
-        }
-        let Some((&id, entry)) = self.entries.range(*from..).next() else {
-            self.count_reloads();
-            self.graph.reloads.fetch_sub(1, SeqCst);
-            return false;
-        };
-        *from = id + 1;
-        self.recover(&entry.slot.clone());
-        true
-    }
-
-    /// Has a slot loaded again, if it has ended on a device that has since been replaced.
-    fn recover(&mut self, slot: &Arc<Slot>) {
-        let is_lost = slot.content().version().is_some_and(|version| {
-            let is_lost = match &version.outcome {
-                Ok(_) => version.has_lost_its_device(),
-                Err(error) => error.kind() == ErrorKind::DeviceLost,
-            };
-            is_lost && self.graph.device.load().is_new_to(version.attempt_id)
-        });
-        if is_lost && slot.identity().digest.is_some() {
-            self.cancel_detail_change(slot.id());
-            self.reloads.outdate(slot, Cause::NewDevice);
-            self.count_reloads();
-        } else if is_lost && slot.state() == State::Ready {
-            self.forget_holder(slot.id());
-            let error = Error::device_lost().in_file(slot.name());
-            self.events.record(EventKind::ReloadFailed, slot, Some(error));
         }
     }
 

@@ -188,6 +188,9 @@ impl Reloads {
             *self.stale.entry(id).or_default() |= is_saved;
             return;
         }
+        // A part of a model holds the model's objects.
+        let follows_swap = matches!(cause, Cause::Dependency(of)
+            if self.open.get(&of).is_some_and(|it| it.news == EventKind::Swapped));
         let reload = self.open.entry(id).or_insert_with(|| Reload {
             slot: slot.clone(),
             phase: Phase::Due,
@@ -199,7 +202,7 @@ impl Reloads {
         });
         if is_saved {
             reload.news = EventKind::Reloaded;
-        } else if is_for_device && reload.news == EventKind::Changed {
+        } else if (is_for_device || follows_swap) && reload.news == EventKind::Changed {
             reload.news = EventKind::Swapped;
         }
         // News that wait for nothing cannot close a circle of waiting.

@@ -12,7 +12,7 @@ use crate::base::error::{Error, ErrorKind};
 use crate::base::inbox::Inbox;
 use crate::base::priority::Priority;
 use crate::base::trace::Step;
-use crate::gpu::room::{Grant, Room};
+use crate::gpu::room::{Grant, Refusal, Room};
 use crate::graph::attempt::Attempt;
 use crate::graph::detail::DetailChange;
 use crate::graph::shared::Graph;
@@ -35,9 +35,11 @@ const ITEMS_FOR_A_PUMP: usize = 50_000;
 const PUMPS_TO_COME_FREE: usize = 8;
 /// An upload that nothing can make room for fails once all has settled, or else after this many pumps.
 const PUMPS_TO_REFUSE: u32 = 60;
-/// The wait after a change has failed. It doubles with each failure.
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// The wait after a failure that has had so many before it.
+pub(super) fn pause_after(failures: u32) -> Duration {
+    Duration::from_secs(2_u64.saturating_pow(failures).min(30))
+}
 
 /// What the ledger is to do.
 pub(super) enum Order {
@@ -98,8 +100,9 @@ pub(super) struct Residency {
     plan: Plan,
     new_plans: Arc<Inbox<Plan>>,
     is_planning: bool,
-    /// The count of the wants' changes when the latest plan began.
+    /// The count of the wants' changes when the latest plan began, and when `plan` did.
     planned_changes: u64,
+    changes_in_plan: u64,
     pumps_to_next_plan: usize,
 }
 
@@ -123,6 +126,7 @@ impl Residency {
             new_plans: Arc::default(),
             is_planning: false,
             planned_changes: 0,
+            changes_in_plan: 0,
             pumps_to_next_plan: 0,
         }
     }
@@ -134,6 +138,11 @@ impl Residency {
 
     pub(super) fn holders(&self) -> &Holders {
         &self.holders
+    }
+
+    /// When the round began.
+    pub(super) fn now(&self) -> Duration {
+        self.round.now
     }
 
     pub(super) fn blurred(&self) -> usize {
@@ -204,8 +213,7 @@ impl Residency {
         self.given_up[0] += used;
         let now = self.round.now;
         self.holders.change(id, |holder| {
-            let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(holder.failures));
-            holder.levels()?.set_retry_at(now + pause.min(LONGEST_PAUSE));
+            holder.levels()?.set_retry_at(now + pause_after(holder.failures));
             holder.failures += 1;
             // The budget and the device are told of in other ways.
             let is_news =
@@ -246,16 +254,32 @@ impl Residency {
             self.graph.wants.note_change();
         }
 
-        let sums = self.holders.sums();
-        let has_no_room = self.room.awaited() > 0
-            && self.room.excess_with(self.room.awaited()) > 0
-            && sums.cached + sums.detail == 0
-            && self.changes.is_empty();
-        self.pumps_without_room =
-            if has_no_room { self.pumps_without_room + u32::from(!round.is_blocked) } else { 0 };
+        self.refuse_if_there_is_no_room();
+    }
+
+    fn refuse_if_there_is_no_room(&mut self) {
+        let (sums, awaited) = (self.holders.sums(), self.room.awaited());
+        let has_nothing_to_give = sums.cached + sums.detail == 0 && self.changes.is_empty();
+        let above = if has_nothing_to_give { 0 } else { self.most_that_could_fit() };
+        let has_no_room = awaited > above && self.room.excess_with(awaited) > 0;
         let is_final =
-            has_no_room && (round.is_settled || self.pumps_without_room > PUMPS_TO_REFUSE);
-        self.room.set_refusal(is_final.then(|| self.holders.name_largest()));
+            has_no_room && (self.round.is_settled || self.pumps_without_room >= PUMPS_TO_REFUSE);
+        self.pumps_without_room = match has_no_room && !is_final {
+            true => self.pumps_without_room + u32::from(!self.round.is_blocked),
+            false => 0,
+        };
+        let refusal = || Refusal { above, largest_holders: self.holders.name_largest() };
+        self.room.set_refusal(is_final.then(refusal));
+    }
+
+    /// With the cache empty and all at its coarsest.
+    fn most_that_could_fit(&self) -> u64 {
+        self.room.limit().map_or(u64::MAX, |limit| limit.saturating_sub(self.holders.sums().fixed))
+    }
+
+    /// What an upload waits for, unless nothing that could be given up would be enough.
+    fn awaited(&self) -> u64 {
+        Some(self.room.awaited()).filter(|&bytes| bytes <= self.most_that_could_fit()).unwrap_or(0)
     }
 
     fn measure_room_for_detail(&mut self) {
@@ -273,8 +297,8 @@ impl Residency {
     }
 
     pub(super) fn end_round(&self) {
-        if !self.is_planning && self.plan.orders.is_empty() && self.changes.is_empty() {
-            self.graph.wants.note_fulfilled(self.planned_changes);
+        if self.plan.orders.is_empty() && self.changes.is_empty() {
+            self.graph.wants.note_fulfilled(self.changes_in_plan);
         }
     }
 
@@ -296,7 +320,7 @@ impl Residency {
         } else if !self.new_plans.is_empty() {
             return Some(Action::TakePlan);
         }
-        let excess = self.room.excess_with(self.room.awaited());
+        let excess = self.room.excess_with(self.awaited());
         if excess > 0
             && let Some(action) = self.make_room(excess)
         {
@@ -363,7 +387,7 @@ impl Residency {
         // Only a change that is alone may take the last of the headroom.
         let spared =
             self.room.limit().filter(|_| !self.changes.is_empty()).unwrap_or(0) / (2 * HEADROOM);
-        let lacking = self.room.excess_with(levels.all[level].bytes + spared + self.room.awaited());
+        let lacking = self.room.excess_with(levels.all[level].bytes + spared + self.awaited());
         if lacking == 0 {
             Some(Action::StartOrder)
         } else if self.holders.sums().cached > 0 && self.coming_free() < lacking {
@@ -385,7 +409,7 @@ impl Residency {
         match self.next_action()? {
             Action::TakePlan => {
                 self.plan = self.new_plans.pop()?;
-                self.is_planning = false;
+                (self.is_planning, self.changes_in_plan) = (false, self.planned_changes);
                 self.pumps_to_next_plan =
                     self.pumps_to_next_plan.max(self.plan.size / ITEMS_FOR_A_PUMP);
             }

@@ -47,6 +47,10 @@ impl<'a> TextureWriter<'a> {
     /// Adds the next bytes.
     pub async fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
         while !bytes.is_empty() {
+            // Its staging memory may have gone with it.
+            if self.resource.port.device.is_lost() {
+                return Err(Error::device_lost());
+            }
             let mut piece = match self.piece.take() {
                 Some(piece) => piece,
                 None => self.begin_piece().await?,

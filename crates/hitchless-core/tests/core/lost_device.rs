@@ -69,3 +69,17 @@ fn a_device_can_be_lost_at_any_moment_of_streaming() {
         assert!(uploaders.iter().all(|it| it.take_peak_bytes() <= budget));
     }
 }
+
+#[test]
+fn what_cannot_be_read_for_the_new_device_is_tried_again() {
+    let mut sim = gallery(0, Streamer::builder().workers(1), 1);
+    let wall = load(&sim, 0);
+    sim.run_until_idle();
+    sim.source.fail("0.square", Error::new(ErrorKind::Io, "the server is away"));
+    sim.streamer.replace_uploader(RecordingUploader::new(&sim.clock));
+    assert_eq!(events_until_idle(&mut sim, EventKind::ReloadFailed), ["0.square"]);
+    assert!(!wall.get().unwrap().is_uploaded());
+    sim.source.insert("0.square", "512");
+    settle(&mut sim);
+    assert_eq!(level(&wall), 0);
+}

@@ -281,3 +281,20 @@ fn no_step_grows_with_the_number_of_streamed_textures() {
     let (small, large) = (heaviest(500), heaviest(8000));
     assert!(large <= small + small / 4, "{small} units, then {large}");
 }
+
+#[test]
+fn what_can_never_fit_fails_alone_and_blurs_nothing() {
+    let (mut sim, handles) = with_budget(1000 * KIB, 1);
+    sim.source.insert("giant.s", "buffer 2000000");
+    settle(&mut sim);
+    let giant = sim.assets().load::<Script>("giant.s");
+    let swapped = crate::script::events_until_idle(&mut sim, EventKind::Swapped);
+    assert_eq!((swapped.len(), level(&handles[0])), (0, 0));
+    assert_eq!(giant.error().unwrap().kind(), ErrorKind::OutOfGpuMemory);
+
+    sim.source.insert("crowd.s", "buffer 100000;".repeat(20));
+    sim.source.insert("small.s", "buffer 100000");
+    let [crowd, small] = ["crowd.s", "small.s"].map(|path| sim.assets().load::<Script>(path));
+    settle(&mut sim);
+    assert!(crowd.error().is_some() && small.is_ready(), "{:?}", small.error());
+}

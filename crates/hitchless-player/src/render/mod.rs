@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use std::ptr;
 use std::rc::Rc;
 
-use glam::{Affine3, DVec3, Mat4, Vec3};
+use glam::{Affine3, Mat4, Vec3};
 use hitchless::model::Material;
 use hitchless::scene::Scenes;
 use hitchless::wgpu_29::{BufferExt, Pipeline, TextureExt};
@@ -185,10 +185,10 @@ impl Renderer {
         shown
     }
 
-    fn eye(&self, stage: &Stage, origin: Vec3, shown: &[Shown<'_>], aspect: f32) -> Eye {
-        let camera = stage.components().find_map(|(_, entity, component)| match component {
+    fn eye(&self, stage: &Stage, shown: &[Shown<'_>], aspect: f32) -> Eye {
+        let camera = stage.components().find_map(|(id, entity, component)| match component {
             Component::Camera(camera) => {
-                let look_at = camera.look_at.map(|target| target - origin);
+                let look_at = camera.look_at.map(|target| target + stage.shown[&id.group].shift);
                 Some(Eye::new(entity.world, Camera { look_at, ..*camera }, aspect))
             }
             _ => None,
@@ -220,8 +220,7 @@ impl Renderer {
         let size = [target.texture().width(), target.texture().height()];
         self.orbit.steer(inputs);
         let (shown, plain) = (self.shown(stage, scenes), self.plain.clone());
-        let origin = DVec3::from(scenes.origin()).as_vec3();
-        let eye = self.eye(stage, origin, &shown, size[0] as f32 / size[1] as f32);
+        let eye = self.eye(stage, &shown, size[0] as f32 / size[1] as f32);
         let (sees, mut draws) = (eye.sees(), Vec::new());
         for item in &shown {
             item.geometry.each_mesh(item.entity.world, |mesh, material, world| {

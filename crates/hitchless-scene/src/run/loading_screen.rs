@@ -123,7 +123,7 @@ impl LoadingScreen {
         self.load.as_ref().is_some_and(|load| !load.is_done())
     }
 
-    fn group(&self) -> Option<Group> {
+    pub(super) fn group(&self) -> Option<Group> {
         self.load.as_ref().map(SceneLoad::group)
     }
 

@@ -13,7 +13,8 @@ use crate::group::Group;
 pub(super) struct Places {
     origin: DVec3,
     /// From when a load starts until it has ended badly with nothing built, or its group has been taken down.
-    of_groups: BTreeMap<Group, DMat4>,
+    /// Each with where the origin was when its load started.
+    of_groups: BTreeMap<Group, (DMat4, DVec3)>,
 }
 
 impl Places {
@@ -36,7 +37,19 @@ impl Places {
     }
 
     pub(super) fn set(&mut self, group: Group, placement: DMat4) {
-        self.of_groups.insert(group, placement);
+        self.of_groups.entry(group).or_insert((placement, self.origin)).0 = placement;
+    }
+
+    pub(super) fn shift(&mut self, group: Group, offset: DVec3) {
+        if let Some((placement, _)) = self.of_groups.get_mut(&group) {
+            placement.w_axis += offset.extend(0.0);
+        }
+    }
+
+    /// The origin for which a group's scene was laid out, as a placement.
+    pub(super) fn first_origin_of(&self, group: Option<Group>) -> DMat4 {
+        let origin = group.and_then(|group| self.of_groups.get(&group)).map(|(_, origin)| *origin);
+        DMat4::from_translation(origin.unwrap_or_default())
     }
 
     pub(super) fn remove(&mut self, group: Group) {
@@ -49,7 +62,7 @@ impl Places {
 
     /// The fixed placement of a group.
     pub(super) fn of(&self, group: Group) -> DMat4 {
-        self.of_groups.get(&group).copied().unwrap_or(DMat4::IDENTITY)
+        self.of_groups.get(&group).map_or(DMat4::IDENTITY, |(placement, _)| *placement)
     }
 
     /// The placement of a group, as the game sees it now.

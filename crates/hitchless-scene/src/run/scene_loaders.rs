@@ -93,7 +93,7 @@ impl<'a> SceneLoader<'a> {
             .with_allow_activation(settings.activate_when_ready)
             .with_apply_environment(settings.apply_environment);
         let load = if settings.additive {
-            self.scenes.load_additive_async_with(settings.scene.as_str(), options)
+            self.scenes.add_to_level(settings.scene.as_str(), options)
         } else {
             self.scenes.load_async_with(settings.scene.as_str(), options)
         };

@@ -10,6 +10,7 @@ use hitchless_formats::model::extent::{largest_scale, moved_bounds};
 use hitchless_formats::{Model, Terrain};
 
 use super::LOOKS_AT_ONCE;
+use super::groups::Groups;
 use super::places::Places;
 use crate::group::{EntityId, EntityView, Group};
 
@@ -51,6 +52,16 @@ enum Survey {
     Over,
 }
 
+/// What the loading screen waits for. It is the view at one moment, so that a game in which things go on
+/// moving, coming and going cannot make the wait endless.
+#[derive(Clone, Copy, PartialEq)]
+enum Wait {
+    Zones,
+    Survey,
+    /// For the pumps to have followed this many changes of the wants.
+    Detail(u64),
+}
+
 pub(super) struct Views {
     assets: Assets,
     drawn: BTreeMap<EntityId, Drawn>,
@@ -69,11 +80,11 @@ pub(super) struct Views {
     is_catching_up: bool,
     /// Whether an entity has moved a little since then.
     has_drifted: bool,
+    /// Whether that survey has met an asset that was still loading.
+    has_missed_some: bool,
     has_jumped: bool,
     pumps_to_wait: usize,
-    /// Whether the loading screen waits for a sharp view. Moves are then not followed, so that a viewer
-    /// or an entity that goes on moving cannot make the wait endless.
-    is_awaited: bool,
+    wait: Option<Wait>,
 }
 
 impl Views {
@@ -92,7 +103,8 @@ impl Views {
             has_drifted: false,
             has_jumped: false,
             pumps_to_wait: 0,
-            is_awaited: false,
+            has_missed_some: false,
+            wait: None,
         }
     }
 
@@ -145,7 +157,7 @@ impl Views {
         if let Some(drawn) = self.drawn.get_mut(&entity) {
             let before = std::mem::replace(&mut drawn.in_group, in_group());
             let is_far = before.w_axis.distance(drawn.in_group.w_axis) >= DRIFT;
-            self.is_outdated |= is_far && !self.is_awaited;
+            self.is_outdated |= is_far;
             self.has_drifted = true;
         }
     }
@@ -154,24 +166,48 @@ impl Views {
         (self.has_drifted, self.placed) = (true, None);
     }
 
-    /// Has the loading screen wait until the view from where the viewers are at the next pump is sharp.
+    pub(super) fn note_revealed(&mut self) {
+        self.is_outdated |= self.is_blind();
+    }
+
+    /// Whether nothing tells how far away things are, so that all that is shown is wanted whole.
+    fn is_blind(&self) -> bool {
+        self.eyes.is_empty() || self.focal_pixels.is_infinite()
+    }
+
+    /// Has the loading screen wait until the view is sharp, as that is once the zones have arrived.
     pub(super) fn begin_wait(&mut self) {
-        self.is_awaited = self.assets.is_streaming();
-        self.surveyed_eyes.clear();
-        (self.survey, self.is_outdated, self.pumps_to_wait) = (Survey::Over, true, 0);
+        self.wait = self.assets.is_streaming().then_some(Wait::Zones);
+    }
+
+    /// For each pump in which no zone is waited for.
+    pub(super) fn advance_wait(&mut self) {
+        let (stated, followed) = self.assets.wants_stated_and_followed();
+        self.wait = match self.wait {
+            Some(Wait::Survey) if self.is_surveying() => return,
+            Some(Wait::Survey) if !self.has_missed_some => Some(Wait::Detail(stated)),
+            Some(Wait::Zones | Wait::Survey) => {
+                self.is_outdated = true;
+                self.begin_survey();
+                Some(Wait::Survey)
+            }
+            Some(Wait::Detail(needed)) if followed < needed => return,
+            Some(Wait::Detail(_)) | None => None,
+        };
     }
 
     pub(super) fn end_wait(&mut self) {
-        self.is_awaited = false;
+        self.wait = None;
     }
 
     pub(super) fn is_awaited(&self) -> bool {
-        self.is_awaited
+        self.wait.is_some()
     }
 
     /// Whether what the viewers see has the levels that they need, or the best that it can have.
     pub(super) fn is_sharp(&self) -> bool {
         let is_behind = self.is_outdated
+            || self.has_missed_some
             || (self.is_catching_up && self.is_surveying())
             || self.have_eyes_moved_by(DRIFT);
         (self.drawn.is_empty() || !is_behind) && self.assets.is_sharp()
@@ -179,32 +215,30 @@ impl Views {
 
     fn have_eyes_moved_by(&self, distance: f32) -> bool {
         let mut ways = self.eyes.iter().zip(&self.surveyed_eyes);
-        self.have_eyes_moved()
-            && (self.eyes.len() != self.surveyed_eyes.len()
-                || ways.any(|(now, before)| now.distance(*before) >= distance))
-    }
-
-    fn have_eyes_moved(&self) -> bool {
-        self.eyes != self.surveyed_eyes && (!self.is_awaited || self.surveyed_eyes.is_empty())
+        self.eyes.len() != self.surveyed_eyes.len()
+            || ways.any(|(now, before)| now.distance(*before) >= distance)
     }
 
     /// Begins a survey, if one is due.
     pub(super) fn start_survey(&mut self) {
         self.pumps_to_wait = self.pumps_to_wait.saturating_sub(1);
-        let has_moved = self.have_eyes_moved();
-        let is_due = has_moved || self.is_outdated || (self.has_drifted && !self.is_awaited);
-        if self.is_surveying() || self.drawn.is_empty() || !is_due {
-            return;
+        let has_changed = self.is_outdated || self.has_drifted || self.has_missed_some;
+        let is_due = (has_changed || self.eyes != self.surveyed_eyes)
+            && (self.pumps_to_wait == 0 || self.have_eyes_moved_by(JUMP));
+        let is_held = matches!(self.wait, Some(Wait::Survey | Wait::Detail(_)));
+        if is_due && !(is_held || self.is_surveying() || self.drawn.is_empty()) {
+            self.begin_survey();
         }
-        self.has_jumped = self.have_eyes_moved_by(JUMP);
-        self.is_catching_up = self.is_outdated || self.have_eyes_moved_by(DRIFT);
-        if self.pumps_to_wait > 0 && !self.has_jumped {
-            return;
-        } else if has_moved {
-            self.surveyed_eyes.clone_from(&self.eyes);
-        }
+    }
+
+    fn begin_survey(&mut self) {
+        self.has_jumped |= self.have_eyes_moved_by(JUMP);
+        self.is_catching_up =
+            self.is_outdated || self.has_missed_some || self.have_eyes_moved_by(DRIFT);
+        self.surveyed_eyes.clone_from(&self.eyes);
         self.pumps_to_wait = PUMPS_BETWEEN_SURVEYS + self.drawn.len() / ENTITIES_FOR_A_PUMP;
-        (self.is_outdated, self.has_drifted, self.placed) = (false, false, None);
+        (self.is_outdated, self.has_drifted, self.has_missed_some) = (false, false, false);
+        self.placed = None;
         self.survey = Survey::Measuring(EntityId { group: Group(0), index: 0 });
     }
 
@@ -213,21 +247,25 @@ impl Views {
     }
 
     /// Looks at the next few entities or assets.
-    pub(super) fn step(&mut self, places: &Places) {
+    pub(super) fn step(&mut self, places: &Places, groups: &Groups) {
         count_work(LOOKS_AT_ONCE as u64);
         match self.survey {
-            Survey::Measuring(from) => self.measure(from, places),
+            Survey::Measuring(from) => self.measure(from, places, groups),
             Survey::Stating(from) => self.state(from),
             Survey::Over => {}
         }
     }
 
-    fn measure(&mut self, from: EntityId, places: &Places) {
+    fn measure(&mut self, from: EntityId, places: &Places, groups: &Groups) {
+        let is_blind = self.is_blind();
         self.survey = Survey::Stating(None);
         for (count, (&entity, drawn)) in self.drawn.range(from..).enumerate() {
             if count == LOOKS_AT_ONCE {
                 self.survey = Survey::Measuring(entity);
                 break;
+            } else if is_blind && !groups.is_shown(entity.group) {
+                // Its viewer may come with it.
+                continue;
             }
             let known = self.placed.filter(|(group, _)| *group == entity.group);
             let placed = known.unwrap_or_else(|| (entity.group, places.of(entity.group).as_mat4()));
@@ -240,14 +278,14 @@ impl Views {
             };
             if let Some((model, node)) = &drawn.model {
                 // A scene that shows its entities at once has models that are yet to come.
-                self.is_outdated |= !model.state().is_done();
+                self.has_missed_some |= !model.state().is_done();
                 if let Some(extent) = model.get().and_then(|model| model.extent(*node)) {
                     raise(Some(model.id()), view.want(extent.bounds, extent.per_model_unit));
                     raise(drawn.material, view.want(extent.bounds, extent.uv_span));
                 }
             }
             if let Some(terrain) = &drawn.terrain {
-                self.is_outdated |= !terrain.state().is_done();
+                self.has_missed_some |= !terrain.state().is_done();
                 if let Some(bounds) = terrain.get().map(|terrain| terrain.bounds()) {
                     let side = 2.0 * bounds[1][0].max(bounds[1][2]);
                     raise(drawn.material, view.want(bounds, side));

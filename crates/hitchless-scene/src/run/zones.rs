@@ -24,6 +24,9 @@ const LOADS_AT_ONCE: usize = 8;
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
+/// One more try of a shown zone reads at most this many files again.
+const FILES_IN_A_RETRY: usize = 64;
+
 /// What `Scenes` is to do for a zone.
 pub(super) enum Order {
     Load(ZoneLoad),
@@ -34,6 +37,8 @@ pub(super) enum Order {
         to: Priority,
     },
     Unload(Group),
+    /// The files of assets that a shown zone has had to do without.
+    ReadAgain(Vec<String>),
 }
 
 /// A load to start, and to hand to [`Zones::note_load`].
@@ -53,17 +58,36 @@ struct Entered {
     /// How often it has been tried again on this visit, and when it is due again.
     retries: u32,
     retry_at: Option<Duration>,
+    /// How often the assets that it is shown without have been read again.
+    rereads: u32,
+}
+
+fn pause_after(tries: u32) -> Duration {
+    FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(tries)).min(LONGEST_PAUSE)
 }
 
 impl Entered {
+    /// For a zone that is shown: the files that could not be read, each time that a pause is over.
+    fn files_due_again(&mut self, now: Duration, groups: &Groups) -> Option<Vec<String>> {
+        if *self.retry_at.get_or_insert(now + pause_after(0)) > now {
+            return None;
+        }
+        let problems = groups.shown(self.load.group())?.handle().problems();
+        let unread = problems.iter().filter(|problem| problem.kind() == ErrorKind::Io);
+        let paths: Vec<_> = unread.take(FILES_IN_A_RETRY).map(|it| it.path().to_owned()).collect();
+        self.rereads += 1;
+        self.retry_at =
+            Some(if paths.is_empty() { Duration::MAX } else { now + pause_after(self.rereads) });
+        Some(paths).filter(|paths| !paths.is_empty())
+    }
+
     fn is_due_again(&mut self, now: Duration) -> bool {
-        let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(self.retries));
         self.load.error().is_some_and(|error| {
             matches!(
                 error.kind(),
                 ErrorKind::Io | ErrorKind::DeviceLost | ErrorKind::OutOfGpuMemory
             )
-        }) && *self.retry_at.get_or_insert(now + pause.min(LONGEST_PAUSE)) <= now
+        }) && *self.retry_at.get_or_insert(now + pause_after(self.retries)) <= now
     }
 
     /// False if it was cancelled or unloaded, as by a scene change, and so has to be loaded anew.
@@ -218,13 +242,15 @@ impl Zones {
     }
 
     /// Returns the group that gives way to one that has just been revealed, for the caller to unload.
-    pub(super) fn note_revealed(&mut self, group: Group) -> Option<Group> {
+    pub(super) fn note_revealed(&mut self, group: Group, groups: &Groups) -> Option<Group> {
         let id = *self.of_groups.get(&group)?;
         match self.all.get(&id)?.pairing() {
             Pairing::HasStandIn => self.leave(id + 1),
             Pairing::StandIn if !self.all.get(&(id - 1))?.should_stay(&self.ways) => {
                 self.leave(id - 1)
             }
+            // The viewer has turned back.
+            Pairing::StandIn if self.is_shown(id - 1, groups) => self.leave(id),
             Pairing::StandIn | Pairing::Alone => None,
         }
     }
@@ -262,7 +288,8 @@ impl Zones {
 
     pub(super) fn note_load(&mut self, order: &ZoneLoad, load: SceneLoad) {
         let retries = self.entered.get(&order.zone.0).map_or(0, |before| before.retries + 1);
-        let entered = Entered { load, priority: order.priority, retries, retry_at: None };
+        let entered =
+            Entered { load, priority: order.priority, retries, retry_at: None, rereads: 0 };
         self.leave(order.zone.0);
         self.of_groups.insert(entered.load.group(), order.zone.0);
         self.entered.insert(order.zone.0, entered);
@@ -291,9 +318,9 @@ impl Zones {
         progress
     }
 
-    /// Begins to wait for the zones around the viewers, as those are at the next survey.
+    /// Begins to wait for the zones around the viewers, as both are at the next survey.
     pub(super) fn begin_arrival(&mut self) {
-        self.arrival = (!self.all.is_empty()).then(Arrival::default);
+        self.arrival = Some(Arrival::default());
     }
 
     pub(super) fn end_arrival(&mut self) {
@@ -302,7 +329,7 @@ impl Zones {
 
     /// From 0 to 1, until the wait is over.
     pub(super) fn arrival_progress(&self) -> Option<f64> {
-        self.arrival.as_ref().map(|arrival| arrival.progress)
+        self.arrival.as_ref().filter(|_| !self.all.is_empty()).map(|arrival| arrival.progress)
     }
 
     /// Begins a survey, unless the last one is still under way or there is nothing to look at.
@@ -407,7 +434,10 @@ impl Zones {
         if let Some(arrival) = self.arrival.as_mut().filter(|_| is_awaited) {
             arrival.counted.add(&entered.load, entered.retries > 0);
         }
-        let (priority, has_failed) = (priority?, entered.load.is_done());
+        let Some(priority) = priority else {
+            return entered.files_due_again(self.now, groups).map(Order::ReadAgain);
+        };
+        let has_failed = entered.load.is_done();
         if has_failed && !(entered.is_due_again(self.now) && self.room > 0) {
             return None;
         }

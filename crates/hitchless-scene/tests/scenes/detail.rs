@@ -126,3 +126,31 @@ fn what_never_stops_moving_holds_up_neither_a_loading_screen_nor_a_sharp_view() 
         assert!(!game.scenes.is_loading() && (game.scenes.is_sharp() || !ends_sharp), "{stride}");
     }
 }
+
+#[test]
+fn a_game_that_spawns_in_every_frame_does_not_hold_up_the_loading_screen() {
+    let mut game = walls(&[3.0]);
+    game.file("screen.scene.json", json!({}));
+    game.scenes.set_loading_scene("screen.scene.json");
+    game.scenes.set_wait_for_detail(true);
+    game.scenes.load_scene(&mut game.host, "wall.scene.json");
+    for frame in 0..40 {
+        game.scenes.spawn("0.gltf", Transform::default());
+        game.scenes.set_screen(1000.0 + frame as f32, 1.0);
+        game.frames(1);
+    }
+    assert_eq!((game.scenes.is_loading(), levels(&game)), (false, vec![0]));
+}
+
+#[test]
+fn with_no_viewers_a_scene_that_is_not_shown_yet_stays_coarse() {
+    let mut game = walls(&[3.0]);
+    let load = game
+        .scenes
+        .load_async_with("wall.scene.json", LoadOptions::default().with_allow_activation(false));
+    game.frames(30);
+    assert_eq!(levels(&game), [3]);
+    load.activate();
+    game.frames(30);
+    assert_eq!(levels(&game), [0]);
+}

@@ -51,3 +51,22 @@ fn entities_reach_queries_only_while_revealed_and_components_are_built_by_name()
     game.scenes.unload(load.group());
     assert_eq!((run(&mut game, &mut host), host.entity_count()), (0.0, 0));
 }
+
+#[test]
+fn a_group_that_was_built_far_out_is_exact_once_the_origin_is_there() {
+    let mut streamer =
+        hitchless_scene::add_loaders(hitchless_core::Streamer::builder()).workers(0).build();
+    let (mut scenes, mut host) = (Scenes::new(streamer.assets()), HecsHost::new(streamer.assets()));
+    let pin = Entity::new("pin").position([0.0001, 0.0, 0.0]);
+    let far = Transform { position: [40_000.0, 0.0, 0.0], ..Transform::default() };
+    let load = scenes.spawn(
+        SceneData::new().with(Entity::new("post").position([0.0, 2.0, 0.0]).child(pin)),
+        far,
+    );
+    while !load.is_done() {
+        scenes.pump(&mut streamer, &mut host);
+    }
+    scenes.move_origin(&mut host, [40_000.0, 0.0, 0.0]);
+    let pin = host.entity(EntityId { group: load.group(), index: 1 }).unwrap();
+    assert_eq!(pin.get::<&hecs_0_11::WorldTransform>().unwrap().0[3], [0.0001, 2.0, 0.0, 1.0]);
+}

@@ -291,3 +291,52 @@ fn a_stand_in_shows_from_afar_and_each_gives_way_to_the_other_with_no_gap() {
     }
     assert_eq!(seen_by(&mut game, &[at(500.0)]), "");
 }
+
+#[test]
+fn the_loading_screen_waits_for_a_first_zone_that_is_added_after_the_pump_that_has_revealed_the_scene()
+ {
+    let (mut game, load) = arriving(0, &[at(0.0)]);
+    game.level("town", 0);
+    game.until(|_| load.is_done());
+    game.scenes.add_zone(StreamingZone::new("town.scene.json", [[0.0; 3]; 2], 5.0));
+    game.until(|game| !game.scenes.is_loading());
+    assert!(game.names().contains(&"town"));
+}
+
+#[test]
+fn an_asset_of_a_shown_zone_that_could_not_be_read_is_tried_again() {
+    let mut game = Game::new();
+    game.level("town", 0);
+    game.sim.source.fail("town.gltf", Error::new(ErrorKind::Io, "the server is away"));
+    let zone = game.scenes.add_zone(StreamingZone::new("town.scene.json", [[0.0; 3]; 2], 5.0));
+    assert_eq!(seen_by(&mut game, &[at(0.0)]), "town");
+    let group = game.scenes.zone_load(zone).unwrap().group();
+    game.frames(100);
+    assert_eq!(game.scenes.scene_of(group).unwrap().problems().len(), 1);
+    game.model("town");
+    game.frames(1000);
+    assert_eq!(game.scenes.scene_of(group).unwrap().problems(), []);
+    assert_eq!(game.sim.source.reads("town.gltf"), 3);
+}
+
+#[test]
+fn a_move_of_the_origin_leaves_the_loading_screen_and_keeps_what_a_loader_adds_in_line() {
+    let mut game = Game::new();
+    game.level("screen", 0);
+    game.level("annex", 0);
+    let loader = json!({"scene": "annex.scene.json", "additive": true, "load_on_start": false});
+    game.file(
+        "hall.scene.json",
+        json!({"entities": [{"name": "hall", "components": {"SceneLoader": loader}}]}),
+    );
+    game.scenes.set_loading_scene("screen.scene.json");
+    game.scenes.move_origin(&mut game.host, [7.0, 0.0, 0.0]);
+    let load = game.scenes.load_scene(&mut game.host, "hall.scene.json");
+    game.scenes.hold_loading();
+    game.until(|_| load.is_done());
+    game.scenes.move_origin(&mut game.host, [1000.0, 0.0, 0.0]);
+    game.scenes.scene_loader(EntityId { group: load.group(), index: 0 }).unwrap().begin();
+    game.frames(10);
+    let places: Vec<_> = game.host.shown().map(|it| (&*it.name, it.position[0])).collect();
+    assert_eq!(places, [("screen", 0.0), ("hall", -1000.0), ("annex", -1000.0)]);
+}

@@ -70,7 +70,11 @@ impl WgpuBuffer {
     }
 
     pub(super) fn destroy(&self) {
-        self.memory.users.fetch_sub(1, Relaxed);
+        let is_last = self.memory.users.fetch_sub(1, Relaxed) == 1;
+        // A browser would keep the memory until it collects garbage.
+        if is_last && cfg!(target_family = "wasm") {
+            self.memory.buffer.destroy();
+        }
     }
 
     /// The memory that goes with it, once it is destroyed.

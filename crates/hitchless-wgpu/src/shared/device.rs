@@ -67,7 +67,8 @@ pub(super) fn is_lost(device: &wgpu::Device) -> bool {
         usage: wgpu::BufferUsages::MAP_WRITE,
         mapped_at_creation: true,
     };
-    scoped(device, || device.create_buffer(&descriptor).unmap()).is_err()
+    let probed = scoped(device, || device.create_buffer(&descriptor).unmap());
+    probed.is_err_and(|error| error.kind() != ErrorKind::OutOfGpuMemory)
 }
 
 /// `always`, and each flag of `table` whose usage is wanted.

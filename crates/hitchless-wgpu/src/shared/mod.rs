@@ -57,7 +57,7 @@ mod sealed {
 /// For textures that workers have put into staging memory, and when many small ones wait, the pump
 /// submits the copies itself, and with them any writes that the game has queued.
 ///
-/// It finds out by itself that the device is lost, and leaves the device's callback to the game. WebGL is
+/// It finds out at its next upload that the device is lost, and leaves the device's callback to the game. WebGL is
 /// the exception: call [`note_device_lost`](hitchless_core::Assets::note_device_lost) on the canvas's
 /// `webglcontextlost` event.
 #[derive(Debug)]

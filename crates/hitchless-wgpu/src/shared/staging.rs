@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use hitchless_core::__private::{StagedRows, Staging, StagingFactory, lock};
 use hitchless_core::TextureRegion;
@@ -15,6 +16,10 @@ use super::{bridge, wgpu};
 const GRAIN: u64 = 256 << 10;
 /// When no spare buffer fits a piece, the oldest are dropped until this much is left.
 const MOST_UNFITTING_BYTES: u64 = 16 << 20;
+
+/// wgpu 29 and 31 free the mapped buffers of a device that is destroyed. So a worker asks whether the device
+/// is still there before it writes, unless it has asked within this time.
+const PROBE_INTERVAL: Duration = Duration::from_micros(500);
 
 /// Buffers that are mapped again after the GPU has read them. The engine thread only sends to it.
 #[derive(Debug)]
@@ -51,10 +56,15 @@ struct Filled {
     /// Until the worker has finished.
     view: Option<wgpu::BufferViewMut>,
     lease: Arc<Lease>,
+    probed_at: Instant,
 }
 
 impl Staging for Filled {
     fn write(&mut self, offset: usize, data: &[u8]) {
+        if self.probed_at.elapsed() > PROBE_INTERVAL {
+            self.view.take_if(|_| is_lost(&self.device));
+            self.probed_at = Instant::now();
+        }
         if let Some(view) = &mut self.view {
             view.slice(offset..offset + data.len()).copy_from_slice(data);
         }
@@ -102,7 +112,12 @@ impl Copier {
             }
             let view = Some(bridge::mapped_mut(&buffer)?);
             let lease = Arc::new(Lease { buffer, home: home.clone() });
-            Some(Box::new(Filled { device: device.clone(), view, lease }))
+            Some(Box::new(Filled {
+                device: device.clone(),
+                view,
+                lease,
+                probed_at: Instant::now(),
+            }))
         })
     }
 

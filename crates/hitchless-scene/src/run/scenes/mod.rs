@@ -1,18 +1,19 @@
 //! `Scenes`: what the game calls, and what passes between its parts.
 
+mod steps;
+mod world;
+
 use std::marker::PhantomData;
-use std::sync::Arc;
 use std::time::Duration;
 
-use glam::{DMat4, DVec3};
+use glam::DMat4;
 use hitchless_core::{
     Assets, Budget, Decoded, Error, ErrorKind, Handle, Mesh, Priority, Result, Streamer,
 };
 use hitchless_formats::ModelSettings;
 use hitchless_formats::model::Transform;
 
-use super::active::{ActiveLoad, BUILT, Next, Role, Surroundings, cancelled};
-use super::arrival::ZoneProgress;
+use super::active::{ActiveLoad, BUILT, Role, cancelled};
 use super::event::SceneEvent;
 use super::groups::{Content, Groups};
 use super::guard::{GuardedHost, Panics};
@@ -27,17 +28,11 @@ use super::registry::Registry;
 use super::releases::Releases;
 use super::scene_loaders::{SceneLoader, SceneLoaders};
 use super::scene_ref::SceneRef;
-use super::slices::{Rotation, Slices, Work};
+use super::slices::{Rotation, Slices};
 use super::views::Views;
-use super::zone::{Viewer, ZoneId};
-use super::zones::{Order, Zones};
-use crate::data::StreamingZone;
+use super::zones::Zones;
 use crate::file::scene::Scene;
 use crate::group::{EntityId, Group};
-
-/// How many groups a scene change hides beside the old scene, in the step that reveals the new one.
-/// Any more are hidden in the steps after it.
-const GROUPS_IN_A_SWAP: usize = 16;
 
 /// Loads scenes into a [`SceneHost`]. It belongs to the engine thread, and its
 /// [`pump`](Self::pump) takes the place of the streamer's.
@@ -448,137 +443,17 @@ impl Scenes {
     }
 }
 
-/// World streaming.
-impl Scenes {
-    /// Adds a zone whose bounds are in the world. It stays through scene changes, until it is removed.
-    pub fn add_zone(&mut self, zone: StreamingZone) -> ZoneId {
-        self.add_zone_at(zone, Transform::default())
-    }
-
-    /// Like [`add_zone`](Self::add_zone), with its bounds and its scene placed at a transform.
-    pub fn add_zone_at(&mut self, zone: StreamingZone, transform: Transform) -> ZoneId {
-        self.zones.insert(zone, self.places.fixed(transform.matrix()), None)
-    }
-
-    /// Removes a zone, and unloads its scene.
-    pub fn remove_zone(&mut self, zone: ZoneId) {
-        for group in self.zones.remove(zone) {
-            self.unload(group);
-        }
-    }
-
-    /// Moves a zone, and has the host [move](SceneHost::place) what it has loaded.
-    pub fn move_zone(&mut self, host: &mut impl SceneHost, zone: ZoneId, transform: Transform) {
-        self.place_zone(host, zone, self.places.fixed(transform.matrix()));
-    }
-
-    /// Says where in the world an entity is now, as the columns of a matrix. Its zone follows it, and so
-    /// does the detail of what it draws. Call it for the descendants too.
-    pub fn move_entity(
-        &mut self,
-        host: &mut impl SceneHost,
-        entity: EntityId,
-        world: [[f32; 4]; 4],
-    ) {
-        let places = &self.places;
-        let in_group = || (places.of(entity.group).inverse() * places.fixed(world)).as_mat4();
-        self.views.move_entity(entity, in_group);
-        if let Some(zone) = self.zones.move_entity(entity, in_group) {
-            self.place_zone(host, zone, self.places.fixed(world));
-        }
-    }
-
-    fn place_zone(&mut self, host: &mut impl SceneHost, zone: ZoneId, placement: DMat4) {
-        let mut open = vec![(zone, placement)];
-        while let Some((zone, placement)) = open.pop() {
-            for group in self.zones.place(zone, placement) {
-                // A load that has failed has no place.
-                if self.groups.has(group) || self.loads.get(group).is_some() {
-                    self.places.set(group, placement);
-                    self.tell_place(host, group);
-                    self.views.note_group_moved();
-                    let inner = self.zones.in_group(group);
-                    open.extend(
-                        inner.map(|(zone, in_group)| (zone, placement * in_group.as_dmat4())),
-                    );
-                }
-            }
-        }
-    }
-
-    fn tell_place(&self, host: &mut impl SceneHost, group: Group) {
-        if self.groups.has(group) {
-            host.place(group, self.places.for_host(group).to_cols_array_2d());
-        }
-    }
-
-    /// Moves the world's origin to what is now the position `offset`, so that all near it is precise.
-    ///
-    /// The host is told the new [placement](SceneHost::place) of every group at once. From then on, all
-    /// positions that the game gives and gets are relative to the new origin.
-    pub fn move_origin(&mut self, host: &mut impl SceneHost, offset: [f64; 3]) {
-        if DVec3::from(offset).is_finite() {
-            self.places.move_origin(offset.into());
-            for group in self.places.groups() {
-                self.tell_place(host, group);
-            }
-        }
-    }
-
-    /// The sum of all [moves of the origin](Self::move_origin).
-    pub fn origin(&self) -> [f64; 3] {
-        self.places.origin().into()
-    }
-
-    /// The zone of an entity's `StreamingZone` component.
-    pub fn zone_of(&self, entity: EntityId) -> Option<ZoneId> {
-        self.zones.of_entity(entity)
-    }
-
-    /// The load of a zone that a viewer is near.
-    pub fn zone_load(&self, zone: ZoneId) -> Option<&SceneLoad> {
-        self.zones.load_of(zone)
-    }
-
-    /// How far the zones around `position` have come, as for the end of a teleport. They load only if
-    /// a viewer is near. This looks at every zone near that place.
-    pub fn zone_progress(&self, position: [f32; 3]) -> ZoneProgress {
-        self.zones.progress_at(self.places.fixed_point(position), &self.groups)
-    }
-
-    /// Sets the places that the world is streamed around. Call it whenever they move.
-    pub fn set_viewers(&mut self, viewers: &[Viewer]) {
-        let fixed = |viewer: &Viewer| self.places.fixed_point(viewer.position);
-        self.views.set_eyes(viewers.iter().map(fixed));
-        self.zones.set_viewers(
-            viewers.iter().map(|it| Viewer::new(fixed(it).into()).with_velocity(it.velocity)),
-        );
-    }
-
-    /// Sets the height of the viewers' screen in pixels, and their vertical field of view in radians. In a
-    /// game that [streams](Assets::start_streaming), these and the distances decide how much detail is
-    /// wanted. With no viewers, all is wanted whole. Default: 1080 pixels and 60 degrees.
-    pub fn set_screen(&mut self, height: f32, field_of_view: f32) {
-        self.views.set_focal_pixels(height / 2.0 / (field_of_view / 2.0).tan());
-    }
-
-    /// Whether what is built has the detail that the viewers need where they are now, or the most that
-    /// fits the GPU budget.
-    pub fn is_sharp(&self) -> bool {
-        self.views.is_sharp()
-    }
-
-    /// Sets how far along each viewer's motion zones are loaded in advance. Default: 1 s.
-    pub fn set_look_ahead(&mut self, time: Duration) {
-        self.zones.set_look_ahead(time);
-    }
-}
-
 // Starting and ending loads.
 impl Scenes {
     fn start(&mut self, scene: &SceneRef, role: Role, options: LoadOptions) -> SceneLoad {
         let placement = self.places.fixed(options.transform.matrix());
         self.start_at(scene, role, options, placement)
+    }
+
+    /// Adds a scene so that it lines up with the running one, wherever the origin has gone since.
+    pub(super) fn add_to_level(&mut self, scene: &str, options: LoadOptions) -> SceneLoad {
+        let placement = self.places.first_origin_of(self.current_scene().map(|(group, _)| group));
+        self.start_at(&scene.into(), Role::Additive, options, placement)
     }
 
     fn start_at(
@@ -678,285 +553,6 @@ impl Scenes {
         }
         self.announce(host);
         panics.resume();
-    }
-}
-
-// The steps of a pump.
-impl Scenes {
-    pub(super) fn rotation(&mut self) -> &mut Rotation {
-        &mut self.rotation
-    }
-
-    pub(super) fn loaders(&self) -> &SceneLoaders {
-        &self.loaders
-    }
-
-    pub(super) fn loaders_mut(&mut self) -> &mut SceneLoaders {
-        &mut self.loaders
-    }
-
-    /// How many units of a kind of work could be done now; `usize::MAX` if some, but it is
-    /// not known how many.
-    pub(super) fn waiting(&mut self, work: Work) -> usize {
-        match work {
-            Work::Clear => self.groups.outgoing(),
-            Work::Advance => {
-                self.groups.waiting_to_hide()
-                    + self.loaders.waiting_to_start()
-                    + self.loads.waiting_to_advance()
-            }
-            Work::SurveyZones if self.zones.is_surveying() => usize::MAX,
-            Work::SurveyViews if self.views.is_surveying() => usize::MAX,
-            Work::Release if !self.releases.is_empty() => usize::MAX,
-            Work::CatchUp | Work::SurveyZones | Work::SurveyViews | Work::Release => 0,
-            Work::Build => self.loads.next_to_build().map_or(0, |(_, entities)| entities),
-            Work::TakeDown => self.groups.waiting_to_take_down(),
-        }
-    }
-
-    /// Does one step of up to `units` units. Returns the name of the scene that it was for.
-    pub(super) fn work(
-        &mut self,
-        work: Work,
-        units: usize,
-        host: &mut GuardedHost<'_>,
-    ) -> Option<Arc<str>> {
-        match work {
-            Work::CatchUp => self.catch_up(host),
-            Work::Clear => self.clear_outgoing(units, host),
-            Work::Advance => return self.advance_several(units, host),
-            Work::SurveyZones => (0..units).for_each(|_| self.survey_zones()),
-            Work::SurveyViews => (0..units).for_each(|_| self.views.step(&self.places)),
-            Work::Release => (0..units).for_each(|_| self.releases.step(&self.assets)),
-            Work::Build => {
-                let (group, _) = self.loads.next_to_build()?;
-                return self.build(group, units, host);
-            }
-            Work::TakeDown => return self.take_down(units, host),
-        }
-        None
-    }
-
-    fn close_loading_screen_if_due(&mut self) {
-        let has_zones = self.zones.arrival_progress().is_none();
-        if self.views.is_awaited() && has_zones && self.views.is_sharp() {
-            self.views.end_wait();
-        }
-        if self.unannounced.is_empty()
-            && has_zones
-            && !self.views.is_awaited()
-            && let Some(group) = self.loading_screen.close_if_due(&self.groups)
-        {
-            self.unload(group);
-        }
-        self.loading_screen.forget_change_if_hidden(&self.groups);
-    }
-
-    fn catch_up(&mut self, host: &mut GuardedHost<'_>) {
-        if let Err(error) = host.catch_up()
-            && let Some(group) = self.last_served
-        {
-            self.abort(group, error);
-        }
-    }
-
-    fn advance_several(&mut self, units: usize, host: &mut GuardedHost<'_>) -> Option<Arc<str>> {
-        let mut name = None;
-        for _ in 0..units {
-            if self.groups.waiting_to_hide() > 0 {
-                self.hide(host);
-            } else if self.loaders.waiting_to_start() > 0 {
-                self.start_next_loader();
-            } else if let Some(group) = self.loads.next_to_advance() {
-                name = self.loads.get(group).map(|active| active.load().name().clone());
-                self.advance(group, host);
-            }
-            if host.is_behind() || self.groups.is_clearing() {
-                break;
-            }
-        }
-        name
-    }
-
-    fn hide(&mut self, host: &mut GuardedHost<'_>) {
-        self.last_served = None;
-        self.groups.hide_oldest(host);
-        self.loading_screen.forget_change_if_hidden(&self.groups);
-    }
-
-    fn start_next_loader(&mut self) {
-        let Some(entity) = self.loaders.next_to_start() else { return };
-        let Some(mut loader) = self.scene_loader(entity) else { return };
-        loader.begin();
-        if let Some(group) = loader.load().map(SceneLoad::group) {
-            self.note_added_by(group, entity.group);
-        }
-    }
-
-    fn advance(&mut self, group: Group, host: &mut GuardedHost<'_>) {
-        let Some(active) = self.loads.get_mut(group) else { return };
-        self.last_served = Some(group);
-        let mut around = Surroundings {
-            assets: &self.assets,
-            groups: &mut self.groups,
-            places: &self.places,
-            loading_screen: &self.loading_screen,
-            releases: &mut self.releases,
-            events: &mut self.new_events,
-            stall_time: self.stall_time,
-        };
-        match active.advance(&mut around, host) {
-            Ok(Next::Wait) => {}
-            Ok(Next::Continue) => self.loads.make_due(group),
-            Ok(Next::ClearOldScene) => self.clear_old_scene(host),
-            Ok(Next::Reveal) => match self.reveal(group, host) {
-                // Most loads are done in the step that reveals them.
-                Ok(()) => self.advance(group, host),
-                Err(error) => self.abort(group, error),
-            },
-            Ok(Next::Done) => {
-                if let Some(active) = self.loads.remove(group) {
-                    let load = active.wind_up(None, &self.assets, &mut self.releases);
-                    load.end(Stage::Done, None, &self.assets);
-                }
-            }
-            Err(error) => self.abort(group, error),
-        }
-        self.loads.update_build_queue(group);
-    }
-
-    fn build(&mut self, group: Group, most: usize, host: &mut GuardedHost<'_>) -> Option<Arc<str>> {
-        let active = self.loads.get_mut(group)?;
-        let name = active.load().name().clone();
-        let walk = active.walk()?;
-        self.last_served = Some(group);
-        let (mut spawned, placement) = (0, self.places.for_host(group));
-        let result = (0..most.min(walk.remaining() as usize)).try_for_each(|_| {
-            walk.visit_next(placement, |entity, in_group, rare| {
-                host.call("spawn", |host| host.spawn(entity))??;
-                spawned += 1;
-                self.views.add(entity, in_group);
-                if let Some(settings) = rare.and_then(|rare| rare.loader.clone()) {
-                    self.loaders.insert(entity.id, settings);
-                }
-                if let Some(zone) = rare.and_then(|rare| rare.zone.clone()) {
-                    let placement = self.places.of(group) * in_group.as_dmat4();
-                    self.zones.insert(zone, placement, Some((entity.id, in_group)));
-                }
-                Ok(())
-            })
-        });
-        self.groups.note_spawned(group, spawned);
-        match result {
-            Ok(()) => self.loads.update_build_queue(group),
-            Err(error) => self.abort(group, error),
-        }
-        Some(name)
-    }
-
-    /// Reveals a load that is built. A scene change hides the old scene in the same step.
-    fn reveal(&mut self, group: Group, host: &mut GuardedHost<'_>) -> Result<()> {
-        if self.loads.get(group).is_some_and(|active| active.role() == Role::Change) {
-            self.clear_old_scene(host);
-        }
-        let Some(active) = self.loads.get_mut(group) else { return Ok(()) };
-        self.groups.reveal(group, active.sets_environment(), host)?;
-        active.note_revealed();
-        if active.starts_loaders() {
-            self.loaders.queue(group);
-        }
-        match active.role() {
-            Role::LoadingScreen => self.loading_screen.note_revealed(group, self.assets.now()),
-            Role::Additive => self.registry.end_preload(active.scene()),
-            Role::Change => {
-                self.registry.end_preload(active.scene());
-                self.groups.set_current(group);
-                let scene = active.load().name().clone();
-                self.new_events.push(SceneEvent::Changed { group, scene });
-                self.unannounced.push(group);
-            }
-        }
-        if let Some(replaced) = self.zones.note_revealed(group) {
-            self.unload(replaced);
-            self.groups.hide_now(replaced, host);
-        }
-        Ok(())
-    }
-
-    /// Takes out the running scene, and begins on all else that does not outlive a scene change.
-    fn clear_old_scene(&mut self, host: &mut GuardedHost<'_>) {
-        if let Some(running) = self.groups.start_clearing() {
-            self.unload(running);
-            self.groups.hide_now(running, host);
-        }
-        self.clear_outgoing(GROUPS_IN_A_SWAP, host);
-    }
-
-    fn clear_outgoing(&mut self, most: usize, host: &mut GuardedHost<'_>) {
-        for _ in 0..most {
-            let Some(group) = self.groups.pop_outgoing() else { break };
-            self.unload(group);
-            self.groups.hide_now(group, host);
-        }
-        self.groups.mark_old_scene();
-    }
-
-    fn survey_zones(&mut self) {
-        match self.zones.step(&self.groups) {
-            Some(Order::Load(order)) => {
-                let persistent = order.owner.is_none_or(|owner| self.groups.is_persistent(owner));
-                let options = LoadOptions::default()
-                    .with_priority(order.priority)
-                    .with_persistent(persistent);
-                let load = self.start_at(&order.scene, Role::Additive, options, order.placement);
-                if let Some(owner) = order.owner {
-                    self.note_added_by(load.group(), owner);
-                }
-                self.zones.note_load(&order, load);
-            }
-            Some(Order::SetPriority { group, from, to })
-                if self.loads.get(group).is_some_and(|active| active.priority() == from) =>
-            {
-                self.set_priority(group, to);
-            }
-            Some(Order::Unload(group)) => _ = self.unload(group),
-            Some(Order::SetPriority { .. }) | None => {}
-        }
-    }
-
-    fn take_down(&mut self, most: usize, host: &mut GuardedHost<'_>) -> Option<Arc<str>> {
-        self.last_served = None;
-        let taken = self.groups.take_down(u32::try_from(most).unwrap_or(u32::MAX), host)?;
-        let entity = |index| EntityId { group: taken.group, index };
-        let entities = entity(taken.indices.start)..entity(taken.indices.end);
-        self.loaders.remove_of(entities.clone());
-        self.views.remove_of(entities.clone());
-        for group in self.zones.remove_of(entities) {
-            self.unload(group);
-        }
-        if taken.has_ended {
-            self.places.remove(taken.group);
-            self.new_events.push(SceneEvent::Unloaded { group: taken.group });
-        }
-        Some(taken.name)
-    }
-
-    /// Tells the host of each scene change that is wholly revealed.
-    fn announce(&mut self, host: &mut GuardedHost<'_>) {
-        let whole = self.unannounced.extract_if(.., |group| !self.loads.is_revealing(*group));
-        for group in whole.collect::<Vec<_>>() {
-            let told = host.call("on_scene_loaded", |host| host.on_scene_loaded(self, group));
-            if let Err(error) = told {
-                self.abort(group, error);
-            }
-            let is_covered = self.loading_screen.is_up_for(group, &self.groups);
-            if is_covered && self.wait_for_zones() {
-                self.zones.begin_arrival();
-            }
-            if is_covered && self.wait_for_detail() {
-                self.views.begin_wait();
-            }
-        }
     }
 }
 
