@@ -80,6 +80,7 @@ ResourceProgress = {}
 ---@field loadAdditiveAsync fun(scene: Scene, options?: LoadOptions): SceneLoad
 ---@field unload fun(group: integer): boolean
 ---@field setPriority fun(group: integer, priority: Priority) Raises or lowers the priority of the load of this group.
+---@field getSceneLoader fun(group: integer, index: integer): SceneLoader? That of a revealed entity, if it has one.
 ---@field setLoadingScene fun(scene: Scene?)
 ---@field loadingDelay number In seconds.
 ---@field waitForZones boolean Whether the loading screen waits for the zones around the viewers. True at first.

@@ -7,8 +7,11 @@
 //           until its streamer is destroyed.
 // Structs   Clear one and set its `size` to its sizeof. Zero is every field's default.
 //           Later versions add fields and enum values at the end only.
-// Pointers  What you pass is only read during the call. Text is UTF-8. Text that you are given lasts
-//           until the thread's next call; in a callback's arguments, until the callback returns.
+// Pointers  What you pass is only read during the call. What you get from an asset lasts while any
+//           handle holds that asset: its text always, and its arrays until it is loaded again, by a
+//           reload or for a new uploader.
+// Text      It is UTF-8. Text that is no asset's lasts until the thread's next call that gives some; in
+//           a callback's arguments, until the callback returns.
 // Threads   "Engine thread" is the one that created or last bound the streamer. Such calls are also
 //           refused inside the callbacks of a pump, except where a callback says otherwise.
 // Callbacks must not throw or longjmp. Those that return a number return HL_OK or hl_fail(...).
@@ -21,6 +24,18 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+struct lua_State;
+
+// The version of this header.
+#define HL_VERSION_MAJOR 0
+
+#define HL_VERSION_MINOR 1
+
+#define HL_VERSION_PATCH 0
+
+// The three as one number that grows, for `#if`: 1.2.3 would be 1002003.
+#define HL_VERSION (((HL_VERSION_MAJOR * 1000000) + (HL_VERSION_MINOR * 1000)) + HL_VERSION_PATCH)
 
 // How a call or a load went.
 enum hl_status
@@ -102,6 +117,14 @@ enum hl_type
   HL_TYPE_SOUND,
   // Made by one of the engine's loaders.
   HL_TYPE_CUSTOM,
+  // A sound that is decoded as it plays. Only `asset_type` in hl_asset_options gives it.
+  HL_TYPE_MUSIC,
+  // A valid WGSL module.
+  HL_TYPE_SHADER,
+  // Any file as it is. Only `asset_type` in hl_asset_options gives it.
+  HL_TYPE_BYTES,
+  // A scene or a prefab with all that it names, of which nothing is built.
+  HL_TYPE_SCENE,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -236,6 +259,8 @@ enum hl_slot
   HL_SLOT_NORMAL,
   HL_SLOT_OCCLUSION,
   HL_SLOT_EMISSIVE,
+  // The first of those that its extensions name. The others follow it.
+  HL_SLOT_EXTENSIONS,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -260,6 +285,103 @@ enum hl_alpha_mode
 typedef enum hl_alpha_mode hl_alpha_mode;
 #else
 typedef uint32_t hl_alpha_mode;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How neighbouring texels combine.
+enum hl_filter
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_FILTER_NEAREST,
+  HL_FILTER_LINEAR,
+  // Between mip levels: only level 0 is used.
+  HL_FILTER_NONE,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_filter hl_filter;
+#else
+typedef uint32_t hl_filter;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What lies beyond a texture's edge.
+enum hl_wrap
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_WRAP_REPEAT,
+  HL_WRAP_MIRROR,
+  HL_WRAP_CLAMP,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_wrap hl_wrap;
+#else
+typedef uint32_t hl_wrap;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a channel changes.
+enum hl_property
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_PROPERTY_POSITION,
+  HL_PROPERTY_ROTATION,
+  HL_PROPERTY_SCALE,
+  // Those of the morph targets.
+  HL_PROPERTY_WEIGHTS,
+  // What its `pointer` names.
+  HL_PROPERTY_POINTER,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_property hl_property;
+#else
+typedef uint32_t hl_property;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What happens between keys.
+enum hl_interpolation
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_INTERPOLATION_STEP,
+  // A rotation moves along the sphere.
+  HL_INTERPOLATION_LINEAR,
+  // A Hermite spline. Each key has an in-tangent, a value and an out-tangent.
+  HL_INTERPOLATION_CUBIC_SPLINE,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_interpolation hl_interpolation;
+#else
+typedef uint32_t hl_interpolation;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How a light spreads.
+enum hl_light_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  HL_LIGHT_DIRECTIONAL,
+  HL_LIGHT_POINT,
+  HL_LIGHT_SPOT,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum hl_light_kind hl_light_kind;
+#else
+typedef uint32_t hl_light_kind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -355,12 +477,30 @@ typedef uint32_t hl_event_kind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// Music on its way from a worker to an audio thread. It holds about a second and a half of sound.
+typedef struct hl_music_stream hl_music_stream;
+
 // A streamer.
 typedef struct hl_streamer {
   uint64_t id;
 } hl_streamer;
 
-// How one asset is loaded. The file's extension gives its type.
+// How a heightmap becomes a terrain.
+typedef struct hl_terrain_options {
+  uint32_t size;
+  // Along X, the height of white, and along Z. All 0 for a metre between samples, and 100 m high.
+  float extent[3];
+  // The cells along a chunk's side, from 8 to 254. 0 for 64.
+  uint32_t chunk_cells;
+  // The samples in a row of a raw file. 0 if it is square.
+  uint32_t columns;
+  // Whether its outermost samples are those of the tiles around it, for edges without seams.
+  bool has_apron;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[3];
+} hl_terrain_options;
+
+// How one asset is loaded.
 typedef struct hl_asset_options {
   uint32_t size;
   // Higher is sooner, and dependencies inherit it. Preloaded scenes have -1000, loading screens 2000.
@@ -376,8 +516,12 @@ typedef struct hl_asset_options {
   bool keep_16_bits;
   // Whether its textures and meshes are always whole, also in a game that streams.
   bool no_streaming;
-  // Zero. It leaves no padding in which a later field could hide.
-  uint8_t reserved[2];
+  // For a picture by itself: whether its alpha is data or unused, so that mips do not weigh colour by it.
+  bool alpha_is_data;
+  // An hl_type. With HL_TYPE_OTHER, the file's extension decides.
+  uint32_t asset_type;
+  // For a terrain; may be null.
+  const struct hl_terrain_options *terrain;
 } hl_asset_options;
 
 // A counted reference to an asset. Releasing the last one cancels its load, or caches it.
@@ -424,37 +568,6 @@ typedef struct hl_batch_info {
   const char *failures;
 } hl_batch_info;
 
-// A texture. Its bytes lie level after level, layer after layer, and row after row from the top.
-typedef struct hl_texture {
-  uint32_t size;
-  uint32_t width;
-  uint32_t height;
-  uint32_t layers;
-  uint32_t levels;
-  // An hl_texture_kind.
-  uint32_t kind;
-  // An hl_texture_format.
-  uint32_t format;
-  bool is_srgb;
-  // 1 for a format without blocks.
-  uint32_t block_width;
-  uint32_t block_height;
-  uint32_t block_bytes;
-  // The uploader's object, once all of it is uploaded; else 0.
-  uint64_t gpu;
-  // Null unless there is no uploader or `keep_data` is set. It lasts while you hold the asset, until a reload.
-  const uint8_t *data;
-  size_t data_size;
-} hl_texture;
-
-// The sizes of the lists of a model. A terrain is one mesh, whose primitives are its chunks.
-typedef struct hl_model {
-  uint32_t size;
-  uint32_t node_count;
-  uint32_t mesh_count;
-  uint32_t material_count;
-} hl_model;
-
 // Scale, then rotation, then translation. Where you give one, a rotation or scale of all zeros is none.
 typedef struct hl_transform {
   float position[3];
@@ -463,25 +576,230 @@ typedef struct hl_transform {
   float scale[3];
 } hl_transform;
 
-// A place in a model's hierarchy.
-typedef struct hl_node {
+// A SceneLoader component.
+typedef struct hl_scene_loader_options {
   uint32_t size;
+  // Whether the scene is added, rather than changed to.
+  bool additive;
+  // Whether an added scene sets sky, fog and ambient light.
+  bool apply_environment;
+  // Whether it loads only after hl_scene_loader_begin, rather than when its entity is revealed.
+  bool hold_loading;
+  // Whether it waits at HL_STAGE_READY.
+  bool hold_activation;
+  // A path, or a registered name.
+  const char *scene;
+} hl_scene_loader_options;
+
+// A scene that is there while a viewer is near.
+typedef struct hl_zone_options {
+  uint32_t size;
+  const char *scene;
+  // The least and the greatest corner.
+  float bounds[2][3];
+  float load_distance;
+  // 0 for a quarter more.
+  float unload_distance;
+  // A cheap scene that shows in its place from farther away, or null.
+  const char *stand_in;
+  // 0 for four times the load distance.
+  float stand_in_distance;
+  // Where its bounds and its scene are.
+  struct hl_transform transform;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[4];
+} hl_zone_options;
+
+// An entity, with the keys of a scene file. Every pointer may be null, and paths start at the root.
+typedef struct hl_entity_data {
+  uint32_t size;
+  // How many ancestors it has. Each entity comes right before its descendants.
+  uint32_t depth;
   const char *name;
-  // An index, or -1.
-  int32_t parent;
-  // An index, or -1.
-  int32_t mesh;
-  // Of that mesh.
-  uint32_t primitive_count;
   // Relative to its parent.
   struct hl_transform transform;
-  // Whether the file hides it or a node above it, so that its mesh is not to be drawn.
-  bool is_hidden;
-  // Zero. It leaves no padding in which a later field could hide.
-  uint8_t reserved[3];
-} hl_node;
+  const char *model;
+  const char *material;
+  const char *prefab;
+  // A heightmap.
+  const char *terrain;
+  const struct hl_terrain_options *terrain_options;
+  // A JSON object, for the host. What an "$asset" in it names is loaded.
+  const char *components;
+  const struct hl_scene_loader_options *scene_loader;
+  // It lies where the entity does, whatever its own `transform`.
+  const struct hl_zone_options *zone;
+} hl_entity_data;
 
-// Geometry for one draw call. Its pointers last while you hold the asset, until a reload.
+// A scene.
+typedef struct hl_scene_data {
+  uint32_t size;
+  // Each has its `size` set.
+  const struct hl_entity_data *entities;
+  size_t entity_count;
+  // The paths of assets that are loaded with it, for later use.
+  const char *const *preloads;
+  size_t preload_count;
+  // The path of a picture, or null.
+  const char *sky;
+  bool has_ambient;
+  float ambient[3];
+  float fog_color[3];
+  // 0 for no fog.
+  float fog_density;
+} hl_scene_data;
+
+// A scene that the engine has built in code.
+typedef struct hl_built_scene {
+  uint64_t id;
+} hl_built_scene;
+
+// The joints that deform a mesh.
+typedef struct hl_skin {
+  uint32_t size;
+  // The node at the root of the joints, or -1.
+  int32_t skeleton;
+  const char *name;
+  // Indices of nodes.
+  const size_t *joints;
+  size_t joint_count;
+  // For each joint the 16 numbers of a matrix, column after column.
+  const float *inverse_bind_matrices;
+  // The file's own data for the game, as JSON, or null.
+  const char *extras;
+} hl_skin;
+
+// Channels that play together.
+typedef struct hl_animation {
+  uint32_t size;
+  uint32_t channel_count;
+  const char *name;
+  // The time of its last key, in seconds.
+  float duration;
+  // The file's own data for the game, as JSON, or null.
+  const char *extras;
+} hl_animation;
+
+// The keys of one property.
+typedef struct hl_channel {
+  uint32_t size;
+  // An index, or -1 for HL_PROPERTY_POINTER.
+  int32_t node;
+  // An hl_property.
+  uint32_t property;
+  // An hl_interpolation.
+  uint32_t interpolation;
+  // The property's place in a glTF, such as "/materials/0/emissiveFactor", or null. True is 1.
+  const char *pointer;
+  // The time of each key, in seconds.
+  const float *times;
+  size_t key_count;
+  // Equally many for each key.
+  const float *values;
+  size_t value_count;
+} hl_channel;
+
+// A decoded sound.
+typedef struct hl_sound {
+  uint32_t size;
+  uint32_t sample_rate;
+  uint32_t channels;
+  size_t frames;
+  // Frame after frame.
+  const float *samples;
+  // The speaker of each channel, as the bits of a WAV's channel mask; 0 if they have none.
+  uint32_t speakers;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[4];
+} hl_sound;
+
+// A valid WGSL module. Load a shader of another language as HL_TYPE_BYTES.
+typedef struct hl_shader {
+  uint32_t size;
+  const char *source;
+  // Their names, one a line.
+  const char *entry_points;
+} hl_shader;
+
+// A file as it is. No zero follows it.
+typedef struct hl_bytes {
+  uint32_t size;
+  const uint8_t *data;
+  size_t data_size;
+} hl_bytes;
+
+// A metallic-roughness material, as in glTF.
+typedef struct hl_material {
+  uint32_t size;
+  const char *name;
+  float base_color[4];
+  float emissive[3];
+  float metallic;
+  float roughness;
+  float normal_scale;
+  float occlusion_strength;
+  // An hl_alpha_mode.
+  uint32_t alpha_mode;
+  float alpha_cutoff;
+  bool double_sided;
+  bool unlit;
+  // For each hl_slot before HL_SLOT_EXTENSIONS.
+  bool has_texture[5];
+  // For each of those, its set of texture coordinates.
+  uint8_t tex_coord[5];
+  // How many slots there are from HL_SLOT_EXTENSIONS on.
+  uint32_t extension_texture_count;
+  // The shader that a material file names, as a path from the root, or null.
+  const char *shader;
+  // Its extensions, as a JSON object, or null.
+  const char *extensions;
+  // The file's own data for the game, as JSON, or null.
+  const char *extras;
+} hl_material;
+
+// How a texture is sampled.
+typedef struct hl_sampler {
+  // Each an hl_filter.
+  uint32_t mag_filter;
+  uint32_t min_filter;
+  uint32_t mip_filter;
+  // Each an hl_wrap: along u, and along v.
+  uint32_t wrap[2];
+} hl_sampler;
+
+// One use of a texture in a material.
+typedef struct hl_texture_slot {
+  uint32_t size;
+  // The set of texture coordinates.
+  uint32_t tex_coord;
+  // Its key in a glTF, such as "normalTexture" or "KHR_materials_sheen.sheenColorTexture".
+  const char *name;
+  struct hl_sampler sampler;
+  // What is done to the coordinates first: scale, then rotation in radians, then offset.
+  float uv_scale[2];
+  float uv_rotation;
+  float uv_offset[2];
+  // The same as the three columns of a matrix, by which (u, v, 1) is multiplied.
+  float uv_matrix[3][2];
+  // The linear texel that does least harm here while the texture is missing.
+  uint8_t placeholder[4];
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[4];
+} hl_texture_slot;
+
+// Primitives that are placed together.
+typedef struct hl_mesh {
+  uint32_t size;
+  uint32_t primitive_count;
+  const char *name;
+  // The default weight of each morph target.
+  const float *weights;
+  size_t weight_count;
+  // The file's own data for the game, as JSON, or null. The morph targets' names are often here.
+  const char *extras;
+} hl_mesh;
+
+// Geometry for one draw call. All of it, and its morph targets, change with HL_EVENT_SWAPPED.
 typedef struct hl_primitive {
   uint32_t size;
   // In its mesh.
@@ -509,38 +827,196 @@ typedef struct hl_primitive {
   const uint32_t *indices;
   // The least and the greatest corner.
   float bounds[2][3];
+  // See hl_asset_get_attribute, which also has those that are no hl_attribute.
+  uint32_t attribute_count;
+  uint32_t morph_target_count;
+  // The metres that the way from 0 to 1 in its first texture coordinates covers, on average.
+  float uv_span;
+  // How many the file has, before normals or tangents split any.
+  uint32_t stored_vertices;
+  uint32_t stored_indices;
+  // Its extensions, as a JSON object, or null.
+  const char *extensions;
+  // The file's own data for the game, as JSON, or null.
+  const char *extras;
 } hl_primitive;
 
-// A metallic-roughness material, as in glTF.
-typedef struct hl_material {
+// One attribute of all vertices, or of all instances.
+typedef struct hl_values {
+  uint32_t size;
+  // An hl_attribute, or -1 if it is none of those.
+  int32_t attribute;
+  // As in a glTF, such as "JOINTS_1" or "_TEMPERATURE".
+  const char *name;
+  // How many numbers each vertex or instance has.
+  uint32_t components;
+  // In a vertex of the vertex buffer, or -1.
+  int32_t offset;
+  // A primitive has these only with `keep_data`; else null.
+  const float *values;
+  size_t value_count;
+} hl_values;
+
+// What a morph target adds to each vertex at weight 1.
+typedef struct hl_morph_target {
+  uint32_t size;
+  // See hl_asset_get_morph_attribute, which also has those that are no hl_attribute.
+  uint32_t attribute_count;
+  // For each hl_attribute that it moves, vertex after vertex; else null. A tangent's fourth is 0.
+  const float *offsets[8];
+} hl_morph_target;
+
+// The sizes of the lists of a model. A terrain is one mesh, whose primitives are its chunks.
+typedef struct hl_model {
+  uint32_t size;
+  uint32_t node_count;
+  uint32_t mesh_count;
+  uint32_t material_count;
+  uint32_t scene_count;
+  // The scene to show, or -1 if the file does not say.
+  int32_t default_scene;
+  // Of material variants.
+  uint32_t variant_count;
+  uint32_t image_count;
+  uint32_t skin_count;
+  uint32_t animation_count;
+  uint32_t camera_count;
+  uint32_t light_count;
+  // Those that it cannot be shown without, one a line.
+  const char *extensions_required;
+  // Its extensions, as a JSON object, or null.
+  const char *extensions;
+  // The file's own data for the game, as JSON, or null.
+  const char *extras;
+} hl_model;
+
+// One of a model's sets of node trees.
+typedef struct hl_model_scene {
   uint32_t size;
   const char *name;
-  float base_color[4];
-  float emissive[3];
-  float metallic;
-  float roughness;
-  float normal_scale;
-  float occlusion_strength;
-  // An hl_alpha_mode.
-  uint32_t alpha_mode;
-  float alpha_cutoff;
-  bool double_sided;
-  bool unlit;
-  // For each hl_slot.
-  bool has_texture[5];
-  // For each hl_slot, its set of texture coordinates.
-  uint8_t tex_coord[5];
-} hl_material;
+  // Indices of nodes.
+  const size_t *roots;
+  size_t root_count;
+  // The file's own data for the game, as JSON, or null.
+  const char *extras;
+} hl_model_scene;
 
-// A decoded sound.
-typedef struct hl_sound {
+// A picture of a model.
+typedef struct hl_image {
   uint32_t size;
-  uint32_t sample_rate;
-  uint32_t channels;
-  size_t frames;
-  // Frame after frame. They last while you hold the asset, until a reload.
-  const float *samples;
-} hl_sound;
+  // Whether a material uses it. One that none uses is not loaded.
+  bool has_texture;
+  const char *name;
+} hl_image;
+
+// Ground, centred on the origin in X and Z.
+typedef struct hl_terrain {
+  uint32_t size;
+  // Along X and along Z.
+  uint32_t samples[2];
+  // The least and the greatest corner.
+  float bounds[2][3];
+} hl_terrain;
+
+// A place in a model's hierarchy.
+typedef struct hl_node {
+  uint32_t size;
+  const char *name;
+  // An index, or -1.
+  int32_t parent;
+  // An index, or -1.
+  int32_t mesh;
+  // Of that mesh.
+  uint32_t primitive_count;
+  // Relative to its parent.
+  struct hl_transform transform;
+  // Whether the file hides it or a node above it, so that its mesh is not to be drawn.
+  bool is_hidden;
+  // Zero.
+  uint8_t reserved[3];
+  // Each an index, or -1. A camera looks along -Z, and a light shines that way.
+  int32_t skin;
+  int32_t camera;
+  int32_t light;
+  // Whether the file hides this node itself.
+  bool is_invisible;
+  // Indices of nodes.
+  const size_t *children;
+  size_t child_count;
+  // If there are any, the mesh is drawn at each of these, relative to the node, and not at the node.
+  const struct hl_transform *instances;
+  size_t instance_count;
+  // See hl_asset_get_instance_attribute.
+  uint32_t instance_attribute_count;
+  // Of the mesh's morph targets. With none, the mesh's own count.
+  const float *weights;
+  size_t weight_count;
+  // Its extensions, as a JSON object, or null.
+  const char *extensions;
+  // The file's own data for the game, as JSON, or null.
+  const char *extras;
+} hl_node;
+
+// A camera.
+typedef struct hl_camera {
+  uint32_t size;
+  bool is_orthographic;
+  const char *name;
+  // With perspective: the vertical field of view in radians, and width over height, or 0 for the screen's.
+  float y_fov;
+  float aspect_ratio;
+  // Without: half of what is seen.
+  float half_width;
+  float half_height;
+  float near_distance;
+  // INFINITY if the file gives none.
+  float far_distance;
+  // The file's own data for the game, as JSON, or null.
+  const char *extras;
+} hl_camera;
+
+// A punctual light.
+typedef struct hl_light {
+  uint32_t size;
+  // An hl_light_kind.
+  uint32_t kind;
+  const char *name;
+  // Linear.
+  float color[3];
+  // In lux if it is directional, else in candela.
+  float intensity;
+  // INFINITY if the file gives none.
+  float range;
+  // Of a spot: the angles from its axis at which it begins to fade and at which it ends, in radians.
+  float inner_angle;
+  float outer_angle;
+  // The file's own data for the game, as JSON, or null.
+  const char *extras;
+} hl_light;
+
+// A texture. Its bytes lie level after level, layer after layer, and row after row from the top.
+// Where you give one, 0 layers or levels are 1, and only ASTC needs the size of its blocks.
+typedef struct hl_texture {
+  uint32_t size;
+  uint32_t width;
+  uint32_t height;
+  uint32_t layers;
+  uint32_t levels;
+  // An hl_texture_kind.
+  uint32_t kind;
+  // An hl_texture_format.
+  uint32_t format;
+  bool is_srgb;
+  // 1 for a format without blocks.
+  uint32_t block_width;
+  uint32_t block_height;
+  uint32_t block_bytes;
+  // The uploader's object, once all of it is uploaded; else 0.
+  uint64_t gpu;
+  // Null unless there is no uploader or `keep_data` is set.
+  const uint8_t *data;
+  size_t data_size;
+} hl_texture;
 
 // How much of a cooked build some assets need.
 typedef struct hl_download_info {
@@ -551,10 +1027,50 @@ typedef struct hl_download_info {
   uint64_t missing_bytes;
 } hl_download_info;
 
+// A turn of work for a thread of the engine's job system.
+typedef struct hl_job {
+  uint64_t id;
+} hl_job;
+
 // An asset that one of the engine's loaders is making.
 typedef struct hl_load_context {
   uint64_t id;
 } hl_load_context;
+
+// Triangles that the engine has made.
+typedef struct hl_mesh_data {
+  uint32_t size;
+  uint32_t vertex_count;
+  // The values of each hl_attribute, or null. Positions are required.
+  const float *attributes[8];
+  uint32_t index_count;
+  const uint32_t *indices;
+} hl_mesh_data;
+
+// A long sound, loaded as HL_TYPE_MUSIC.
+typedef struct hl_music {
+  uint32_t size;
+  uint32_t sample_rate;
+  uint32_t channels;
+  // As in hl_sound.
+  uint32_t speakers;
+  uint64_t frames;
+} hl_music;
+
+// A stream, as it is now.
+typedef struct hl_music_state {
+  uint32_t size;
+  // Whether it is stopped, or read to its end or to an error.
+  bool is_finished;
+  // The frame that is read next.
+  uint64_t position;
+  // Why it has ended early, or HL_OK.
+  hl_status status;
+  // That in words, or null.
+  const char *error;
+  // About damage that it has played through, or null.
+  const char *warning;
+} hl_music_state;
 
 // Work on the workers. Releasing it lets it run on.
 typedef struct hl_task {
@@ -620,6 +1136,8 @@ typedef struct hl_scene_load_info {
   const char *error;
   // Once it has ended: what it does without, one a line.
   const char *problems;
+  // Once it has ended: what its authors should know, one a line.
+  const char *warnings;
 } hl_scene_load_info;
 
 // The scenes, as they are now.
@@ -642,31 +1160,48 @@ typedef struct hl_scope {
   uint64_t id;
 } hl_scope;
 
-// Triangles that the engine has made.
-typedef struct hl_mesh_data {
-  uint32_t size;
-  uint32_t vertex_count;
-  // The values of each hl_attribute, or null. Positions are required.
-  const float *attributes[8];
-  uint32_t index_count;
-  const uint32_t *indices;
-} hl_mesh_data;
+// The names in a folder, which the engine's source is giving.
+typedef struct hl_listing {
+  uint64_t id;
+} hl_listing;
 
 // A file that the engine's source has been asked for.
 typedef struct hl_read {
   uint64_t id;
 } hl_read;
 
-// The engine's own files.
+// The engine's own files. All but `read` are optional.
 typedef struct hl_source {
   uint32_t size;
   void *user;
-  // Called on workers, up to 16 at once. It must lead to one hl_read_finish or hl_read_fail, then or later,
-  // even after hl_streamer_destroy.
+  // Called on workers. It must lead to one hl_read_finish, hl_read_finish_owned or hl_read_fail, then or later,
+  // even after `cancel` or hl_streamer_destroy.
   void (*read)(void *user, const char *path, struct hl_read read);
+  // Like `read`, for a part of a file; fewer bytes if the file ends early. With it the files may be a cooked build.
+  void (*read_range)(void *user,
+                     const char *path,
+                     uint64_t offset,
+                     uint64_t length,
+                     struct hl_read read);
+  // Says that nobody wants a read any more, so that it can be failed at once. This and `set_priority` are called
+  // on any thread, and may cross with the read's end: ignore a read that you do not know.
+  void (*cancel)(void *user, struct hl_read read);
+  // Says that a read's priority has changed from what hl_read_get_priority gave.
+  void (*set_priority)(void *user, struct hl_read read, int16_t priority);
+  // Gives the size of a file and returns true, if it exists and you can tell at once. Progress is weighed by it.
+  // This and `list` are called on any thread.
+  bool (*get_size)(void *user, const char *path, uint64_t *out);
+  // Calls hl_listing_add for each file and folder in `folder`, which is empty for the root, and returns whether
+  // it exists. With it, a name in another letter case is found, and a wrong one gets a suggestion.
+  bool (*list)(void *user, const char *folder, struct hl_listing listing);
+  // How many reads may be unanswered at once, cancelled ones included. Those above normal priority get half as
+  // many again. 0 for 16.
+  uint32_t concurrency;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[4];
 } hl_source;
 
-// One of the engine's own formats.
+// One of the engine's own formats. A scene's "model" may name its files.
 typedef struct hl_loader {
   uint32_t size;
   void *user;
@@ -756,7 +1291,8 @@ typedef struct hl_entity {
   struct hl_transform transform;
   // As the columns of a matrix.
   float world[4][4];
-  // 0 for none. One that has failed wants a placeholder.
+  // 0 for none. One that has failed wants a placeholder. It is of HL_TYPE_CUSTOM if one of the engine's
+  // loaders has the file's extension.
   struct hl_asset model;
   // If the scene is a glTF, the one node of `model` that this stands for; else -1.
   int32_t model_node;
@@ -765,6 +1301,14 @@ typedef struct hl_entity {
   struct hl_asset material;
   // A JSON object, or null.
   const char *components;
+  // In place of `model` and `model_node`, for a node that the file hides. It may be a joint, or be
+  // shown later.
+  struct hl_asset hidden_model;
+  int32_t hidden_node;
+  // Whether it has a StreamingZone, which follows hl_move_entity.
+  bool has_zone;
+  // Zero. It leaves no padding in which a later field could hide.
+  uint8_t reserved[3];
 } hl_entity;
 
 // A scene's sky, ambient light and fog.
@@ -806,6 +1350,33 @@ typedef struct hl_scene_host {
   void (*place)(void *user, uint64_t group, const float *placement);
 } hl_scene_host;
 
+// The engine's job system. At most as many jobs are out at once as hl_set_workers says.
+typedef struct hl_job_system {
+  uint32_t size;
+  void *user;
+  // Queues a job for hl_job_run, without running it or blocking. It is called on any thread, also from
+  // inside a job or another call.
+  void (*submit)(void *user, struct hl_job job);
+} hl_job_system;
+
+// One piece of work that has just ended, so that it began `nanoseconds` before now.
+typedef struct hl_span {
+  uint32_t size;
+  // Such as "pump", "decode" or "write". The same name is always the same pointer, which lasts for good.
+  const char *step;
+  // The path of the asset that it was for; empty if none.
+  const char *asset;
+  uint64_t nanoseconds;
+} hl_span;
+
+// The engine's profiler.
+typedef struct hl_profiler {
+  uint32_t size;
+  void *user;
+  // Called on the thread that did the work, and must be quick. A pump comes after the spans inside it.
+  void (*record)(void *user, const struct hl_span *span);
+} hl_profiler;
+
 // How a streamer is made. The structs that it points to are copied; their `user`s must outlive the streamer.
 typedef struct hl_streamer_options {
   uint32_t size;
@@ -834,6 +1405,10 @@ typedef struct hl_streamer_options {
   const char *cache_folder;
   // The most that it may hold. 0 for 4 GiB.
   uint64_t cache_bytes;
+  // Null has the library start workers of its own.
+  const struct hl_job_system *job_system;
+  // May be null.
+  const struct hl_profiler *profiler;
 } hl_streamer_options;
 
 // What a streamer is doing.
@@ -920,25 +1495,6 @@ typedef struct hl_gpu_holder {
   uint32_t wanted;
 } hl_gpu_holder;
 
-// A scene that is there while a viewer is near.
-typedef struct hl_zone_options {
-  uint32_t size;
-  const char *scene;
-  // The least and the greatest corner.
-  float bounds[2][3];
-  float load_distance;
-  // 0 for a quarter more.
-  float unload_distance;
-  // A cheap scene that shows in its place from farther away, or null.
-  const char *stand_in;
-  // 0 for four times the load distance.
-  float stand_in_distance;
-  // Where its bounds and its scene are.
-  struct hl_transform transform;
-  // Zero. It leaves no padding in which a later field could hide.
-  uint8_t reserved[4];
-} hl_zone_options;
-
 // A streaming zone.
 typedef struct hl_zone {
   uint64_t id;
@@ -978,6 +1534,9 @@ hl_status hl_load(struct hl_streamer streamer,
 // Makes another handle of the same asset, which is yours. Any thread.
 hl_status hl_asset_clone(struct hl_asset asset, struct hl_asset *out);
 
+// Gives an hl_state, with none of the work of hl_asset_get_info. Any thread.
+hl_status hl_asset_get_state(struct hl_asset asset, uint32_t *out);
+
 // Fills in `out`. Any thread.
 hl_status hl_asset_get_info(struct hl_asset asset, struct hl_asset_info *out);
 
@@ -993,8 +1552,14 @@ hl_status hl_asset_raise_priority(struct hl_asset asset, int16_t priority);
 hl_status hl_asset_set_priority(struct hl_asset asset,
                                 int16_t priority);
 
-// Gives one of the assets that this one names, in order. `out` is yours. Any thread.
-hl_status hl_asset_get_dependency(struct hl_asset asset, uint32_t index, struct hl_asset *out);
+// Gives the number of assets that this one has named so far. Any thread.
+hl_status hl_asset_get_dependency_count(struct hl_asset asset, uint32_t *out);
+
+// Gives one of the assets that this one names, in order. An asset of one of the engine's loaders has one
+// for each call that named or made one, repeats included. `out` is yours. Any thread.
+hl_status hl_asset_get_dependency(struct hl_asset asset,
+                                  uint32_t index,
+                                  struct hl_asset *out);
 
 // Has a pump call `done` with an hl_status, once, when the load has ended or been cancelled. Any thread.
 hl_status hl_asset_on_done(struct hl_asset asset,
@@ -1029,35 +1594,133 @@ const char *hl_last_error(void);
 uint32_t hl_fail(uint32_t status,
                  const char *message);
 
-// Fills in `out`, for a texture. Any thread.
-hl_status hl_asset_get_texture(struct hl_asset asset, struct hl_texture *out);
+// Makes a scene of `data`, which is copied. That takes time for each entity, so make a large one in a task.
+// `out` is yours. Any thread.
+hl_status hl_build_scene(struct hl_streamer streamer,
+                         const struct hl_scene_data *data,
+                         struct hl_built_scene *out);
 
-// Fills in `out`, for a model or a terrain. Any thread.
-hl_status hl_asset_get_model(struct hl_asset asset, struct hl_model *out);
+// Gives such a scene a name that it can be loaded by. Its handle can then be released. Engine thread.
+hl_status hl_register_built_scene(struct hl_streamer streamer,
+                                  const char *name,
+                                  struct hl_built_scene scene);
 
 // Fills in `out`, for a model. Any thread.
-hl_status hl_asset_get_node(struct hl_asset asset, uint32_t index, struct hl_node *out);
+hl_status hl_asset_get_skin(struct hl_asset asset, uint32_t index, struct hl_skin *out);
 
-// Fills in `out`, for a model, a terrain, or a mesh that a scope has made. Any thread.
-hl_status hl_asset_get_primitive(struct hl_asset asset,
-                                 uint32_t mesh,
-                                 uint32_t index,
-                                 struct hl_primitive *out);
+// Fills in `out`, for a model. Any thread.
+hl_status hl_asset_get_animation(struct hl_asset asset, uint32_t index, struct hl_animation *out);
+
+// Fills in `out`, for one of a model's animations. The channels of nodes come first. Any thread.
+hl_status hl_asset_get_channel(struct hl_asset asset,
+                               uint32_t animation,
+                               uint32_t index,
+                               struct hl_channel *out);
+
+// Fills in `out`, for a sound. Any thread.
+hl_status hl_asset_get_sound(struct hl_asset asset, struct hl_sound *out);
+
+// Fills in `out`, for a shader. Any thread.
+hl_status hl_asset_get_shader(struct hl_asset asset, struct hl_shader *out);
+
+// Fills in `out`, for an asset of HL_TYPE_BYTES. Any thread.
+hl_status hl_asset_get_bytes(struct hl_asset asset, struct hl_bytes *out);
 
 // Fills in `out`, for one of a model's materials or for a material file. Any thread.
 hl_status hl_asset_get_material(struct hl_asset asset, uint32_t material, struct hl_material *out);
 
-// Gives the texture in an hl_slot of such a material. It may have failed. `out` is yours. Any thread.
+// Fills in `out`, for an hl_slot of such a material that has a texture. Any thread.
+hl_status hl_asset_get_texture_slot(struct hl_asset asset,
+                                    uint32_t material,
+                                    uint32_t slot,
+                                    struct hl_texture_slot *out);
+
+// Gives the texture in such a slot. It may have failed. `out` is yours. Any thread.
 hl_status hl_asset_get_material_texture(struct hl_asset asset,
                                         uint32_t material,
                                         uint32_t slot,
                                         struct hl_asset *out);
 
+// Fills in `out`, for a model. Any thread.
+hl_status hl_asset_get_mesh(struct hl_asset asset, uint32_t index, struct hl_mesh *out);
+
+// Fills in `out`, for a model, a terrain, or a mesh that a scope or a loader has made. Any thread.
+hl_status hl_asset_get_primitive(struct hl_asset asset,
+                                 uint32_t mesh,
+                                 uint32_t index,
+                                 struct hl_primitive *out);
+
+// Fills in `out` with one of the attributes of such a primitive. Any thread.
+hl_status hl_asset_get_attribute(struct hl_asset asset,
+                                 uint32_t mesh,
+                                 uint32_t primitive,
+                                 uint32_t index,
+                                 struct hl_values *out);
+
+// Fills in `out`, for a primitive of a model. Any thread.
+hl_status hl_asset_get_morph_target(struct hl_asset asset,
+                                    uint32_t mesh,
+                                    uint32_t primitive,
+                                    uint32_t target,
+                                    struct hl_morph_target *out);
+
+// Fills in `out` with one of the attributes that a morph target moves. Any thread.
+hl_status hl_asset_get_morph_attribute(struct hl_asset asset,
+                                       uint32_t mesh,
+                                       uint32_t primitive,
+                                       uint32_t target,
+                                       uint32_t index,
+                                       struct hl_values *out);
+
+// Gives the material that a primitive has in one of its model's variants, as an index or -1. Any thread.
+hl_status hl_asset_get_variant_material(struct hl_asset asset,
+                                        uint32_t mesh,
+                                        uint32_t primitive,
+                                        uint32_t variant,
+                                        int32_t *out);
+
+// Fills in `out`, for a model or a terrain. Any thread.
+hl_status hl_asset_get_model(struct hl_asset asset, struct hl_model *out);
+
+// Fills in `out`, for a model. Any thread.
+hl_status hl_asset_get_model_scene(struct hl_asset asset,
+                                   uint32_t index,
+                                   struct hl_model_scene *out);
+
+// Gives the name of one of a model's material variants. Any thread.
+hl_status hl_asset_get_variant_name(struct hl_asset asset, uint32_t index, const char **out);
+
+// Fills in `out`, for a model. Any thread.
+hl_status hl_asset_get_image(struct hl_asset asset, uint32_t index, struct hl_image *out);
+
+// Gives the texture of such a picture, as the first material to use it has it. `out` is yours. Any thread.
+hl_status hl_asset_get_image_texture(struct hl_asset asset,
+                                     uint32_t index,
+                                     struct hl_asset *out);
+
+// Fills in `out`, for a terrain. Any thread.
+hl_status hl_asset_get_terrain(struct hl_asset asset, struct hl_terrain *out);
+
 // Gives the height of a terrain at a point. Any thread.
 hl_status hl_asset_get_height_at(struct hl_asset asset, float x, float z, float *out);
 
-// Fills in `out`, for a sound. Any thread.
-hl_status hl_asset_get_sound(struct hl_asset asset, struct hl_sound *out);
+// Fills in `out`, for a model. Any thread.
+hl_status hl_asset_get_node(struct hl_asset asset, uint32_t index, struct hl_node *out);
+
+// Fills in `out` with one of the values that a node's instances have of their own. Any thread.
+hl_status hl_asset_get_instance_attribute(struct hl_asset asset,
+                                          uint32_t node,
+                                          uint32_t index,
+                                          struct hl_values *out);
+
+// Fills in `out`, for a model. Any thread.
+hl_status hl_asset_get_camera(struct hl_asset asset, uint32_t index, struct hl_camera *out);
+
+// Fills in `out`, for a model. Any thread.
+hl_status hl_asset_get_light(struct hl_asset asset, uint32_t index, struct hl_light *out);
+
+// Fills in `out`, for a texture. Any thread.
+hl_status hl_asset_get_texture(struct hl_asset asset, struct hl_texture *out);
 
 // Makes the caller the engine thread. Any thread, while no pump runs.
 hl_status hl_bind_to_current_thread(struct hl_streamer streamer);
@@ -1100,14 +1763,94 @@ hl_status hl_download(struct hl_streamer streamer,
 // Fills in `out`, for what hl_download_size or hl_download gave, once that is ready. Any thread.
 hl_status hl_asset_get_download(struct hl_asset asset, struct hl_download_info *out);
 
+// Reads and decodes until nothing is queued, or for about 2 ms; a step that cannot be cut takes longer. Decoders
+// want a thread's stack, not a small fiber's. The handle is then gone. A job whose streamer has been destroyed
+// need not be run, and gives HL_ERROR_BAD_HANDLE. Any thread; not in a callback.
+hl_status hl_job_run(struct hl_job job);
+
 // Inside `load`: names a file, relative to the one being loaded, that must end loading before this
-// asset is ready. It gets the default settings; see hl_asset_get_dependency.
-hl_status hl_load_context_depend(struct hl_load_context context, const char *path);
+// asset is ready. It is the same asset that hl_load gives with no options. This call and the next four each add
+// one dependency, in order; see hl_asset_get_dependency.
+hl_status hl_load_context_depend(struct hl_load_context context,
+                                 const char *path);
+
+// The same with options, which may be null. Their `priority` and `strict` are those of the asset being loaded.
+hl_status hl_load_context_depend_with(struct hl_load_context context,
+                                      const char *path,
+                                      const struct hl_asset_options *options);
+
+// Inside `load`: has the library decode a file that lies inside this one, which is copied. It is a picture of
+// any format, unless the options say HL_TYPE_SOUND, or HL_TYPE_MODEL for a glTF.
+hl_status hl_load_context_embed(struct hl_load_context context,
+                                const uint8_t *data,
+                                size_t size,
+                                const struct hl_asset_options *options);
+
+// Inside `load`: makes a texture of the `data` of `texture`, which is copied, in any format that the uploader
+// takes. No mips are made. Those that it has stream, and `max_size` leaves the largest out. `options` may be null.
+hl_status hl_load_context_create_texture(struct hl_load_context context,
+                                         const struct hl_texture *texture,
+                                         const struct hl_asset_options *options);
+
+// Inside `load`: makes a mesh of `data`, which is copied, in the streamer's vertex layout.
+hl_status hl_load_context_create_mesh(struct hl_load_context context,
+                                      const struct hl_mesh_data *data);
+
+// Inside `load`: notes something that the file's author should know.
+hl_status hl_load_context_warn(struct hl_load_context context, const char *message);
+
+// Inside `load`: returns HL_ERROR_CANCELLED once nobody wants the asset, upon which a long `load` can return that.
+hl_status hl_load_context_checkpoint(struct hl_load_context context);
 
 // Gives the value that one of the engine's loaders has made. It lasts while you hold the asset, until a
 // reload. Any thread.
 hl_status hl_asset_get_custom(struct hl_asset asset,
                               void **out);
+
+// Sets the globals of the Lua API in the main thread of the engine's own state, whose standard libraries are
+// open. The library must be built with the feature lua54 or luajit, whichever the engine links. The state and
+// the streamer can end in either order: destroying the streamer releases what scripts hold. Engine thread, which
+// is also the only one that may run or close the state.
+hl_status hl_lua_open(struct hl_streamer streamer,
+                      struct lua_State *state);
+
+// Call it once after each pump. It runs the handlers of that pump's events, and resumes what `Engine.spawn` has
+// started. `errors` gets those of the scripts, with file and line, one a line; or null. Engine thread.
+hl_status hl_lua_update(struct hl_streamer streamer,
+                        struct lua_State *state,
+                        const char **errors);
+
+// Fills in `out`, for music. Any thread.
+hl_status hl_asset_get_music(struct hl_asset asset, struct hl_music *out);
+
+// Starts decoding music from its beginning, ahead of all loads. `out` is yours until hl_music_close, and
+// needs no handle of the asset. It outlives its streamer, and then gives no new sound. Any thread.
+hl_status hl_music_open(struct hl_asset asset,
+                        struct hl_music_stream **out);
+
+// Writes up to `frames` frames to `samples`, and returns how many that were: fewer just after a start or a
+// seek, at the end, and for a null pointer. It never waits, allocates or frees. Any one thread at a time.
+size_t hl_music_read(const struct hl_music_stream *stream,
+                     float *samples,
+                     size_t frames);
+
+// Goes on from `frame`, exactly. Any thread.
+hl_status hl_music_seek(const struct hl_music_stream *stream, uint64_t frame);
+
+// Jumps to the frame `start`, with no gap, whenever `end` or the music's end is reached. 0 and UINT64_MAX loop
+// the whole; an `end` of 0 ends the loop. Like a seek, it drops what is decoded ahead. Any thread.
+hl_status hl_music_set_loop(const struct hl_music_stream *stream,
+                            uint64_t start,
+                            uint64_t end);
+
+// Ends a stream for good. It must still be closed. Any thread.
+hl_status hl_music_stop(const struct hl_music_stream *stream);
+
+// Fills in `out`. Any thread.
+hl_status hl_music_get_state(const struct hl_music_stream *stream, struct hl_music_state *out);
+
+// Frees a stream that no thread uses any more. It does nothing for null. Any thread.
+void hl_music_close(struct hl_music_stream *stream);
 
 // Has a worker call `run`. `out` is yours, or may be null. Any thread.
 hl_status hl_task_spawn(struct hl_streamer streamer,
@@ -1183,6 +1926,14 @@ hl_status hl_scene_load_cancel(struct hl_scene_load load);
 // Raises or lowers the priority of the load of a group, unless that has ended. Engine thread.
 hl_status hl_set_scene_priority(struct hl_streamer streamer, uint64_t group, int16_t priority);
 
+// Sets how the scenes that are loaded from now on have their textures and meshes: `no_mips`, `max_size`,
+// `keep_16_bits` and `no_streaming`. Null for the defaults. Engine thread.
+hl_status hl_set_scene_asset_options(struct hl_streamer streamer,
+                                     const struct hl_asset_options *options);
+
+// Sets whether an added group outlives scene changes. Engine thread.
+hl_status hl_set_persistent(struct hl_streamer streamer, uint64_t group, bool persistent);
+
 // Takes a group out, or cancels its load. Engine thread.
 hl_status hl_unload(struct hl_streamer streamer, uint64_t group);
 
@@ -1256,14 +2007,35 @@ hl_status hl_scope_create_picture(struct hl_scope scope,
                                   const uint8_t *pixels,
                                   struct hl_asset *out);
 
+// Makes a texture of the `data` of `texture`, in any format that the uploader takes. `name` is for reports.
+// `out` is yours. The scope's thread.
+hl_status hl_scope_create_texture(struct hl_scope scope,
+                                  const char *name,
+                                  const struct hl_texture *texture,
+                                  struct hl_asset *out);
+
 // Makes a mesh. `name` is for reports. `out` is yours. The scope's thread.
 hl_status hl_scope_create_mesh(struct hl_scope scope,
                                const char *name,
                                const struct hl_mesh_data *data,
                                struct hl_asset *out);
 
+// Inside `list`: adds the name of a file or a folder, without the folder that it is in.
+hl_status hl_listing_add(struct hl_listing listing, const char *name);
+
+// Gives the priority of a read that has not ended. Higher is sooner. Any thread.
+hl_status hl_read_get_priority(struct hl_read read, int16_t *out);
+
 // Ends a read with the file, which is copied. The handle is then gone. Any thread.
 hl_status hl_read_finish(struct hl_read read, const uint8_t *data, size_t size);
+
+// Like hl_read_finish, with no copy. `data` must stay as it is until `destroy` is called with `user`: perhaps
+// before this returns, and for music or plain bytes only when the asset and its streams are gone. Any thread.
+hl_status hl_read_finish_owned(struct hl_read read,
+                               const uint8_t *data,
+                               size_t size,
+                               void *user,
+                               void (*destroy)(void *user));
 
 // Ends a read with an hl_status and a message, which may be null. After HL_ERROR_NOT_FOUND the roots
 // are tried. The handle is then gone. Any thread.
@@ -1363,8 +2135,11 @@ hl_status hl_note_device_lost(struct hl_streamer streamer);
 hl_status hl_replace_uploader(struct hl_streamer streamer,
                               const struct hl_uploader *uploader);
 
-// Gives up an asset, a batch, a task or a scene load, by its `id`. Any thread.
+// Gives up an asset, a batch, a task, a scene load or a built scene, by its `id`. Any thread.
 hl_status hl_release(uint64_t id);
+
+// The HL_VERSION of the library that is linked. It must be at least that of the header. Any thread.
+uint32_t hl_version(void);
 
 // Adds a zone, which lasts until hl_remove_zone. Engine thread.
 hl_status hl_add_zone(struct hl_streamer streamer,
@@ -1408,6 +2183,21 @@ hl_status hl_get_zone_progress(struct hl_streamer streamer,
 // Sets whether the loading screen waits for the zones around the viewers, as it does by default. Engine thread.
 hl_status hl_set_wait_for_zones(struct hl_streamer streamer,
                                 bool wait);
+
+// Gives the load of a zone's scene, which has its stage, progress, group and error; or 0 while no viewer has
+// brought it in. `out` is yours. Engine thread.
+hl_status hl_get_zone_load(struct hl_streamer streamer,
+                           struct hl_zone zone,
+                           struct hl_scene_load *out);
+
+// The same for the StreamingZone of an entity. Engine thread.
+hl_status hl_get_entity_zone_load(struct hl_streamer streamer,
+                                  uint64_t group,
+                                  uint32_t index,
+                                  struct hl_scene_load *out);
+
+// Sets how many seconds ahead of a moving viewer zones are loaded. Engine thread.
+hl_status hl_set_look_ahead(struct hl_streamer streamer, double seconds);
 
 #ifdef __cplusplus
 }  // extern "C"

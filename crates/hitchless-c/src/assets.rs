@@ -3,18 +3,14 @@
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
-use hitchless::model::Material;
-use hitchless::scene::{Scene, SceneSettings};
-use hitchless::{
-    AnyHandle, Asset, ColorSpace, Mesh, Model, ModelSettings, Priority, Sound, State, Terrain,
-    TerrainSettings, Texture,
-};
+use hitchless::{AnyHandle, Priority, State};
 
 use crate::boundary::*;
 use crate::handles::{hl_asset, hl_streamer};
 use crate::loaders::Custom;
+use crate::names::{Names, join_lines};
 use crate::owner::Owner;
-use crate::streamer::Shared;
+use crate::requests::{Request, TypeTest, hl_asset_options};
 use crate::table;
 
 /// How far an asset has come.
@@ -30,46 +26,6 @@ pub enum hl_state {
     HL_STATE_READY,
     HL_STATE_FAILED,
 }
-
-/// What an asset is.
-#[repr(u32)]
-#[derive(Clone, Copy, PartialEq)]
-#[allow(dead_code)]
-pub enum hl_type {
-    HL_TYPE_OTHER,
-    HL_TYPE_TEXTURE,
-    HL_TYPE_MODEL,
-    HL_TYPE_MATERIAL,
-    HL_TYPE_TERRAIN,
-    HL_TYPE_MESH,
-    HL_TYPE_SOUND,
-    /// Made by one of the engine's loaders.
-    HL_TYPE_CUSTOM,
-}
-
-/// How one asset is loaded. The file's extension gives its type.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct hl_asset_options {
-    pub size: u32,
-    /// Higher is sooner, and dependencies inherit it. Preloaded scenes have -1000, loading screens 2000.
-    pub priority: i16,
-    /// Whether it fails if something that it names does.
-    pub strict: bool,
-    /// For a picture by itself: whether it is data, rather than sRGB colour.
-    pub linear: bool,
-    pub no_mips: bool,
-    /// A picture with a longer side is halved until it fits.
-    pub max_size: u32,
-    /// Whether a PNG or TIFF of 16 bits keeps them, as HL_FORMAT_RGBA16 or HL_FORMAT_RGBA16_FLOAT.
-    pub keep_16_bits: bool,
-    /// Whether its textures and meshes are always whole, also in a game that streams.
-    pub no_streaming: bool,
-    /// Zero. It leaves no padding in which a later field could hide.
-    pub reserved: [u8; 2],
-}
-
-impl Sized32 for hl_asset_options {}
 
 /// An asset, as it is now.
 #[repr(C)]
@@ -98,7 +54,7 @@ pub struct hl_asset_info {
 impl Sized32 for hl_asset_info {}
 
 pub(crate) fn lines(items: &[impl ToString]) -> *const c_char {
-    lend(&items.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
+    lend(&join_lines(items))
 }
 
 impl hl_asset {
@@ -109,59 +65,6 @@ impl hl_asset {
     pub(crate) fn handle(self) -> Outcome<AnyHandle> {
         Ok((*table::get::<AnyHandle>(self.id)?).clone())
     }
-}
-
-/// Starts a load of a type that is known.
-pub(crate) trait Starter {
-    fn start<T: Asset>(&self, path: &str, settings: T::Settings) -> Outcome<AnyHandle>;
-}
-
-impl Starter for (&Shared, &hl_asset_options) {
-    fn start<T: Asset>(&self, path: &str, settings: T::Settings) -> Outcome<AnyHandle> {
-        let request =
-            self.0.assets.request::<T>(path).settings(settings).priority(Priority(self.1.priority));
-        Ok(if self.1.strict { request.strict() } else { request }.load().into())
-    }
-}
-
-/// With the streamer's settings, which scenes use too. `None` if no loader knows the extension.
-pub(crate) fn start(
-    shared: &Shared,
-    path: &str,
-    options: &hl_asset_options,
-    with: &impl Starter,
-) -> Option<Outcome<AnyHandle>> {
-    let mut textures =
-        shared.models.textures.with_mips(!options.no_mips).with_keep_16_bits(options.keep_16_bits);
-    textures.max_size = Some(options.max_size).filter(|&side| side > 0);
-    textures.streaming = !options.no_streaming;
-    let meshes = || shared.models.meshes.clone().with_streaming(!options.no_streaming);
-    let models =
-        || -> ModelSettings { shared.models.clone().with_textures(textures).with_meshes(meshes()) };
-    let space = if options.linear { ColorSpace::Linear } else { ColorSpace::Srgb };
-    let assets = &shared.assets;
-    Some(match path {
-        it if assets.loads_as::<Texture>(it) => {
-            with.start::<Texture>(path, textures.with_color_space(space))
-        }
-        it if assets.loads_as::<Model>(it) => with.start::<Model>(path, models()),
-        it if assets.loads_as::<Material>(it) => with.start::<Material>(path, models()),
-        it if assets.loads_as::<Terrain>(it) => {
-            with.start::<Terrain>(path, TerrainSettings::default().with_meshes(models().meshes))
-        }
-        it if assets.loads_as::<Scene>(it) => {
-            with.start::<Scene>(path, SceneSettings::default().with_models(models()))
-        }
-        it if assets.loads_as::<hitchless::Shader>(it) => with.start::<hitchless::Shader>(path, ()),
-        it if assets.loads_as::<Sound>(it) => with.start::<Sound>(path, ()),
-        it if assets.loads_as::<Custom>(it) => with.start::<Custom>(path, ()),
-        _ => return None,
-    })
-}
-
-pub(crate) fn load(shared: &Shared, path: &str, options: &hl_asset_options) -> Outcome<AnyHandle> {
-    start(shared, path, options, &(shared, options))
-        .unwrap_or_else(|| Ok(shared.assets.load_any(path)))
 }
 
 /// Starts a load, or finds the asset. `options` may be null. A file that cannot be loaded fails the
@@ -176,7 +79,8 @@ pub unsafe extern "C" fn hl_load(
     call(|| {
         put(out, || {
             let shared = streamer.shared()?;
-            let handle = load(&shared, path.text("path")?, &options.options("options")?)?;
+            let handle =
+                Request::new(options, &shared.models)?.load(&shared.assets, path.text("path")?);
             Ok(hl_asset::new(&shared.owner, handle))
         })
     })
@@ -188,32 +92,32 @@ pub unsafe extern "C" fn hl_asset_clone(asset: hl_asset, out: *mut hl_asset) -> 
     call(|| put(out, || Ok(hl_asset::new(&table::owner(asset.id)?, asset.handle()?))))
 }
 
+fn state_of(handle: &AnyHandle) -> u32 {
+    use State::{Decoding, Failed, Queued, Reading, Ready, Uploading, Waiting};
+    code(&[Queued, Reading, Decoding, Uploading, Waiting, Ready, Failed], &handle.state())
+}
+
+/// Gives an hl_state, with none of the work of hl_asset_get_info. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_asset_get_state(asset: hl_asset, out: *mut u32) -> hl_status {
+    call(|| put(out, || Ok(state_of(&asset.handle()?))))
+}
+
 /// Fills in `out`. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hl_asset_get_info(asset: hl_asset, out: *mut hl_asset_info) -> hl_status {
     call(|| {
-        use State::{Decoding, Failed, Queued, Reading, Ready, Uploading, Waiting};
         fill(out, |out| {
             let it = asset.handle()?;
-            out.state =
-                code(&[Queued, Reading, Decoding, Uploading, Waiting, Ready, Failed], &it.state());
-            let types = [
-                it.typed::<Texture>().is_some(),
-                it.typed::<Model>().is_some(),
-                it.typed::<Material>().is_some(),
-                it.typed::<Terrain>().is_some(),
-                it.typed::<Mesh>().is_some(),
-                it.typed::<Sound>().is_some(),
-                it.typed::<Custom>().is_some(),
-            ];
-            out.asset_type = code(&types, &true).wrapping_add(1);
-            (out.progress, out.asset_id, out.path) =
-                (it.progress(), it.id().to_bits(), lend(it.path()));
+            out.state = state_of(&it);
+            let names = it.companion::<Names>();
+            (out.asset_type, out.progress) = (it.first_type() as u32, it.progress());
+            (out.asset_id, out.path) = (it.id().to_bits(), names.keep(it.path()));
             if let Some(Failure(status, text)) = it.error().map(Failure::from) {
-                (out.status, out.error) = (status, lend(&text));
+                (out.status, out.error) = (status, names.keep(&text));
             }
             (out.problems, out.warnings) = if it.is_done() {
-                (lines(&it.problems()), lines(&it.warnings()))
+                (names.keep_lines(&it.problems()), names.keep_lines(&it.warnings()))
             } else {
                 (c"".as_ptr(), c"".as_ptr())
             };
@@ -245,7 +149,27 @@ pub extern "C" fn hl_asset_set_priority(asset: hl_asset, priority: i16) -> hl_st
     })
 }
 
-/// Gives one of the assets that this one names, in order. `out` is yours. Any thread.
+fn custom(handle: &AnyHandle) -> Option<Arc<Custom>> {
+    handle.typed::<Custom>()?.partial()
+}
+
+/// Gives the number of assets that this one has named so far. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_asset_get_dependency_count(
+    asset: hl_asset,
+    out: *mut u32,
+) -> hl_status {
+    call(|| {
+        put(out, || {
+            let handle = asset.handle()?;
+            let count = custom(&handle).map(|custom| custom.dependencies.len());
+            Ok(count.unwrap_or_else(|| handle.dependencies().len()) as u32)
+        })
+    })
+}
+
+/// Gives one of the assets that this one names, in order. An asset of one of the engine's loaders has one
+/// for each call that named or made one, repeats included. `out` is yours. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hl_asset_get_dependency(
     asset: hl_asset,
@@ -254,10 +178,12 @@ pub unsafe extern "C" fn hl_asset_get_dependency(
 ) -> hl_status {
     call(|| {
         put(out, || {
-            Ok(hl_asset::new(
-                &table::owner(asset.id)?,
-                item(&asset.handle()?.dependencies(), index, "index")?.clone(),
-            ))
+            let handle = asset.handle()?;
+            let dependency = match custom(&handle) {
+                Some(custom) => item(&custom.dependencies, index, "index")?.into(),
+                None => item(&handle.dependencies(), index, "index")?.clone(),
+            };
+            Ok(hl_asset::new(&table::owner(asset.id)?, dependency))
         })
     })
 }

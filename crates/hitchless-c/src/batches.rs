@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex};
 use arc_swap::ArcSwap;
 use hitchless::{Batch, Priority};
 
-use crate::assets::{hl_asset_options, lines, load};
+use crate::assets::lines;
 use crate::boundary::hl_status::HL_ERROR_WRONG_THREAD;
 use crate::boundary::*;
 use crate::handles::{hl_batch, hl_streamer};
+use crate::requests::{Request, hl_asset_options};
 use crate::table;
 
 /// A batch, as it is now.
@@ -54,10 +55,10 @@ pub unsafe extern "C" fn hl_preload(
     call(|| {
         put(out, || {
             let shared = streamer.shared()?;
-            let options = options.options("options")?;
+            let request = Request::new(options, &shared.models)?;
             let mut handles = Vec::new();
             for path in paths.slice(count, "paths")? {
-                handles.push(load(&shared, path.text("paths")?, &options)?);
+                handles.push(request.load(&shared.assets, path.text("paths")?));
             }
             let current = ArcSwap::from_pointee(shared.assets.batch(handles));
             let batch = SharedBatch { current, adding: Mutex::new(()) };

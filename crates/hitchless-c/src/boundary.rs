@@ -79,6 +79,14 @@ pub(crate) fn bad_argument(name: &str, fault: &str) -> Failure {
     Failure(HL_ERROR_BAD_ARGUMENT, format!("`{name}` {fault}"))
 }
 
+/// For what needs a cargo feature that is off.
+pub(crate) fn not_built(what: &str, feature: &str) -> Failure {
+    Failure(
+        HL_ERROR_UNSUPPORTED,
+        format!("{what} needs a library built with the feature {feature}"),
+    )
+}
+
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
     static LENT: RefCell<Vec<CString>> = RefCell::default();
@@ -90,7 +98,7 @@ pub(crate) fn c_text(text: &str) -> CString {
     CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default()
 }
 
-/// Until the thread's next call.
+/// Until the thread's next call that lends text.
 pub(crate) fn lend(text: &str) -> *const c_char {
     let text = c_text(text);
     let pointer = text.as_ptr();
@@ -102,7 +110,7 @@ pub(crate) fn lend(text: &str) -> *const c_char {
 pub(crate) fn call(body: impl FnOnce() -> Outcome) -> hl_status {
     let _call = Call::begin();
     // Kept until the end, since an argument may be text that the last call lent.
-    let _lent = LENT.try_with(RefCell::take);
+    let earlier = LENT.try_with(RefCell::take).unwrap_or_default();
     let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
         let text = panic
             .downcast_ref::<String>()
@@ -113,6 +121,11 @@ pub(crate) fn call(body: impl FnOnce() -> Outcome) -> hl_status {
             format!("the library panicked: {}", text.unwrap_or_default()),
         );
         Err(panic.downcast().map_or(panicked, |failure| *failure))
+    });
+    let _ = LENT.try_with(|lent| {
+        if lent.borrow().is_empty() {
+            lent.replace(earlier);
+        }
     });
     let Err(Failure(status, text)) = outcome else { return HL_OK };
     let _ = LAST_ERROR.try_with(|last| last.replace(c_text(&text)));
@@ -234,6 +247,10 @@ pub(crate) trait Argument<T>: Copy {
         text.to_str().map_err(|_| bad_argument(name, "is not UTF-8"))
     }
 
+    fn optional_text<'a>(self, name: &str) -> Outcome<Option<&'a str>> {
+        (!self.pointer().is_null()).then(|| self.text(name)).transpose()
+    }
+
     fn size(self, name: &str) -> Outcome<usize> {
         // SAFETY: the struct begins with its size.
         match unsafe { self.checked(name)?.cast::<u32>().read() } as usize {
@@ -255,6 +272,14 @@ pub(crate) trait Argument<T>: Copy {
             };
         }
         Ok(value)
+    }
+
+    /// Like [`options`](Self::options), with `None` for null.
+    fn optional(self, name: &str) -> Outcome<Option<T>>
+    where
+        T: Sized32,
+    {
+        (!self.pointer().is_null()).then(|| self.options(name)).transpose()
     }
 }
 

@@ -62,3 +62,24 @@ pub struct hl_read {
 pub struct hl_load_context {
     pub id: u64,
 }
+
+/// The names in a folder, which the engine's source is giving.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_listing {
+    pub id: u64,
+}
+
+/// A turn of work for a thread of the engine's job system.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_job {
+    pub id: u64,
+}
+
+/// A scene that the engine has built in code.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct hl_built_scene {
+    pub id: u64,
+}

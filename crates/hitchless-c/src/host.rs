@@ -12,8 +12,8 @@ use crate::boundary::*;
 use crate::content::hl_transform;
 use crate::handles::hl_asset;
 use crate::owner::Owner;
-use crate::table;
 use crate::uploader::attempt;
+use crate::{json, table};
 
 /// An entity to build. Its assets are the library's, and last until its group has ended.
 #[repr(C)]
@@ -30,7 +30,8 @@ pub struct hl_entity {
     pub transform: hl_transform,
     /// As the columns of a matrix.
     pub world: [[f32; 4]; 4],
-    /// 0 for none. One that has failed wants a placeholder.
+    /// 0 for none. One that has failed wants a placeholder. It is of HL_TYPE_CUSTOM if one of the engine's
+    /// loaders has the file's extension.
     pub model: hl_asset,
     /// If the scene is a glTF, the one node of `model` that this stands for; else -1.
     pub model_node: i32,
@@ -39,6 +40,14 @@ pub struct hl_entity {
     pub material: hl_asset,
     /// A JSON object, or null.
     pub components: *const c_char,
+    /// In place of `model` and `model_node`, for a node that the file hides. It may be a joint, or be
+    /// shown later.
+    pub hidden_model: hl_asset,
+    pub hidden_node: i32,
+    /// Whether it has a StreamingZone, which follows hl_move_entity.
+    pub has_zone: bool,
+    /// Zero. It leaves no padding in which a later field could hide.
+    pub reserved: [u8; 3],
 }
 
 impl Sized32 for hl_entity {}
@@ -116,21 +125,6 @@ pub(crate) struct Host {
     sky: hl_asset,
 }
 
-fn json(value: &Value) -> serde_json::Value {
-    match value {
-        Value::Bool(flag) => (*flag).into(),
-        _ if let Some(whole) = value.as_i64() => whole.into(),
-        Value::LargeUnsigned(whole) => (*whole).into(),
-        Value::Number(number) => (*number).into(),
-        Value::String(text) => text.as_str().into(),
-        Value::Array(items) => items.iter().map(json).collect(),
-        Value::Object(members) => {
-            members.iter().map(|(key, value)| (key.clone(), json(value))).collect()
-        }
-        _ => serde_json::Value::Null,
-    }
-}
-
 impl Host {
     pub(crate) fn new(callbacks: hl_scene_host, owner: &Arc<Owner>) -> Self {
         Self {
@@ -142,7 +136,7 @@ impl Host {
         }
     }
 
-    fn lend<T>(&mut self, group: Group, asset: Option<&Dependency<T>>) -> hl_asset {
+    fn lend<T: ?Sized>(&mut self, group: Group, asset: Option<&Dependency<T>>) -> hl_asset {
         let Some(asset) = asset else { return hl_asset { id: 0 } };
         let lent = self.lent.entry(group.to_bits()).or_default();
         *lent.entry(asset.id()).or_insert_with(|| hl_asset::new(&self.owner, asset))
@@ -178,7 +172,7 @@ impl SceneHost for Host {
     fn spawn(&mut self, view: &EntityView<'_>) -> Result<()> {
         let (group, name) = (view.id.group, c_text(view.name));
         let components = (!view.components.is_empty())
-            .then(|| c_text(&json(&Value::Object(view.components.clone())).to_string()));
+            .then(|| c_text(&json::to_text(&Value::Object(view.components.clone()))));
         let entity = hl_entity {
             group: group.to_bits(),
             index: view.id.index,
@@ -186,7 +180,13 @@ impl SceneHost for Host {
             name: name.as_ptr(),
             transform: view.transform.into(),
             world: view.world,
-            model: self.lend(group, view.model),
+            model: match view.custom_model {
+                Some(custom) => self.lend(group, Some(custom)),
+                None => self.lend(group, view.model),
+            },
+            hidden_model: self.lend(group, view.hidden_node.map(|(model, _)| model)),
+            hidden_node: view.hidden_node.map_or(-1, |(_, node)| node as i32),
+            has_zone: view.has_zone,
             model_node: view.model_node.map_or(-1, |node| node as i32),
             terrain: self.lend(group, view.terrain),
             material: self.lend(group, view.material),

@@ -7,15 +7,27 @@
 mod assets;
 mod batches;
 mod boundary;
+mod built_scenes;
 mod content;
 mod dispatcher;
 mod downloads;
 mod handles;
 mod host;
+mod jobs;
+mod json;
+mod loader_parts;
 mod loaders;
+mod lua;
+#[cfg(test)]
+mod model_coverage;
+mod music;
+mod names;
 mod owner;
 mod pool;
+mod profiler;
 mod progress;
+mod requests;
+mod roots;
 mod scenes;
 mod scopes;
 mod source;
@@ -23,6 +35,7 @@ mod streamer;
 mod streaming;
 mod table;
 mod uploader;
+mod version;
 mod zones;
 
 #[test]

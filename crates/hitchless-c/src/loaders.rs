@@ -1,20 +1,22 @@
 //! The engine's loaders, and the values that they make.
 
+use std::any::Any;
 use std::ffi::{c_char, c_void};
-use std::sync::mpsc::{Sender, channel};
+use std::sync::mpsc::channel;
 use std::sync::{Arc, LazyLock};
 
 use crossbeam_skiplist::SkipSet;
-use hitchless::{Asset, LoadContext, Loader, Result};
+use hitchless::{Asset, Dependency, LoadContext, Loader, ModelSettings, Result};
 
 use crate::boundary::*;
 use crate::content::decoded;
 use crate::handles::{hl_asset, hl_load_context};
+use crate::loader_parts::Context;
 use crate::owner::Owner;
 use crate::table::{self, EndedBy};
 use crate::uploader::attempt;
 
-/// One of the engine's own formats.
+/// One of the engine's own formats. A scene's "model" may name its files.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct hl_loader {
@@ -45,6 +47,8 @@ pub(crate) struct Custom {
     /// The loader's `user`.
     user: User,
     destroy: Option<extern "C" fn(*mut c_void, *mut c_void)>,
+    /// One for each call that named or made one.
+    pub(crate) dependencies: Vec<Dependency<dyn Any>>,
 }
 
 impl Drop for Custom {
@@ -59,13 +63,12 @@ impl Asset for Custom {
     type Settings = ();
 }
 
-/// What an `hl_load_context` stands for: where the paths that its loader names go.
-struct NamedPaths(Sender<String>);
-
 pub(crate) struct EngineLoader {
     callbacks: hl_loader,
     extensions: [&'static str; 1],
     owner: Arc<Owner>,
+    /// The streamer's.
+    models: ModelSettings,
 }
 
 // SAFETY: the header says that `load` is called on workers. `extension` is not read again.
@@ -83,12 +86,26 @@ fn intern(extension: &str) -> &'static str {
 }
 
 impl EngineLoader {
-    pub(crate) fn new(loader: &hl_loader, owner: &Arc<Owner>) -> Outcome<Self> {
+    pub(crate) fn new(
+        loader: &hl_loader,
+        owner: &Arc<Owner>,
+        models: &ModelSettings,
+    ) -> Outcome<Self> {
         if loader.load.is_none() {
             return Err(bad_argument("loaders", "has one with no `load`"));
         }
         let extensions = [intern(loader.extension.text("extension")?)];
-        Ok(Self { callbacks: *loader, extensions, owner: owner.clone() })
+        Ok(Self { callbacks: *loader, extensions, owner: owner.clone(), models: models.clone() })
+    }
+
+    fn run(&self, context: hl_load_context, path: &str, bytes: &[u8]) -> Result<Custom> {
+        let hl_loader { user, load, destroy, .. } = self.callbacks;
+        let (path, mut value) = (c_text(path), std::ptr::null_mut());
+        attempt(load, |load| {
+            load(user, context, path.as_ptr(), bytes.as_ptr(), bytes.len(), &mut value)
+        })?;
+        let (value, user) = (User::new(value, None), User::new(user, None));
+        Ok(Custom { value, user, destroy, dependencies: Vec::new() })
     }
 }
 
@@ -99,39 +116,30 @@ impl Loader for EngineLoader {
         &self.extensions
     }
 
+    fn makes_custom_models(&self) -> bool {
+        true
+    }
+
     async fn load(&self, ctx: &LoadContext, (): &()) -> Result<Custom> {
         let bytes = ctx.read().await?;
         ctx.checkpoint().await;
-        let (sender, named) = channel();
+        let (sender, parts) = channel();
         let context = hl_load_context { id: table::new_id() };
-        table::insert_as(context.id, &self.owner, EndedBy::OwnCall, NamedPaths(sender));
-        let hl_loader { user, load, destroy, .. } = self.callbacks;
-        let path = c_text(ctx.path().as_str());
-        let mut value = std::ptr::null_mut();
-        let outcome = attempt(load, |load| {
-            load(user, context, path.as_ptr(), bytes.as_ptr(), bytes.len(), &mut value)
-        });
+        table::insert_as(
+            context.id,
+            &self.owner,
+            EndedBy::OwnCall,
+            Context::new(ctx, sender, &self.models),
+        );
+        let made = self.run(context, ctx.path().as_str(), &bytes);
         table::remove(context.id);
-        outcome?;
-        let custom = Custom { value: User::new(value, None), user: User::new(user, None), destroy };
-        for path in named.try_iter() {
-            drop(ctx.depend_any(&ctx.path().sibling(&path)));
+        let mut custom = made?;
+        for part in parts.try_iter().collect::<Vec<_>>() {
+            custom.dependencies.extend(part.add_to(ctx, custom.dependencies.len()));
+            ctx.checkpoint().await;
         }
         Ok(custom)
     }
-}
-
-/// Inside `load`: names a file, relative to the one being loaded, that must end loading before this
-/// asset is ready. It gets the default settings; see hl_asset_get_dependency.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hl_load_context_depend(
-    context: hl_load_context,
-    path: *const c_char,
-) -> hl_status {
-    call(|| {
-        let named = table::get::<NamedPaths>(context.id)?;
-        named.0.send(path.text("path")?.to_owned()).map_err(|_| table::stale(context.id))
-    })
 }
 
 /// Gives the value that one of the engine's loaders has made. It lasts while you hold the asset, until a

@@ -10,6 +10,7 @@ use crate::assets::lines;
 use crate::boundary::*;
 use crate::content::hl_transform;
 use crate::handles::{hl_scene_load, hl_streamer};
+use crate::requests::{Request, hl_asset_options};
 use crate::streamer::Engine;
 use crate::table;
 
@@ -84,6 +85,8 @@ pub struct hl_scene_load_info {
     pub error: *const c_char,
     /// Once it has ended: what it does without, one a line.
     pub problems: *const c_char,
+    /// Once it has ended: what its authors should know, one a line.
+    pub warnings: *const c_char,
 }
 
 impl Sized32 for hl_scene_load_info {}
@@ -189,7 +192,11 @@ pub unsafe extern "C" fn hl_scene_load_get_info(
             if let Some(Failure(status, text)) = load.error().map(Failure::from) {
                 (out.status, out.error) = (status, lend(&text));
             }
-            out.problems = if load.is_done() { lines(&load.problems()) } else { c"".as_ptr() };
+            (out.problems, out.warnings) = if load.is_done() {
+                (lines(&load.problems()), lines(&load.warnings()))
+            } else {
+                (c"".as_ptr(), c"".as_ptr())
+            };
             Ok(())
         })
     })
@@ -217,6 +224,37 @@ pub extern "C" fn hl_set_scene_priority(
     call(|| {
         streamer.with_engine(|Engine { scenes, .. }| {
             scenes.set_priority(Group::from_bits(group), Priority(priority));
+            Ok(())
+        })
+    })
+}
+
+/// Sets how the scenes that are loaded from now on have their textures and meshes: `no_mips`, `max_size`,
+/// `keep_16_bits` and `no_streaming`. Null for the defaults. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_set_scene_asset_options(
+    streamer: hl_streamer,
+    options: *const hl_asset_options,
+) -> hl_status {
+    call(|| {
+        let models = Request::new(options, &streamer.shared()?.models)?.models;
+        streamer.with_engine(|Engine { scenes, .. }| {
+            scenes.set_model_settings(models);
+            Ok(())
+        })
+    })
+}
+
+/// Sets whether an added group outlives scene changes. Engine thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_set_persistent(
+    streamer: hl_streamer,
+    group: u64,
+    persistent: bool,
+) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, .. }| {
+            scenes.set_persistent(Group::from_bits(group), persistent);
             Ok(())
         })
     })

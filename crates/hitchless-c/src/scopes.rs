@@ -4,13 +4,14 @@ use std::ffi::c_char;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
-use hitchless::{AnyHandle, Asset, AsyncScope, MeshData};
+use hitchless::{AnyHandle, Asset, AsyncScope};
 
-use crate::assets::{Starter, hl_asset_options, start};
 use crate::boundary::hl_status::{HL_ERROR_UNSUPPORTED, HL_ERROR_WRONG_THREAD};
 use crate::boundary::*;
-use crate::content::ATTRIBUTES;
+use crate::content::mesh::hl_mesh_data;
+use crate::content::texture::hl_texture;
 use crate::handles::{hl_asset, hl_scope, hl_streamer};
+use crate::requests::{Request, Starter, hl_asset_options};
 use crate::streamer::Shared;
 use crate::table::{self, EndedBy};
 
@@ -39,6 +40,8 @@ impl Scope {
 }
 
 impl Starter for AsyncScope {
+    type Started = Outcome<AnyHandle>;
+
     fn start<T: Asset>(&self, path: &str, settings: T::Settings) -> Outcome<AnyHandle> {
         Ok(self.load_with::<T>(path, settings)?.handle().clone().into())
     }
@@ -111,7 +114,9 @@ pub unsafe extern "C" fn hl_scope_load(
         put(out, || {
             let Scope { scope, streamer, .. } = &*Scope::open(scope)?;
             let path = path.text("path")?;
-            let Some(handle) = start(streamer, path, &options.options("options")?, scope) else {
+            let request = Request::new(options, &streamer.models)?;
+            let asset_type = request.asset_type(&(&streamer.assets, path));
+            let Some(handle) = request.start(path, asset_type, scope) else {
                 let cause = format!("{path}: a scope cannot load this kind of file");
                 return Err(Failure(HL_ERROR_UNSUPPORTED, cause));
             };
@@ -146,19 +151,24 @@ pub unsafe extern "C" fn hl_scope_create_picture(
     })
 }
 
-/// Triangles that the engine has made.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct hl_mesh_data {
-    pub size: u32,
-    pub vertex_count: u32,
-    /// The values of each hl_attribute, or null. Positions are required.
-    pub attributes: [*const f32; 8],
-    pub index_count: u32,
-    pub indices: *const u32,
+/// Makes a texture of the `data` of `texture`, in any format that the uploader takes. `name` is for reports.
+/// `out` is yours. The scope's thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_scope_create_texture(
+    scope: hl_scope,
+    name: *const c_char,
+    texture: *const hl_texture,
+    out: *mut hl_asset,
+) -> hl_status {
+    call(|| {
+        put(out, || {
+            let Scope { scope, streamer, .. } = &*Scope::open(scope)?;
+            let (desc, data) = texture.options("texture")?.read()?;
+            let made = scope.create_texture(name.text("name")?, desc, data)?;
+            Ok(hl_asset::new(&streamer.owner, made.handle().clone()))
+        })
+    })
 }
-
-impl Sized32 for hl_mesh_data {}
 
 /// Makes a mesh. `name` is for reports. `out` is yours. The scope's thread.
 #[unsafe(no_mangle)]
@@ -171,19 +181,7 @@ pub unsafe extern "C" fn hl_scope_create_mesh(
     call(|| {
         put(out, || {
             let Scope { scope, streamer, .. } = &*Scope::open(scope)?;
-            let data = data.options("data")?;
-            let mut mesh = MeshData::default();
-            for (attribute, values) in
-                ATTRIBUTES.into_iter().zip(data.attributes).filter(|(_, values)| !values.is_null())
-            {
-                let values = values
-                    .slice(data.vertex_count as usize * attribute.components(), "attributes")?;
-                mesh.attributes.push((attribute, values.to_vec()));
-            }
-            let indices = data.indices.slice(data.index_count as usize, "indices")?;
-            if !indices.is_empty() {
-                mesh.indices = Some(indices.to_vec());
-            }
+            let mesh = data.options("data")?.read()?;
             let made =
                 scope.create_mesh(name.text("name")?, mesh, streamer.models.meshes.clone())?;
             Ok(hl_asset::new(&streamer.owner, made.handle().clone()))

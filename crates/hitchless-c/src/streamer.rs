@@ -6,18 +6,23 @@ use std::sync::{Arc, Mutex, TryLockError};
 
 use hitchless::scene::{SceneEvent, Scenes, ZoneId};
 use hitchless::{
-    Assets, Budget, EventKind, FolderSource, HttpSource, IndexFormat, MeshSettings, ModelSettings,
-    OverlaySource, PackSource, Streamer, TextureSettings, Watch, ZipSource,
+    Assets, Budget, EventKind, IndexFormat, MeshSettings, ModelSettings, Streamer, TextureSettings,
+    Watch,
 };
 
 use crate::boundary::hl_status::HL_ERROR_WRONG_THREAD;
 use crate::boundary::*;
-use crate::content::ATTRIBUTES;
+use crate::content::files::PlainLoader;
+use crate::content::mesh::ATTRIBUTES;
 use crate::handles::hl_streamer;
 use crate::host::{Host, hl_scene_host};
+use crate::jobs::hl_job_system;
 use crate::loaders::{EngineLoader, hl_loader};
 use crate::owner::Owner;
-use crate::source::{EngineSource, PendingRead, hl_source};
+use crate::profiler::{EngineProfiler, hl_profiler};
+use crate::requests::Request;
+use crate::roots;
+use crate::source::{PendingRead, hl_source};
 use crate::table::{self, EndedBy};
 use crate::uploader::{EngineUploader, LastObjects, hl_uploader};
 
@@ -51,6 +56,10 @@ pub struct hl_streamer_options {
     pub cache_folder: *const c_char,
     /// The most that it may hold. 0 for 4 GiB.
     pub cache_bytes: u64,
+    /// Null has the library start workers of its own.
+    pub job_system: *const hl_job_system,
+    /// May be null.
+    pub profiler: *const hl_profiler,
 }
 
 impl Sized32 for hl_streamer_options {}
@@ -127,16 +136,20 @@ pub(crate) struct Engine {
     pub(crate) zones: BTreeMap<u64, ZoneId>,
     watch: Option<Watch>,
     pub(crate) last_objects: LastObjects,
+    #[cfg(feature = "lua")]
+    pub(crate) held_by_scripts: std::rc::Rc<hitchless_lua::Holdings>,
     pub(crate) streamer: Streamer,
 }
 
 // SAFETY: `Scenes` is marked as bound to a thread only to keep workers from it, which `with_engine`
-// does here. The host's callbacks follow the engine thread, as the header says.
+// does here. The host's callbacks and the Lua state follow the engine thread, as the header says.
 unsafe impl Send for Engine {}
 
 impl Engine {
     /// Returns once no thread can reach a callback of the engine any more.
     fn destroy(self, owner: &Owner) {
+        #[cfg(feature = "lua")]
+        self.held_by_scripts.release_all();
         let Self { scenes, watch, last_objects, streamer, .. } = self;
         // Nothing below waits before all that a callback could be waiting for has failed: calls and
         // reads here; posts, loads and tasks at the start of `drop_and_join`.
@@ -186,37 +199,7 @@ impl hl_streamer {
     }
 }
 
-fn create(options: &hl_streamer_options) -> Outcome<hl_streamer> {
-    let owner = Owner::new(table::new_id());
-    let mut source = OverlaySource::new();
-    for (index, root) in options.roots.slice(options.root_count, "roots")?.iter().enumerate() {
-        let mut root = match root.text("roots")? {
-            url if url.contains("://") => PackSource::new(HttpSource::new(url)?),
-            file if std::path::Path::new(file).is_file() => match ZipSource::new(file)? {
-                // Nothing lies below the first, so its top folder can hide no other root's files.
-                zip if index == 0 => PackSource::new(zip.with_top_folder_as_root()),
-                zip => PackSource::new(zip),
-            },
-            folder => PackSource::new(FolderSource::new(folder)),
-        };
-        if !options.cache_folder.is_null() {
-            let limit = if options.cache_bytes == 0 { 4 << 30 } else { options.cache_bytes };
-            root = root.with_cache(options.cache_folder.text("cache_folder")?, limit);
-        }
-        source = source.with(root);
-    }
-    if !options.source.is_null() {
-        source = source.with(EngineSource::new(&options.source.options("source")?, &owner)?);
-    }
-    let mut builder = hitchless::builder().source(source);
-    for loader in options.loaders.slice(options.loader_count, "loaders")? {
-        builder = builder.loader(EngineLoader::new(&loader.options("loaders")?, &owner)?);
-    }
-    let last_objects = LastObjects::new();
-    if !options.uploader.is_null() {
-        let callbacks = options.uploader.options("uploader")?;
-        builder = builder.uploader(EngineUploader::new(callbacks, &owner, &last_objects)?);
-    }
+fn model_settings(options: &hl_streamer_options) -> Outcome<ModelSettings> {
     let mut meshes = MeshSettings::default().with_keep_data(options.keep_data);
     let wanted = (0..).zip(ATTRIBUTES).filter(|(bit, _)| options.attributes >> bit & 1 == 1);
     meshes.attributes =
@@ -227,10 +210,32 @@ fn create(options: &hl_streamer_options) -> Outcome<hl_streamer> {
         4 => Some(IndexFormat::U32),
         _ => return Err(bad_argument("index_bytes", "is not 0, 2 or 4")),
     };
-    let models = ModelSettings::default()
+    Ok(ModelSettings::default()
         .with_meshes(meshes)
-        .with_textures(TextureSettings::default().with_keep_data(options.keep_data));
+        .with_textures(TextureSettings::default().with_keep_data(options.keep_data)))
+}
 
+fn create(options: &hl_streamer_options) -> Outcome<hl_streamer> {
+    let owner = Owner::new(table::new_id());
+    if options.hot_reload && !cfg!(feature = "watch") {
+        return Err(not_built("`hot_reload`", "watch"));
+    }
+    let models = model_settings(options)?;
+    let builder = hitchless::builder().source(roots::overlay(options, &owner)?).loader(PlainLoader);
+    let mut builder = Request::new(std::ptr::null(), &models)?.make_default_of(builder);
+    for loader in options.loaders.slice(options.loader_count, "loaders")? {
+        builder = builder.loader(EngineLoader::new(&loader.options("loaders")?, &owner, &models)?);
+    }
+    let last_objects = LastObjects::new();
+    if let Some(callbacks) = options.uploader.optional("uploader")? {
+        builder = builder.uploader(EngineUploader::new(callbacks, &owner, &last_objects)?);
+    }
+    if let Some(job_system) = options.job_system.optional("job_system")? {
+        builder = builder.job_system(job_system.submitter(&owner)?);
+    }
+    if let Some(profiler) = options.profiler.optional("profiler")? {
+        builder = builder.tracer(EngineProfiler::new(profiler)?);
+    }
     let host = Host::new(options.host.options("host")?, &owner);
 
     let streamer = builder.build();
@@ -239,7 +244,16 @@ fn create(options: &hl_streamer_options) -> Outcome<hl_streamer> {
     let watch = options.hot_reload.then(|| assets.watch()).transpose()?;
     let mut scenes = Scenes::new(&assets);
     scenes.set_model_settings(models.clone());
-    let engine = Engine { scenes, host, zones: BTreeMap::new(), watch, last_objects, streamer };
+    let engine = Engine {
+        scenes,
+        host,
+        zones: BTreeMap::new(),
+        watch,
+        last_objects,
+        #[cfg(feature = "lua")]
+        held_by_scripts: Default::default(),
+        streamer,
+    };
     let shared = Shared { owner: owner.clone(), assets, models, engine: Mutex::new(Some(engine)) };
     table::insert_as(owner.id(), &owner, EndedBy::OwnCall, shared);
     Ok(hl_streamer { id: owner.id() })

@@ -136,7 +136,7 @@ pub(crate) fn remove_all_except<Kept: Any + Send + Sync>(owner: &Owner) {
     }
 }
 
-/// Gives up an asset, a batch, a task or a scene load, by its `id`. Any thread.
+/// Gives up an asset, a batch, a task, a scene load or a built scene, by its `id`. Any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn hl_release(id: u64) -> hl_status {
     call(|| {

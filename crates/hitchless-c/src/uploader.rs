@@ -1,91 +1,16 @@
-//! The engine's uploader, and the description of a texture.
+//! The engine's uploader.
 
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use hitchless::{
-    BlockFormat, BufferDesc, Capabilities, ColorSpace, Result, TextureDesc, TextureFactory,
-    TextureFormat, TextureKind, TextureRegion, Uploader, Usage,
+    BufferDesc, Capabilities, Result, TextureDesc, TextureFactory, TextureRegion, Uploader, Usage,
 };
 
 use crate::boundary::*;
+use crate::content::texture::hl_texture;
 use crate::owner::Owner;
-
-/// How texels are stored. Alpha is straight.
-#[repr(u32)]
-#[derive(Clone, Copy, PartialEq)]
-#[allow(dead_code)]
-pub enum hl_texture_format {
-    HL_FORMAT_RGBA8,
-    HL_FORMAT_R8,
-    HL_FORMAT_RG8,
-    HL_FORMAT_R16_FLOAT,
-    HL_FORMAT_RGBA16_FLOAT,
-    HL_FORMAT_R32_FLOAT,
-    HL_FORMAT_BC1,
-    HL_FORMAT_BC2,
-    HL_FORMAT_BC3,
-    HL_FORMAT_BC4,
-    HL_FORMAT_BC4_SIGNED,
-    HL_FORMAT_BC5,
-    HL_FORMAT_BC5_SIGNED,
-    HL_FORMAT_BC6H,
-    HL_FORMAT_BC6H_SIGNED,
-    HL_FORMAT_BC7,
-    HL_FORMAT_ETC2_RGB,
-    HL_FORMAT_ETC2_RGB_A1,
-    HL_FORMAT_ETC2_RGBA,
-    HL_FORMAT_ASTC,
-    /// These four come to an uploader that has `etc2`.
-    HL_FORMAT_EAC_R11,
-    HL_FORMAT_EAC_R11_SIGNED,
-    HL_FORMAT_EAC_RG11,
-    HL_FORMAT_EAC_RG11_SIGNED,
-    /// Four 16-bit whole numbers, for an uploader that has `rgba16`.
-    HL_FORMAT_RGBA16,
-}
-
-/// What a texture's layers are.
-#[repr(u32)]
-#[derive(Clone, Copy, PartialEq)]
-#[allow(dead_code)]
-pub enum hl_texture_kind {
-    HL_TEXTURE_FLAT,
-    HL_TEXTURE_ARRAY,
-    /// Six faces: +X, -X, +Y, -Y, +Z, -Z.
-    HL_TEXTURE_CUBE,
-    HL_TEXTURE_CUBE_ARRAY,
-    /// Slices in depth, whose number halves with each level.
-    HL_TEXTURE_VOLUME,
-}
-
-/// A texture. Its bytes lie level after level, layer after layer, and row after row from the top.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct hl_texture {
-    pub size: u32,
-    pub width: u32,
-    pub height: u32,
-    pub layers: u32,
-    pub levels: u32,
-    /// An hl_texture_kind.
-    pub kind: u32,
-    /// An hl_texture_format.
-    pub format: u32,
-    pub is_srgb: bool,
-    /// 1 for a format without blocks.
-    pub block_width: u32,
-    pub block_height: u32,
-    pub block_bytes: u32,
-    /// The uploader's object, once all of it is uploaded; else 0.
-    pub gpu: u64,
-    /// Null unless there is no uploader or `keep_data` is set. It lasts while you hold the asset, until a reload.
-    pub data: *const u8,
-    pub data_size: usize,
-}
-
-impl Sized32 for hl_texture {}
 
 /// A band of whole rows in one level and layer, in texels.
 #[repr(C)]
@@ -181,48 +106,6 @@ pub struct hl_uploader {
 }
 
 impl Sized32 for hl_uploader {}
-
-impl hl_texture {
-    pub(crate) fn of(desc: &TextureDesc, gpu: u64) -> Self {
-        use BlockFormat::*;
-        use TextureFormat::{Blocks, R8, R16Float, R32Float, Rg8, Rgba8, Rgba8Srgb, Rgba16Float};
-        use TextureKind::{Array, Cube, CubeArray, Flat, Volume};
-        let format = match desc.format {
-            Rgba8Srgb => hl_texture_format::HL_FORMAT_RGBA8 as u32,
-            Blocks(Astc(..), _) => hl_texture_format::HL_FORMAT_ASTC as u32,
-            Blocks(blocks @ (EacR11 | EacR11Signed | EacRg11 | EacRg11Signed), _) => {
-                hl_texture_format::HL_FORMAT_EAC_R11 as u32
-                    + code(&[EacR11, EacR11Signed, EacRg11, EacRg11Signed], &blocks)
-            }
-            TextureFormat::Rgba16 => hl_texture_format::HL_FORMAT_RGBA16 as u32,
-            Blocks(blocks, _) => code(
-                &[
-                    Bc1, Bc2, Bc3, Bc4, Bc4Signed, Bc5, Bc5Signed, Bc6h, Bc6hSigned, Bc7, Etc2Rgb,
-                    Etc2RgbA1, Etc2Rgba,
-                ],
-                &blocks,
-            )
-            .saturating_add(hl_texture_format::HL_FORMAT_BC1 as u32),
-            plain => code(&[Rgba8, R8, Rg8, R16Float, Rgba16Float, R32Float], &plain),
-        };
-        let (TextureDesc { width, height, layers, levels, .. }, (block_width, block_height)) =
-            (*desc, desc.format.block_size());
-        Self {
-            width,
-            height,
-            layers,
-            levels,
-            format,
-            block_width,
-            block_height,
-            gpu,
-            kind: code(&[Flat, Array, Cube, CubeArray, Volume], &desc.kind),
-            is_srgb: matches!(desc.format, Rgba8Srgb | Blocks(_, ColorSpace::Srgb)),
-            block_bytes: desc.format.block_bytes(),
-            ..Self::zeroed()
-        }
-    }
-}
 
 /// One of the engine's GPU objects, with the callback that destroys it.
 struct GpuObject {

@@ -1,12 +1,13 @@
 //! World streaming: zones, viewers, and how far the zones have come.
 
 use std::ffi::c_char;
+use std::time::Duration;
 
-use hitchless::scene::{EntityId, Group, StreamingZone, Viewer};
+use hitchless::scene::{EntityId, Group, SceneLoad, StreamingZone, Viewer};
 
 use crate::boundary::*;
 use crate::content::hl_transform;
-use crate::handles::{hl_streamer, hl_zone};
+use crate::handles::{hl_scene_load, hl_streamer, hl_zone};
 use crate::scenes::placement;
 use crate::streamer::Engine;
 use crate::table;
@@ -33,6 +34,22 @@ pub struct hl_zone_options {
 }
 
 impl Sized32 for hl_zone_options {}
+
+impl hl_zone_options {
+    /// All but its transform.
+    pub(crate) fn read(&self) -> Outcome<StreamingZone> {
+        let mut zone =
+            StreamingZone::new(self.scene.text("scene")?, self.bounds, self.load_distance);
+        if self.unload_distance > 0.0 {
+            zone.unload_distance = self.unload_distance;
+        }
+        zone.stand_in = self.stand_in.optional_text("stand_in")?.map(str::to_owned);
+        if self.stand_in_distance > 0.0 {
+            zone.stand_in_distance = self.stand_in_distance;
+        }
+        Ok(zone)
+    }
+}
 
 /// Someone for whom zones are loaded.
 #[repr(C)]
@@ -71,18 +88,7 @@ pub unsafe extern "C" fn hl_add_zone(
         put(out, || {
             streamer.with_engine(|Engine { scenes, zones, .. }| {
                 let (it, id) = (options.options("options")?, table::new_id());
-                let mut zone =
-                    StreamingZone::new(it.scene.text("scene")?, it.bounds, it.load_distance);
-                if it.unload_distance > 0.0 {
-                    zone.unload_distance = it.unload_distance;
-                }
-                if !it.stand_in.is_null() {
-                    zone.stand_in = Some(it.stand_in.text("stand_in")?.to_owned());
-                }
-                if it.stand_in_distance > 0.0 {
-                    zone.stand_in_distance = it.stand_in_distance;
-                }
-                zones.insert(id, scenes.add_zone_at(zone, placement(it.transform)));
+                zones.insert(id, scenes.add_zone_at(it.read()?, placement(it.transform)));
                 Ok(hl_zone { id })
             })
         })
@@ -195,6 +201,59 @@ pub extern "C" fn hl_set_wait_for_zones(streamer: hl_streamer, wait: bool) -> hl
     call(|| {
         streamer.with_engine(|Engine { scenes, .. }| {
             scenes.set_wait_for_zones(wait);
+            Ok(())
+        })
+    })
+}
+
+fn handle_of(streamer: hl_streamer, load: Option<&SceneLoad>) -> Outcome<hl_scene_load> {
+    let owner = table::owner(streamer.id)?;
+    Ok(hl_scene_load { id: load.map_or(0, |load| table::insert(&owner, load.clone())) })
+}
+
+/// Gives the load of a zone's scene, which has its stage, progress, group and error; or 0 while no viewer has
+/// brought it in. `out` is yours. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_get_zone_load(
+    streamer: hl_streamer,
+    zone: hl_zone,
+    out: *mut hl_scene_load,
+) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, zones, .. }| {
+            let zone = *zones.get(&zone.id).ok_or_else(|| table::stale(zone.id))?;
+            put(out, || handle_of(streamer, scenes.zone_load(zone)))
+        })
+    })
+}
+
+/// The same for the StreamingZone of an entity. Engine thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_get_entity_zone_load(
+    streamer: hl_streamer,
+    group: u64,
+    index: u32,
+    out: *mut hl_scene_load,
+) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { scenes, .. }| {
+            let zone = scenes.zone_of(EntityId { group: Group::from_bits(group), index });
+            let zone = zone.ok_or_else(|| {
+                bad_argument("index", "is of no revealed entity with a StreamingZone")
+            })?;
+            put(out, || handle_of(streamer, scenes.zone_load(zone)))
+        })
+    })
+}
+
+/// Sets how many seconds ahead of a moving viewer zones are loaded. Engine thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_set_look_ahead(streamer: hl_streamer, seconds: f64) -> hl_status {
+    call(|| {
+        let time = Duration::try_from_secs_f64(seconds)
+            .map_err(|_| bad_argument("seconds", "is not from 0"))?;
+        streamer.with_engine(|Engine { scenes, .. }| {
+            scenes.set_look_ahead(time);
             Ok(())
         })
     })

@@ -1,4 +1,3 @@
-#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
 #include "game.hpp"
 
 TEST_CASE("a model, its material and its texture reach the uploader, and can be read") {

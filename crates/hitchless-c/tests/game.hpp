@@ -11,6 +11,7 @@
 #include <optional>
 #include <set>
 #include <thread>
+#include <vector>
 
 using namespace hitchless;
 using namespace std::string_literals;
@@ -24,6 +25,15 @@ hl_status status_of(F call) {
     } catch (const Error& error) {
         return error.status();
     }
+}
+
+template <class T>
+std::vector<T> list(const T* items, size_t count) {
+    return {items, items + count};
+}
+
+inline const uint8_t* bytes_of(const std::string& text) {
+    return reinterpret_cast<const uint8_t*>(text.data());
 }
 
 struct Game {
@@ -40,6 +50,7 @@ struct Game {
             "bufferViews": [{"buffer": 0, "byteLength": 36}], "buffers": [{"uri": "a.bin", "byteLength": 36}]})"},
         {"a.wav",
          "RIFF\50\0\0\0WAVEfmt \20\0\0\0\1\0\1\0\100\37\0\0\200\76\0\0\2\0\20\0data\4\0\0\0\0\100\0\300"s},
+        {"a.level", "any"},
         {"old.scene.json", R"({"entities": [{"name": "old"}]})"},
         {"screen.scene.json", R"({"entities": [{"name": "screen"}]})"},
         {"new.scene.json", R"({"environment": {"fog": {"color": [1, 1, 1], "density": 0.5}}, "entities":
@@ -56,6 +67,8 @@ struct Game {
     std::string components, failure;
     float fog = 0;
     std::function<void()> on_scene_loaded = [] {};
+    std::function<void(hl_load_context)> load_level = [](hl_load_context) {};
+    std::function<void(const hl_entity&)> on_spawn = [](const hl_entity&) {};
     std::optional<Streamer> streamer;
 
     static Game& of(void* user) { return *static_cast<Game*>(user); }
@@ -63,13 +76,15 @@ struct Game {
         return &streamer.value();
     }  // NOLINT(bugprone-unchecked-optional-access)
 
-    explicit Game(uint16_t workers = 0, bool keep_data = true) {
+    using Adjust = std::function<void(hl_streamer_options&, hl_source&)>;
+
+    explicit Game(uint16_t workers = 0, bool keep_data = true, const Adjust& adjust = {}) {
         auto source = make<hl_source>();
         source.user = this;
         source.read = [](void* user, const char* path, hl_read read) {
             const std::lock_guard lock(of(user).reading);
             of(user).reads.emplace_back(path);
-            if (path == "slow.note"s) return of(user).slow_reads.push_back(read);
+            if (std::string(path).rfind("slow", 0) == 0) return of(user).slow_reads.push_back(read);
             const auto file = of(user).files.find(path);
             if (file == of(user).files.end())
                 return void(hl_read_fail(read, HL_ERROR_NOT_FOUND, "no such file"));
@@ -87,16 +102,23 @@ struct Game {
             });
         };
         loader.destroy = [](void*, void* value) { delete static_cast<std::string*>(value); };
-        const hl_loader* loaders = &loader;
+        auto levels = make<hl_loader>();
+        levels.user = this;
+        levels.extension = "level";
+        levels.load = [](void* user, hl_load_context loading, const char*, const uint8_t*, size_t, void**) {
+            return guard([&] { of(user).load_level(loading); });
+        };
+        const hl_loader* loaders[] = {&loader, &levels};
         const auto own_uploader = uploader();
         const auto own_host = host();
         auto options = make<hl_streamer_options>();
         options.source = &source;
-        options.loaders = &loaders;
-        options.loader_count = 1;
+        options.loaders = loaders;
+        options.loader_count = 2;
         options.uploader = &own_uploader;
         options.host = &own_host;
         options.keep_data = keep_data;
+        if (adjust) adjust(options, source);
         streamer.emplace(options).set_workers(workers);
         // Nothing then depends on the clock.
         (*this)->set_budget(INFINITY);
@@ -110,6 +132,7 @@ struct Game {
     hl_uploader uploader() {
         auto it = make<hl_uploader>();
         it.user = this;
+        it.bc = true;
         it.create_texture = [](void* user, const char*, const hl_texture*, uint64_t* out) {
             return of(user).create(out);
         };
@@ -143,6 +166,7 @@ struct Game {
             return guard([&] {
                 if (entity->name == "refused"s) throw std::runtime_error("not here");
                 of(user).built[entity->group].insert(entity->name);
+                of(user).on_spawn(*entity);
                 if (entity->components) of(user).components = entity->components;
                 if (entity->model.id) CHECK(Asset::share(entity->model).is_ready());
             });

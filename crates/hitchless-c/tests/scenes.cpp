@@ -93,3 +93,66 @@ TEST_CASE("the assets that a group was lent are released when it has ended") {
     game.until([&] { return game.gpu.empty(); });
     CHECK(game.built.empty());
 }
+
+TEST_CASE("a scene is built in code, with a hierarchy, components, a zone and a door") {
+    Game game;
+    auto zone = make<hl_zone_options>();
+    zone.scene = "old.scene.json";
+    zone.load_distance = 10;
+    auto door = make<hl_scene_loader_options>();
+    door.scene = "screen.scene.json";
+    door.additive = door.hold_loading = true;
+    std::vector entities(4, make<hl_entity_data>());
+    entities[0].transform.position[0] = 100;
+    entities[1].depth = 1;
+    entities[1].model = "a.gltf";
+    entities[1].components = R"({"Id": 18446744073709551615})";
+    entities[2].depth = 2;
+    entities[2].zone = &zone;
+    entities[3].scene_loader = &door;
+    auto data = make<hl_scene_data>();
+    data.entities = entities.data();
+    data.entity_count = entities.size();
+    data.fog_density = 0.25F;
+    game->register_scene("built", game->enqueue([&] { return game->build_scene(data); }).get());
+
+    std::vector<int64_t> parents;
+    game.on_spawn = [&](const hl_entity& it) { parents.push_back(it.parent); };
+    const uint64_t group = game->load_scene("built", HL_SCENE_BLOCKING).info().group;
+    CHECK((parents == std::vector<int64_t>{-1, 0, 1, -1} && game.fog == 0.25F && !game.gpu.empty()));
+    CHECK((game.components == R"({"Id":18446744073709551615})" && !game->zone_load(group, 2)));
+    game->set_viewers({{{100, 0, 0}, {}}});
+    game.frames();
+    CHECK((game->zone_load(group, 2).info().stage == HL_STAGE_DONE && game.names() == Names{"", "old"}));
+    const SceneLoad entered = game->begin_scene_loader(group, 3, true);
+    game.frames();
+    CHECK(game.names() == Names{"", "old", "screen"});
+
+    entities[3].depth = 4;
+    CHECK_THROWS_WITH(game->build_scene(data), "entity 3: `depth` leaves it without a parent");
+    entities[1].components = "[1]";
+    CHECK_THROWS_WITH(game->build_scene(data), doctest::Contains("entity 1: `components` is no JSON object"));
+}
+
+TEST_CASE("a scene has its warnings and its own texture settings, and a zone says why it has failed") {
+    Game game;
+    game.files["odd.scene.json"] = R"({"entities": [{"model": "a.gltf", "postion": [1, 2, 3]}]})";
+    auto small = make<hl_asset_options>();
+    small.max_size = 1;
+    game->set_scene_asset_options(small);
+    uint32_t width = 0;
+    game.on_spawn = [&](const hl_entity& it) {
+        width = Asset::share(it.model).image_texture(0).texture().width;
+    };
+    const auto info = game->load_scene("odd.scene.json", HL_SCENE_BLOCKING).info();
+    CHECK(doctest::String(info.warnings) == doctest::Contains("postion"));
+    CHECK(width == 1);
+
+    auto options = make<hl_zone_options>();
+    options.scene = "gone.scene.json";
+    options.load_distance = 10;
+    const hl_zone zone = game->add_zone(options);
+    game->set_viewers({{{0, 0, 0}, {}}});
+    game.frames();
+    CHECK(game->zone_load(zone).info().status == HL_ERROR_NOT_FOUND);
+}

@@ -43,6 +43,13 @@ pub(crate) struct Plan<'a> {
     pub(crate) warnings: BTreeSet<String>,
 }
 
+/// Whether it is a material, a picture or a sound.
+fn is_of_another_kind(path: &AssetPath) -> bool {
+    path.has_extension("material.json")
+        || is_for(TextureLoader::new(), path)
+        || is_for(SoundLoader::new(), path)
+}
+
 fn is_for(loader: impl Loader, path: &AssetPath) -> bool {
     loader.extensions().iter().any(|extension| path.has_extension(extension))
 }
@@ -98,7 +105,6 @@ impl<'a> Plan<'a> {
             File { asker, ..File::default() }
         });
         let task = match &name.role {
-            Role::Model => Task::Model,
             Role::Material => Task::Material,
             Role::Terrain(settings) => Task::Terrain(settings.clone()),
             Role::Picture(used) => {
@@ -106,6 +112,8 @@ impl<'a> Plan<'a> {
                 return file.is_picture = true;
             }
             _ if is_for(ModelLoader::new(), &path) => Task::Model,
+            // A file of an unknown kind may be a model of the game's own format.
+            Role::Model if is_scene || is_of_another_kind(&path) => Task::Model,
             Role::Prefab | Role::LinkedScene => Task::Scene,
             _ if is_scene => Task::Scene,
             _ if path.has_extension("material.json") => Task::Material,

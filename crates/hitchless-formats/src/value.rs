@@ -27,7 +27,9 @@ pub enum Value {
 }
 
 impl Value {
-    pub(crate) fn from_json(json: &serde_json::Value) -> Self {
+    /// The same value.
+    #[doc(hidden)]
+    pub fn from_json(json: &serde_json::Value) -> Self {
         use serde_json::Value as Json;
         match json {
             Json::Null => Self::Null,

@@ -1,6 +1,5 @@
 //! Takes a call's arguments, and words what goes wrong in it.
 
-use std::cell::{RefCell, RefMut};
 use std::fmt::Display;
 
 use mlua::{Error, Lua, MultiValue, Result, Value};
@@ -30,10 +29,6 @@ pub fn describe(error: &Error) -> String {
         other => other.to_string(),
     };
     text.split("\nstack traceback:").next().unwrap_or_default().to_owned()
-}
-
-pub(crate) fn borrow<T>(cell: &RefCell<T>) -> Result<RefMut<'_, T>> {
-    cell.try_borrow_mut().map_err(|_| Error::runtime("this cannot be called inside a pump"))
 }
 
 /// A type that an argument can have. Lua's own conversions, as of a string to a number, are not made.

@@ -1,9 +1,12 @@
 //! `AssetLoader`, and the handles and batches that it gives.
 
+use std::rc::Rc;
+
 use hitchless::{AnyHandle, Assets, Batch, Budget, Download, Error, Priority, Want};
 use mlua::{Lua, Result, Table, UserData, UserDataFields, UserDataMethods};
 
 use crate::args::{Args, wait_method};
+use crate::holdings::{Held, Holdings};
 use crate::module::Module;
 
 pub(crate) fn priority(args: &Args<'_>, name: Option<String>) -> Result<Priority> {
@@ -28,24 +31,30 @@ fn want(args: &mut Args<'_>) -> Result<Want> {
     Ok(want.with_importance(args.take::<Option<f64>>("importance")?.unwrap_or(1.0) as f32))
 }
 
-pub(crate) fn register(lua: &Lua, runtime: &Table, assets: &Assets) -> Result<()> {
+pub(crate) fn register(
+    lua: &Lua,
+    runtime: &Table,
+    assets: &Assets,
+    holdings: &Rc<Holdings>,
+) -> Result<()> {
     let module = Module::new(lua, runtime, "AssetLoader")?;
-    module.function("load", assets, |_, assets, args| {
+    let both = &(assets.clone(), holdings.clone());
+    module.function("load", both, |_, (assets, holdings), args| {
         let (path, name): (String, _) = (args.take("path")?, args.take("priority")?);
         let priority = priority(args, name)?;
         let handle = assets.load_any(&path);
         handle.set_priority(priority);
-        Ok(Held(Some(handle)))
+        Ok(holdings.hold(handle))
     })?;
-    module.function("preload", assets, |_, assets, args| {
+    module.function("preload", both, |_, (assets, holdings), args| {
         let (paths, name): (Vec<String>, _) = (args.take("paths")?, args.take("priority")?);
-        Ok(Held(Some(assets.preload_at(paths, priority(args, name)?))))
+        Ok(holdings.hold(assets.preload_at(paths, priority(args, name)?)))
     })?;
-    module.function("getDownloadSize", assets, |_, assets, args| {
-        Ok(Held(Some(AnyHandle::from(assets.download_size(args.take::<Vec<String>>("paths")?)))))
+    module.function("getDownloadSize", both, |_, (assets, holdings), args| {
+        Ok(holdings.hold(AnyHandle::from(assets.download_size(args.take::<Vec<String>>("paths")?))))
     })?;
-    module.function("download", assets, |_, assets, args| {
-        Ok(Held(Some(AnyHandle::from(assets.download(args.take::<Vec<String>>("paths")?)))))
+    module.function("download", both, |_, (assets, holdings), args| {
+        Ok(holdings.hold(AnyHandle::from(assets.download(args.take::<Vec<String>>("paths")?))))
     })?;
     module.function("clearCache", assets, |_, assets, _| {
         assets.clear_cache();
@@ -80,19 +89,12 @@ pub(crate) fn register(lua: &Lua, runtime: &Table, assets: &Assets) -> Result<()
     })
 }
 
-/// Until the script releases it, or Lua collects it.
-struct Held<T>(Option<T>);
-
-impl<T: 'static> Held<T> {
-    fn get(&self) -> Result<&T> {
-        self.0.as_ref().ok_or_else(|| mlua::Error::runtime("this has been released"))
-    }
-
+impl<T: Clone + 'static> Held<T> {
     fn add_release(methods: &mut impl UserDataMethods<Self>) {
         // As in a table, a field that it does not have is nil.
         methods.add_meta_method("__index", |_, _, ()| Ok(mlua::Nil));
         let release = |_: &Lua, held: &mut Self, ()| {
-            held.0 = None;
+            held.release();
             Ok(())
         };
         methods.add_method_mut("release", release);
@@ -101,7 +103,7 @@ impl<T: 'static> Held<T> {
 
     fn add_set_want(methods: &mut impl UserDataMethods<Self>, set: fn(&T, Want)) {
         methods.add_method("setWant", move |_, held, values| {
-            set(held.get()?, want(&mut Args::new("setWant", values))?);
+            set(&held.get()?, want(&mut Args::new("setWant", values))?);
             Ok(())
         });
     }
@@ -110,7 +112,7 @@ impl<T: 'static> Held<T> {
         methods.add_method("setPriority", move |_, held, values| {
             let mut args = Args::new("setPriority", values);
             let name = args.take("priority")?;
-            set(held.get()?, priority(&args, Some(name))?);
+            set(&held.get()?, priority(&args, Some(name))?);
             Ok(())
         });
     }
@@ -127,7 +129,7 @@ impl UserData for Held<AnyHandle> {
             Ok(held.get()?.error().map(|e| e.to_string()))
         });
         fields.add_field_method_get("problems", |_, held| Ok(texts(&held.get()?.problems())));
-        let detail = |held: &Self| held.get().map(AnyHandle::detail);
+        let detail = |held: &Self| held.get().map(|handle| handle.detail());
         fields.add_field_method_get("residentLevel", move |_, held| {
             detail(held).map(|it| Some(it?.resident))
         });

@@ -1,12 +1,12 @@
 //! `Engine` and `ThreadPoolManager`.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
-use hitchless::{Assets, Shutdown, Streamer};
+use hitchless::{Assets, Shutdown};
 use mlua::{Function, Lua, Result, Table};
 
-use crate::args::{Args, borrow};
+use crate::args::Args;
+use crate::game::Game;
 use crate::module::Module;
 
 fn threads(args: &mut Args<'_>) -> Result<Option<usize>> {
@@ -20,7 +20,7 @@ pub(crate) fn register(
     lua: &Lua,
     runtime: &Table,
     assets: &Assets,
-    streamer: &Rc<RefCell<Streamer>>,
+    game: &Rc<dyn Game>,
 ) -> Result<()> {
     let engine = Module::new(lua, runtime, "Engine")?;
     engine.getter("asyncLoading", assets, |assets| Ok(assets.async_loading()))?;
@@ -34,11 +34,11 @@ pub(crate) fn register(
     })?;
     engine.function("getQueuedResourceCount", assets, |_, assets, _| Ok(assets.pending()))?;
     engine.function("isAsyncThread", assets, |_, assets, _| Ok(assets.is_async_thread()))?;
-    engine.function("commitThreadQueue", streamer, |_, streamer, _| {
-        borrow(streamer).map(|mut streamer| streamer.flush())
+    engine.function("commitThreadQueue", game, |_, game, _| {
+        game.with_streamer(|streamer| streamer.flush())
     })?;
-    engine.function("getGpuMemory", streamer, |lua, streamer, _| {
-        let stats = borrow(streamer)?.stats();
+    engine.function("getGpuMemory", game, |lua, game, _| {
+        let stats = game.with_streamer(|streamer| streamer.stats())?;
         lua.create_table_from([
             ("usedBytes", stats.gpu_bytes),
             ("peakBytes", stats.peak_gpu_bytes),

@@ -21,6 +21,8 @@
 mod args;
 mod assets;
 mod engine;
+mod game;
+mod holdings;
 mod module;
 mod progress;
 mod scenes;
@@ -29,18 +31,25 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 pub use args::describe;
+#[doc(hidden)]
+pub use game::Game;
 use hitchless::Streamer;
 use hitchless::scene::{EntityId, SceneEvent, SceneHost, Scenes};
+#[doc(hidden)]
+pub use holdings::Holdings;
 pub use mlua;
 use mlua::{Function, Lua, Table, Value};
 
 /// The API as annotations for the Lua language server.
 pub const ANNOTATIONS: &str = include_str!("../hitchless.d.lua");
 
+/// The registry's key for what `runtime.lua` returns.
+const RUNTIME: &str = "hitchless.runtime";
+
 /// The library in one Lua state. Engine thread.
 pub struct Bindings {
     lua: Lua,
-    scenes: Rc<RefCell<Scenes>>,
+    game: Rc<dyn Game>,
     /// What `runtime.lua` returns.
     runtime: Table,
 }
@@ -55,14 +64,37 @@ impl Bindings {
         scenes: &Rc<RefCell<Scenes>>,
         host: &Rc<RefCell<H>>,
     ) -> mlua::Result<Self> {
-        let assets = args::borrow(streamer)?.assets().clone();
+        let (streamer, scenes, host) = (streamer.clone(), scenes.clone(), host.clone());
+        Self::register_for(
+            lua,
+            Rc::new(game::SharedCells { streamer, scenes, host }),
+            &Rc::default(),
+        )
+    }
+
+    /// Like [`register`](Self::register), for a game that keeps its parts in another way.
+    #[doc(hidden)]
+    pub fn register_for(
+        lua: &Lua,
+        game: Rc<dyn Game>,
+        holdings: &Rc<Holdings>,
+    ) -> mlua::Result<Self> {
+        let assets = game.with_streamer(|streamer| streamer.assets().clone())?;
         let runtime: Table = lua.load(include_str!("runtime.lua")).set_name("=hitchless").eval()?;
         lua.set_named_registry_value(args::WAIT, runtime.get::<Function>("wait")?)?;
-        engine::register(lua, &runtime, &assets, streamer)?;
+        lua.set_named_registry_value(RUNTIME, &runtime)?;
+        engine::register(lua, &runtime, &assets, &game)?;
         progress::register(lua, &runtime, &assets)?;
-        assets::register(lua, &runtime, &assets)?;
-        scenes::register(lua, &runtime, scenes, host)?;
-        Ok(Self { lua: lua.clone(), scenes: scenes.clone(), runtime })
+        assets::register(lua, &runtime, &assets, holdings)?;
+        scenes::register(lua, &runtime, &game)?;
+        Ok(Self { lua: lua.clone(), game, runtime })
+    }
+
+    /// Those that were last registered in `lua`, for a game that cannot know when that is closed and so
+    /// keeps none.
+    #[doc(hidden)]
+    pub fn registered_in(lua: &Lua, game: Rc<dyn Game>) -> mlua::Result<Self> {
+        Ok(Self { lua: lua.clone(), game, runtime: lua.named_registry_value(RUNTIME)? })
     }
 
     /// Call it once after each pump. It runs the handlers of that pump's events, resumes what
@@ -72,8 +104,8 @@ impl Bindings {
     }
 
     fn try_update(&self) -> mlua::Result<Vec<String>> {
-        let (events, fire) =
-            (args::borrow(&self.scenes)?.events().to_vec(), self.runtime.get::<Function>("fire")?);
+        let events = self.game.with_scenes(|scenes| scenes.events().to_vec())?;
+        let fire = self.runtime.get::<Function>("fire")?;
         for event in events {
             match event {
                 SceneEvent::Changed { group, scene, .. } => {
@@ -97,7 +129,7 @@ impl Bindings {
     /// An entity's `SceneLoader` component, for the game's own entity type to give to scripts; nil if
     /// it has none.
     pub fn scene_loader(&self, entity: EntityId) -> mlua::Result<Value> {
-        scenes::component(&self.lua, &self.scenes, entity)
+        scenes::component(&self.lua, &self.game, entity)
     }
 
     /// Runs `call` on behalf of `owner`. The handlers and coroutines that it sets up, and those that

@@ -1,17 +1,16 @@
 //! `SceneManager`, its loads, and the `SceneLoader` component.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
 use hitchless::scene::{
-    EntityId, Group, LoadOptions, SceneHost, SceneLoad, SceneLoader, SceneLoaderSettings, SceneRef,
-    Scenes,
+    EntityId, Group, LoadOptions, SceneLoad, SceneLoader, SceneLoaderSettings, SceneRef, Scenes,
 };
 use mlua::{IntoLua, Lua, Result, Table, UserData, UserDataFields, UserDataMethods, Value};
 
-use crate::args::{Arg, Args, assigned, borrow, wait_method};
+use crate::args::{Arg, Args, assigned, wait_method};
 use crate::assets::{priority, texts};
+use crate::game::Game;
 use crate::module::Module;
 
 impl Arg for SceneRef {
@@ -60,92 +59,90 @@ fn options(args: &mut Args<'_>) -> Result<LoadOptions> {
     Ok(options)
 }
 
-pub(crate) fn register<H: SceneHost>(
-    lua: &Lua,
-    runtime: &Table,
-    scenes: &Rc<RefCell<Scenes>>,
-    host: &Rc<RefCell<H>>,
-) -> Result<()> {
+pub(crate) fn register(lua: &Lua, runtime: &Table, game: &Rc<dyn Game>) -> Result<()> {
     let module = Module::new(lua, runtime, "SceneManager")?;
-    module.function("loadScene", &(scenes.clone(), host.clone()), |_, (scenes, host), args| {
-        let (scene, mut scenes): (SceneRef, _) = (args.take("scene")?, borrow(scenes)?);
-        Ok(Load(scenes.load_scene_with(&mut *borrow(host)?, scene, options(args)?)))
+    module.function("loadScene", game, |_, game, args| {
+        game.load_scene(args.take("scene")?, options(args)?).map(Load)
     })?;
-    module.function("loadAsync", scenes, |_, scenes, args| {
-        let scene: SceneRef = args.take("scene")?;
-        Ok(Load(borrow(scenes)?.load_async_with(scene, options(args)?)))
+    module.function("loadAsync", game, |_, game, args| {
+        let (scene, options) = (args.take::<SceneRef>("scene")?, options(args)?);
+        game.with_scenes(|scenes| Load(scenes.load_async_with(scene, options)))
     })?;
-    module.function("loadAdditiveAsync", scenes, |_, scenes, args| {
-        let scene: SceneRef = args.take("scene")?;
-        Ok(Load(borrow(scenes)?.load_additive_async_with(scene, options(args)?)))
+    module.function("loadAdditiveAsync", game, |_, game, args| {
+        let (scene, options) = (args.take::<SceneRef>("scene")?, options(args)?);
+        game.with_scenes(|scenes| Load(scenes.load_additive_async_with(scene, options)))
     })?;
-    module.function("unload", scenes, |_, scenes, args| {
-        Ok(borrow(scenes)?.unload(Group::from_bits(args.take("group")?)))
+    module.function("unload", game, |_, game, args| {
+        let group = Group::from_bits(args.take("group")?);
+        game.with_scenes(|scenes| scenes.unload(group))
     })?;
-    module.function("setPriority", scenes, |_, scenes, args| {
+    module.function("setPriority", game, |_, game, args| {
         let (group, name) = (Group::from_bits(args.take("group")?), args.take("priority")?);
         let priority = priority(args, Some(name))?;
-        borrow(scenes).map(|mut scenes| scenes.set_priority(group, priority))
+        game.with_scenes(|scenes| scenes.set_priority(group, priority))
     })?;
-    module.function("setLoadingScene", scenes, |_, scenes, args| {
+    module.function("getSceneLoader", game, |lua, game, args| {
+        let group = Group::from_bits(args.take("group")?);
+        let index = args.take::<u64>("index")?.try_into().unwrap_or(u32::MAX);
+        component(lua, game, EntityId { group, index })
+    })?;
+    module.function("setLoadingScene", game, |_, game, args| {
         let scene = args.take::<Option<SceneRef>>("scene")?;
-        borrow(scenes).map(|mut scenes| match scene {
+        game.with_scenes(|scenes| match scene {
             Some(scene) => scenes.set_loading_scene(scene),
             None => scenes.clear_loading_scene(),
         })
     })?;
-    module.getter("loadingDelay", scenes, |scenes| {
-        Ok(borrow(scenes)?.loading_delay().as_secs_f64())
+    module.getter("loadingDelay", game, |game| {
+        game.with_scenes(|scenes| scenes.loading_delay().as_secs_f64())
     })?;
-    module.setter("loadingDelay", scenes, |scenes, args| {
+    module.setter("loadingDelay", game, |game, args| {
         let delay = Duration::try_from_secs_f64(args.take("value")?)
             .map_err(|_| args.refuse("value", "seconds from 0"))?;
-        borrow(scenes).map(|mut scenes| scenes.set_loading_delay(delay))
+        game.with_scenes(|scenes| scenes.set_loading_delay(delay))
     })?;
-    module.getter("waitForZones", scenes, |scenes| Ok(borrow(scenes)?.wait_for_zones()))?;
-    module.setter("waitForZones", scenes, |scenes, args| {
+    module.getter("waitForZones", game, |game| game.with_scenes(|it| it.wait_for_zones()))?;
+    module.setter("waitForZones", game, |game, args| {
         let wait = args.take("value")?;
-        borrow(scenes).map(|mut scenes| scenes.set_wait_for_zones(wait))
+        game.with_scenes(|scenes| scenes.set_wait_for_zones(wait))
     })?;
-    module.getter("waitForDetail", scenes, |scenes| Ok(borrow(scenes)?.wait_for_detail()))?;
-    module.setter("waitForDetail", scenes, |scenes, args| {
+    module.getter("waitForDetail", game, |game| game.with_scenes(|it| it.wait_for_detail()))?;
+    module.setter("waitForDetail", game, |game, args| {
         let wait = args.take("value")?;
-        borrow(scenes).map(|mut scenes| scenes.set_wait_for_detail(wait))
+        game.with_scenes(|scenes| scenes.set_wait_for_detail(wait))
     })?;
-    module.getter("isSharp", scenes, |scenes| Ok(borrow(scenes)?.is_sharp()))?;
-    module.function("moveOrigin", &(scenes.clone(), host.clone()), |_, (scenes, host), args| {
-        let offset = [args.take("x")?, args.take("y")?, args.take("z")?];
-        borrow(scenes)?.move_origin(&mut *borrow(host)?, offset);
-        Ok(())
+    module.getter("isSharp", game, |game| game.with_scenes(|scenes| scenes.is_sharp()))?;
+    module.function("moveOrigin", game, |_, game, args| {
+        game.move_origin([args.take("x")?, args.take("y")?, args.take("z")?])
     })?;
-    module.function("getOrigin", scenes, |_, scenes, _| {
-        Ok(<(f64, f64, f64) as From<_>>::from(borrow(scenes)?.origin()))
+    module.function("getOrigin", game, |_, game, _| {
+        let [x, y, z] = game.with_scenes(|scenes| scenes.origin())?;
+        Ok((x, y, z))
     })?;
-    module.function("getZoneProgress", scenes, |_, scenes, args| {
+    module.function("getZoneProgress", game, |_, game, args| {
         let place: [f64; 3] = [args.take("x")?, args.take("y")?, args.take("z")?];
-        let zones = borrow(scenes)?.zone_progress(place.map(|at| at as f32));
+        let zones = game.with_scenes(|scenes| scenes.zone_progress(place.map(|at| at as f32)))?;
         Ok((zones.progress(), zones.failed))
     })?;
-    module.getter("loading", scenes, |scenes| Ok(borrow(scenes)?.is_loading()))?;
-    module.getter("loadingProgress", scenes, |scenes| Ok(borrow(scenes)?.loading_progress()))?;
-    module.getter("currentScene", scenes, |scenes| {
-        Ok(borrow(scenes)?.current_scene().map(|(_, name)| name.to_owned()))
+    module.getter("loading", game, |game| game.with_scenes(|scenes| scenes.is_loading()))?;
+    module.getter("loadingProgress", game, |game| game.with_scenes(|it| it.loading_progress()))?;
+    module.getter("currentScene", game, |game| {
+        game.with_scenes(|scenes| scenes.current_scene().map(|(_, name)| name.to_owned()))
     })?;
-    module.function("holdLoading", scenes, |_, scenes, _| {
-        borrow(scenes).map(|mut scenes| scenes.hold_loading())
-    })?;
-    module.function("releaseLoading", scenes, |_, scenes, _| {
-        borrow(scenes).map(|mut scenes| scenes.release_loading())
-    })?;
-    module.function("preloadScene", scenes, |_, scenes, args| {
-        borrow(scenes)?.preload_scene(args.take::<SceneRef>("scene")?).map_err(mlua::Error::runtime)
-    })?;
-    module.function("getPreloadProgress", scenes, |_, scenes, args| {
-        Ok(borrow(scenes)?.preload_progress(args.take::<SceneRef>("scene")?))
-    })?;
-    module.function("cancelPreload", scenes, |_, scenes, args| {
+    module.function("holdLoading", game, |_, game, _| game.with_scenes(Scenes::hold_loading))?;
+    module
+        .function("releaseLoading", game, |_, game, _| game.with_scenes(Scenes::release_loading))?;
+    module.function("preloadScene", game, |_, game, args| {
         let scene: SceneRef = args.take("scene")?;
-        borrow(scenes).map(|mut scenes| scenes.cancel_preload(scene))
+        game.with_scenes(|scenes| scenes.preload_scene(scene))?.map_err(mlua::Error::runtime)
+    })?;
+    module.function("getPreloadProgress", game, |_, game, args| {
+        let scene: SceneRef = args.take("scene")?;
+        game.with_scenes(|scenes| scenes.preload_progress(scene))
+    })?;
+    module.function("cancelPreload", game, |_, game, args| {
+        let scene: SceneRef = args.take("scene")?;
+        game.with_scenes(|scenes| scenes.cancel_preload(scene))
     })
 }
 
@@ -180,21 +177,17 @@ impl UserData for Load {
     }
 }
 
-struct Component(Rc<RefCell<Scenes>>, EntityId);
+struct Component(Rc<dyn Game>, EntityId);
 
-pub(crate) fn component(
-    lua: &Lua,
-    scenes: &Rc<RefCell<Scenes>>,
-    entity: EntityId,
-) -> Result<Value> {
-    let exists = borrow(scenes)?.scene_loader(entity).is_some();
-    exists.then(|| Component(scenes.clone(), entity)).into_lua(lua)
+pub(crate) fn component(lua: &Lua, game: &Rc<dyn Game>, entity: EntityId) -> Result<Value> {
+    let exists = game.with_scenes(|scenes| scenes.scene_loader(entity).is_some())?;
+    exists.then(|| Component(game.clone(), entity)).into_lua(lua)
 }
 
 impl Component {
     fn with<T>(&self, act: impl FnOnce(&mut SceneLoader<'_>) -> T) -> Result<T> {
-        let gone = || mlua::Error::runtime("this SceneLoader's entity is gone");
-        Ok(act(&mut borrow(&self.0)?.scene_loader(self.1).ok_or_else(gone)?))
+        let result = self.0.with_scenes(|scenes| scenes.scene_loader(self.1).as_mut().map(act))?;
+        result.ok_or_else(|| mlua::Error::runtime("this SceneLoader's entity is gone"))
     }
 
     fn add_setting<T: Arg + IntoLua + Clone + 'static>(

@@ -1,5 +1,6 @@
 //! Groups and entities, as a host is told of them.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 
 use hitchless_core::Dependency;
@@ -69,6 +70,9 @@ pub struct EntityView<'a> {
     /// In place of those two, for a node that is hidden. With these, the nodes come in the order of
     /// [`Model::placed_nodes`].
     pub hidden_node: Option<(&'a Dependency<Model>, usize)>,
+    /// In place of `model`, if a loader that [makes custom models](hitchless_core::Loader::makes_custom_models)
+    /// has the file's extension.
+    pub custom_model: Option<&'a Dependency<dyn Any>>,
     /// The ground that is drawn here.
     pub terrain: Option<&'a Dependency<Terrain>>,
     /// In place of the model's own materials, and for the terrain.

@@ -4,6 +4,7 @@
 //! queries, so it takes constant time and dormant entities cost queries nothing. And no world is
 //! large, so none takes long to grow.
 
+use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
@@ -41,6 +42,16 @@ pub struct Drawable {
     pub model: Dependency<Model>,
     /// One node of it, or `None` for all of it.
     pub node: Option<usize>,
+    /// In place of the model's own materials.
+    pub material: Option<Dependency<Material>>,
+}
+
+/// A component: a model of one of the game's own formats. See [`EntityView::custom_model`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CustomModel {
+    /// What the game's loader has made.
+    pub asset: Dependency<dyn Any>,
     /// In place of the model's own materials.
     pub material: Option<Dependency<Material>>,
 }
@@ -159,6 +170,9 @@ impl SceneHost for HecsHost {
                 node: entity.model_node,
                 material: entity.material.cloned(),
             });
+        }
+        if let Some(asset) = entity.custom_model.cloned() {
+            builder.add(CustomModel { asset, material: entity.material.cloned() });
         }
         if let Some(terrain) = entity.terrain.cloned() {
             builder.add(Ground { terrain, material: entity.material.cloned() });

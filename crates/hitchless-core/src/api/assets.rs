@@ -71,9 +71,7 @@ impl Assets {
 
     /// Whether the extension of `path` makes it a `T`.
     pub fn loads_as<T: Asset>(&self, path: &str) -> bool {
-        let loader =
-            AssetPath::new(path).ok().and_then(|it| self.hub.loads.registry.by_extension(&it));
-        loader.is_some_and(|loader| loader.asset_type() == std::any::TypeId::of::<T>())
+        self.hub.loads.registry.loads_as::<T>(path)
     }
 
     fn start(&self, wanted: Wanted<'_>, priority: Priority, is_strict: bool) -> AnyHandle {

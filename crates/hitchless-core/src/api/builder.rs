@@ -97,6 +97,14 @@ impl Builder {
         self.loader(FnLoader { extensions, parse })
     }
 
+    /// Sets the settings that a `T` gets from a request that names no type: [`Assets::load_any`],
+    /// [`Assets::preload`], a loader's `depend_any`, a script, or a picture in a scene's `$asset`. Give
+    /// those that the game asks with, and it holds each file once.
+    pub fn untyped_settings<T: Asset>(mut self, settings: T::Settings) -> Self {
+        self.registry.set_untyped_settings::<T>(settings);
+        self
+    }
+
     /// Sets where textures and buffers go. Default: a [`MemoryUploader`].
     pub fn uploader(self, uploader: impl Uploader) -> Self {
         Self { backend: Box::new(uploader), ..self }

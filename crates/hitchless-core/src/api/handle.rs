@@ -1,6 +1,6 @@
 //! Counted references to assets.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::collections::HashSet;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -166,6 +166,13 @@ impl AnyHandle {
         Pinned::new(&self.claim)
     }
 
+    /// A value that lives as long as the asset, through its reloads. An asset has one, of one type.
+    #[doc(hidden)]
+    pub fn companion<T: Any + Default + Send + Sync>(&self) -> &T {
+        let any = self.slot().identity().companion.get_or_init(|| Box::new(Box::<T>::default()));
+        any.downcast_ref().expect("an asset's companion is always of the same type")
+    }
+
     /// Blocks until the load has ended. See [`Handle::wait`].
     pub fn wait(&self) -> Result<()> {
         self.claim.wait()?;
@@ -256,6 +263,14 @@ impl<T: Asset> Handle<T> {
     /// The asset as soon as it is decoded, when its uploads and dependencies may still be coming.
     pub fn partial(&self) -> Option<Arc<T>> {
         value_of(self.slot())
+    }
+
+    /// Like [`partial`](Self::partial), at the coarsest level, which no change of detail replaces.
+    #[doc(hidden)]
+    pub fn coarsest(&self) -> Option<Arc<T>> {
+        let content = self.slot().content();
+        let coarsest = content.version().and_then(|version| version.coarsest.clone());
+        coarsest.or_else(|| content.decoded()?.ok())?.downcast().ok()
     }
 
     /// Has a pump run `callback`, once, after the load has ended or been cancelled. It may start

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::{Deref, DerefMut, Range};
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Weak};
 
 use super::pool::{Pool, Storage};
@@ -60,6 +61,13 @@ pub struct Bytes {
 }
 
 impl Bytes {
+    /// The bytes of `owner`, such as a mapped file, with no copy. It is dropped on whichever thread
+    /// lets go of them last.
+    pub fn from_owner(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        let storage = Storage::Foreign(AssertUnwindSafe(Box::new(owner)));
+        BytesMut { len: storage.len(), storage, home: Weak::new() }.freeze()
+    }
+
     /// A part of these bytes, or `None` if `range` is not inside them.
     pub fn slice(&self, range: Range<usize>) -> Option<Self> {
         self.get(range.clone())?;

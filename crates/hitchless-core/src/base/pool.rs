@@ -1,6 +1,7 @@
 //! Keeps large buffers for the next decode, since fresh memory costs a page fault every 4 KiB.
 
 use std::ops::{Deref, DerefMut};
+use std::panic::AssertUnwindSafe;
 
 use super::error::{Error, ErrorKind, Result};
 use super::sync::{AtomicBool, AtomicU64, Mutex, Relaxed};
@@ -20,6 +21,8 @@ type Pages = Vec<u8>;
 pub(crate) enum Storage {
     Heap(Vec<u8>),
     Pages(Pages),
+    /// Somebody else's memory, which is never in a buffer that can be written.
+    Foreign(AssertUnwindSafe<Box<dyn AsRef<[u8]> + Send + Sync>>),
 }
 
 fn room(pages: &Pages) -> usize {
@@ -54,7 +57,7 @@ pub(crate) fn check_available(bytes: usize) -> Result<()> {
 impl Storage {
     /// A fresh buffer is cleared a piece at a time. False once it is `len` long.
     pub(crate) fn clear_towards(&mut self, len: usize) -> bool {
-        let (Self::Heap(bytes) | Self::Pages(bytes)) = self;
+        let (Self::Heap(bytes) | Self::Pages(bytes)) = self else { return false };
         bytes.resize(len.clamp(bytes.len(), bytes.len() + SMALLEST), 0);
         bytes.len() < len
     }
@@ -67,6 +70,7 @@ impl Deref for Storage {
         match self {
             Self::Heap(bytes) => bytes,
             Self::Pages(bytes) => bytes,
+            Self::Foreign(owner) => (*owner.0).as_ref(),
         }
     }
 }
@@ -76,6 +80,7 @@ impl DerefMut for Storage {
         match self {
             Self::Heap(bytes) => bytes,
             Self::Pages(bytes) => bytes,
+            Self::Foreign(_) => unreachable!("foreign memory is frozen at once"),
         }
     }
 }

@@ -530,6 +530,7 @@ impl Attempt {
             device: self.device.get().cloned(),
             level: levels.as_ref().map_or(0, |levels| levels.coarsest()),
             levels,
+            coarsest: None,
             outcome,
             dependencies,
             findings,

@@ -135,6 +135,7 @@ impl Graph {
             streams: asker.streams && digest.is_some(),
             recipe: ArcSwapOption::empty(),
             awaits_recipe: AtomicBool::new(false),
+            companion: Default::default(),
         });
         let attempt = Attempt::first(&identity, asker);
         (Slot::new(&attempt), attempt)

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use std::task::{Poll, Waker};
 
 use arc_swap::{ArcSwap, ArcSwapOption, Guard};
+use once_cell::race::OnceBox;
 
 use super::attempt::{Asker, Attempt, Dependencies};
 use super::detail::Detail;
@@ -49,6 +50,8 @@ pub(crate) struct Identity {
     /// loader around it gives it when it is awaited, for a new device.
     pub(crate) recipe: ArcSwapOption<Box<dyn Any + Send + Sync>>,
     pub(crate) awaits_recipe: AtomicBool,
+    /// What a front end keeps for as long as the asset lives.
+    pub(crate) companion: OnceBox<Box<dyn Any + Send + Sync>>,
 }
 
 /// What a slot shows. It goes from loading to ended once, and after that from version to version.

@@ -36,6 +36,8 @@ pub(crate) struct Version {
     /// Its levels if it is streamed, and which of them it is.
     pub(crate) levels: Option<Arc<Levels>>,
     pub(crate) level: usize,
+    /// The value of the coarsest level, if this is a finer one.
+    pub(crate) coarsest: Option<Value>,
 }
 
 impl Version {
@@ -50,6 +52,7 @@ impl Version {
     pub(crate) fn with_detail(&self, level: usize, finer: Self) -> Self {
         Self {
             level,
+            coarsest: self.outcome.clone().ok(),
             outcome: finer.outcome,
             footprint: self.footprint + finer.footprint,
             gpu_bytes: self.gpu_bytes + finer.gpu_bytes,

@@ -294,6 +294,18 @@ impl LoadContext {
         self.name_dependency(Wanted::any(path), Origin::Loader(self, None))
     }
 
+    /// See [`Assets::loads_as`](crate::Assets::loads_as).
+    #[doc(hidden)]
+    pub fn loads_as<T: Asset>(&self, path: &str) -> bool {
+        self.loads().registry.loads_as::<T>(path)
+    }
+
+    /// Whether the loader for the extension of `path` [makes custom models](Loader::makes_custom_models).
+    #[doc(hidden)]
+    pub fn is_custom_model(&self, path: &str) -> bool {
+        self.loads().registry.by_extension_of(path).is_some_and(|loader| loader.serves_as_model())
+    }
+
     /// Like [`depend`](Self::depend), for an asset whose bytes lie inside this file. `label`
     /// tells it from the others there.
     pub fn embed<T: Asset>(

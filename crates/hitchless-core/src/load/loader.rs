@@ -23,6 +23,12 @@ pub trait Loader: Send + Sync + 'static {
         false
     }
 
+    /// Whether a scene's `"model"` may name its files, although it makes an asset of the game's own
+    /// type. The scene's host then gets that asset as the entity's `custom_model`.
+    fn makes_custom_models(&self) -> bool {
+        false
+    }
+
     /// Makes the asset. Write it as an `async fn`.
     fn load(
         &self,

@@ -80,7 +80,10 @@ impl Loads {
             Origin::Scope(asker, scope) => (asker, Some(scope), None, None),
             Origin::Loader(ctx, bytes) => (ctx.attempt().asker(), ctx.scope(), Some(ctx), bytes),
             Origin::Deriver(ctx, own) => {
-                loader = loader.map(|_| own);
+                // A path that is refused has another key, and keeps its error.
+                if key.is_embedded() {
+                    loader = Ok(own);
+                }
                 (ctx.attempt().asker(), ctx.scope(), Some(ctx), None)
             }
         };

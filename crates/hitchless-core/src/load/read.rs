@@ -9,6 +9,7 @@ use crate::base::bytes::{Bytes, BytesMut};
 use crate::base::error::{Error, ErrorKind, Result, WarningKind};
 use crate::base::limits::{Limits, within};
 use crate::base::path::AssetPath;
+use crate::base::priority::Priority;
 use crate::base::sync::{AtomicU64, Mutex, Relaxed};
 use crate::gpu::uploader::Capabilities;
 use crate::work::gate::{Download, Gate, Reservation};
@@ -124,6 +125,12 @@ impl<'a> ReadContext<'a> {
     pub async fn take_turn(&self, turns: &Turns) -> Turn {
         let general = self.turn.lock().take();
         drop(general);
+        self.take_second_turn(turns).await
+    }
+
+    /// Like [`take_turn`](Self::take_turn), for a read that goes on counting against the whole source.
+    #[doc(hidden)]
+    pub async fn take_second_turn(&self, turns: &Turns) -> Turn {
         Turn { _reservation: self.load.gate(&turns.0).reserve(self.load.job(), 1, || 0).await }
     }
 
@@ -134,6 +141,11 @@ impl<'a> ReadContext<'a> {
         call: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
         self.load.on_main_thread(call).await
+    }
+
+    /// How urgent the read is now. Its future is polled again whenever that changes.
+    pub fn priority(&self) -> Priority {
+        self.load.job().priority()
     }
 
     /// The sizes past which input is refused.

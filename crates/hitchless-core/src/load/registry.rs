@@ -1,6 +1,7 @@
 //! Chooses the loader for a request.
 
 use std::any::{Any, TypeId, type_name};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::asset::Asset;
@@ -19,6 +20,7 @@ pub(crate) trait AnyLoader: Send + Sync {
     fn kind(&self) -> BuildKind;
     fn endings(&self) -> &[&str];
     fn serves_parts(&self) -> bool;
+    fn serves_as_model(&self) -> bool;
     fn default_settings(&self) -> Arc<dyn AnySettings>;
     /// The value, and the main memory that it takes if it knows.
     fn run<'a>(&'a self, ctx: &'a LoadContext) -> BoxFuture<'a, Result<(Value, Option<u64>)>>;
@@ -39,6 +41,10 @@ impl<L: Loader> AnyLoader for L {
 
     fn serves_parts(&self) -> bool {
         self.loads_parts()
+    }
+
+    fn serves_as_model(&self) -> bool {
+        self.makes_custom_models()
     }
 
     fn default_settings(&self) -> Arc<dyn AnySettings> {
@@ -81,13 +87,30 @@ impl<'a> Wanted<'a> {
     }
 }
 
-/// The loaders, in the order in which they were added.
 #[derive(Default)]
-pub(crate) struct Registry(Vec<Arc<dyn AnyLoader>>);
+pub(crate) struct Registry {
+    /// In the order in which they were added.
+    loaders: Vec<Arc<dyn AnyLoader>>,
+    /// By asset type, for requests that name none.
+    untyped_settings: HashMap<TypeId, Arc<dyn AnySettings>>,
+}
 
 impl Registry {
     pub(crate) fn add(&mut self, loader: impl Loader) {
-        self.0.push(Arc::new(loader));
+        self.loaders.push(Arc::new(loader));
+    }
+
+    pub(crate) fn set_untyped_settings<T: Asset>(&mut self, settings: T::Settings) {
+        self.untyped_settings.insert(TypeId::of::<T>(), Arc::new(settings));
+    }
+
+    /// The loader that the extension of `path` chooses, if the path is valid.
+    pub(crate) fn by_extension_of(&self, path: &str) -> Option<&dyn AnyLoader> {
+        self.by_extension(&AssetPath::new(path).ok()?).map(|loader| &**loader)
+    }
+
+    pub(crate) fn loads_as<T: Asset>(&self, path: &str) -> bool {
+        self.by_extension_of(path).is_some_and(|loader| loader.asset_type() == TypeId::of::<T>())
     }
 
     /// The loader with the longest matching extension, and of equals the one added last.
@@ -100,7 +123,7 @@ impl Registry {
             let matching = loader.endings().iter().filter(|ending| path.has_extension(ending));
             matching.map(|ending| ending.len()).max().unwrap_or(0)
         };
-        let candidates = self.0.iter().filter(|loader| eligible(&***loader));
+        let candidates = self.loaders.iter().filter(|loader| eligible(&***loader));
         candidates.map(|loader| (loader, score(&**loader))).max_by_key(|&(_, score)| score)
     }
 
@@ -120,7 +143,9 @@ impl Registry {
             let Some(loader) = self.by_extension(&path) else {
                 return (Key::unshared(path.as_str()), Err(self.unknown_extension()));
             };
-            let (asset_type, settings) = (loader.asset_type(), loader.default_settings());
+            let asset_type = loader.asset_type();
+            let chosen = self.untyped_settings.get(&asset_type).cloned();
+            let settings = chosen.unwrap_or_else(|| loader.default_settings());
             return (
                 Key { path, part, asset_type, settings, kind: loader.kind() },
                 Ok(loader.clone()),
@@ -144,7 +169,7 @@ impl Registry {
     }
 
     fn unknown_extension(&self) -> Error {
-        let whole = self.0.iter().filter(|loader| !loader.serves_parts());
+        let whole = self.loaders.iter().filter(|loader| !loader.serves_parts());
         let mut known: Vec<&str> = whole.flat_map(|loader| loader.endings()).copied().collect();
         known.sort_unstable();
         known.dedup();

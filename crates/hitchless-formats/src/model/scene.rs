@@ -76,6 +76,7 @@ impl Node {
 
 /// Scale, then rotation, then translation.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
 pub struct Transform {
     /// The translation.
     pub position: [f32; 3],

@@ -55,7 +55,7 @@ pub(crate) enum Link {
     Material(Dependency<Material>),
     Terrain(Dependency<Terrain>),
     Sky(Dependency<Texture>),
-    /// An asset that is only loaded, for later use.
+    /// A custom model, or an asset that is only loaded, for later use.
     Other(Dependency<dyn Any>),
     /// A file of the outline.
     Prefab,
@@ -86,10 +86,11 @@ enum Wanted<'a> {
 }
 
 impl<'a> Wanted<'a> {
-    fn by(reference: &Reference, file: &'a SceneData) -> Self {
+    fn by(ctx: &LoadContext, reference: &Reference, file: &'a SceneData) -> Self {
         let has_extension =
             |extension| AssetPath::new(&reference.path).is_ok_and(|it| it.has_extension(extension));
         match reference.usage {
+            Use::Model | Use::Later if ctx.is_custom_model(&reference.path) => Self::Other,
             Use::Model => Self::Model,
             Use::Material => Self::Material,
             Use::Terrain(index) => Self::Terrain(&file.terrains[index as usize]),
@@ -211,7 +212,7 @@ impl Loader for SceneFileLoader {
         for file in &outline.files {
             let mut own = Vec::with_capacity(file.data.references.len());
             for reference in &file.data.references {
-                let key = (Wanted::by(reference, &file.data), reference.path.as_str());
+                let key = (Wanted::by(ctx, reference, &file.data), reference.path.as_str());
                 let link = known.entry(key).or_insert_with_key(|(wanted, path)| {
                     wanted.depend(ctx, path, &settings.models)
                 });

@@ -82,6 +82,10 @@ impl Walk {
             transform: node.transform,
             world: (placement * in_group).to_cols_array_2d(),
             model: model.filter(|_| !is_hidden),
+            custom_model: match link(node.model) {
+                Some(Link::Other(asset)) => Some(asset),
+                _ => None,
+            },
             terrain: match link(rare.and_then(|rare| rare.terrain)) {
                 Some(Link::Terrain(terrain)) => Some(terrain),
                 _ => None,
