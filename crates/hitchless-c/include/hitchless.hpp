@@ -137,7 +137,9 @@ T make() noexcept {
 namespace detail {
 
 // The members of each struct whose text the library only lends.
-inline auto lent_texts(hl_asset_info& it) { return std::array{&it.error, &it.problems, &it.warnings}; }
+inline auto lent_texts(hl_asset_info& it) {
+    return std::array{&it.path, &it.error, &it.problems, &it.warnings};
+}
 inline auto lent_texts(hl_scene_load_info& it) { return std::array{&it.error, &it.problems, &it.warnings}; }
 inline auto lent_texts(hl_music_state& it) { return std::array{&it.error, &it.warning}; }
 inline auto lent_texts(hl_event& it) { return std::array{&it.path, &it.error}; }
@@ -148,7 +150,17 @@ inline auto lent_texts(hl_gpu_holder& it) { return std::array{&it.path}; }
 inline auto lent_texts(hl_overall_progress& it) { return std::array{&it.current_name}; }
 
 // Keeps the last text alive for code that has copied only the C struct, or one of its pointers.
-inline thread_local std::shared_ptr<const std::string> last_text;
+inline void keep_last_text(const std::shared_ptr<const std::string>& text) {
+    // The destructors of statics run after those of the main thread's own variables.
+    thread_local bool is_gone = false;
+    struct Keeper {
+        std::shared_ptr<const std::string> text;
+        ~Keeper() { is_gone = true; }
+    };
+    if (is_gone) return;
+    thread_local Keeper keeper;
+    keeper.text = text;
+}
 
 }  // namespace detail
 
@@ -156,14 +168,15 @@ inline thread_local std::shared_ptr<const std::string> last_text;
 template <class T>
 class WithText : public T {
 public:
-    explicit WithText(const T& lent) : T(lent) {
+    WithText() : T{} {}
+    WithText(const T& lent) : T(lent) {
         const auto members = detail::lent_texts(static_cast<T&>(*this));
         const auto has_text = [](const char** member) { return *member && **member != 0; };
         std::string all;
         for (const char** member : members) {
             if (has_text(member)) all.append(*member).push_back(0);
         }
-        if (!all.empty()) detail::last_text = text_ = std::make_shared<const std::string>(std::move(all));
+        if (!all.empty()) detail::keep_last_text(text_ = std::make_shared<const std::string>(std::move(all)));
         size_t at = 0;
         for (const char** member : members) {
             if (has_text(member)) {
@@ -177,6 +190,18 @@ public:
 
 private:
     std::shared_ptr<const std::string> text_;
+};
+
+// The same for an asset. A plain hl_asset_info that is copied from it has the asset's own text, as in C.
+class AssetInfo : public hl_asset_info {
+    WithText<hl_asset_info> own_;
+
+public:
+    AssetInfo(const hl_asset_info& lent = {}) : hl_asset_info(lent), own_(lent) {}
+    const char* path = own_.path;
+    const char* error = own_.error;
+    const char* problems = own_.problems;
+    const char* warnings = own_.warnings;
 };
 
 namespace detail {
@@ -327,8 +352,8 @@ public:
     Asset& operator=(const Asset& other) { return *this = Asset(other); }
     Asset& operator=(Asset&&) noexcept = default;
 
-    Result<WithText<hl_asset_info>> info() const {
-        return detail::get_with_text<hl_asset_info>(hl_asset_get_info, handle_);
+    Result<AssetInfo> info() const {
+        return detail::get<hl_asset_info, AssetInfo>(hl_asset_get_info, handle_);
     }
     // Without exceptions, a handle that is stale counts as failed.
     hl_state state() const {

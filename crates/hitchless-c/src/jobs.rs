@@ -7,7 +7,7 @@ use hitchless::LentWork;
 
 use crate::boundary::*;
 use crate::handles::hl_job;
-use crate::owner::Owner;
+use crate::owner::{Call, Owner};
 use crate::table::{self, EndedBy};
 
 /// The engine's job system. At most as many jobs are out at once as hl_set_workers says.
@@ -34,6 +34,12 @@ impl hl_job_system {
         let submit = self.submit.ok_or_else(|| bad_argument("job_system", "has no `submit`"))?;
         let (user, owner) = (User::new(self.user, None), owner.clone());
         Ok(move |work| {
+            // A thread that has finished a download may come here, and a destruction must wait for it too.
+            let _call = Call::begin();
+            owner.enter();
+            if owner.is_closed() {
+                return;
+            }
             let job = hl_job { id: table::new_id() };
             table::insert_as(job.id, &owner, EndedBy::OwnCall, Job(Mutex::new(Some(work))));
             guarded(|| submit(user.get(), job));

@@ -142,8 +142,8 @@ impl Loader for EngineLoader {
     }
 }
 
-/// Gives the value that one of the engine's loaders has made. It lasts while you hold the asset, until a
-/// reload. Any thread.
+/// Gives the value that one of the engine's loaders has made. It lasts while you hold the asset, until that
+/// is loaded again: by a reload, or for a new uploader if the loader has embedded or created something. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hl_asset_get_custom(asset: hl_asset, out: *mut *mut c_void) -> hl_status {
     call(|| put(out, || Ok(decoded::<Custom>(asset)?.value.get())))

@@ -230,7 +230,8 @@ pub extern "C" fn hl_set_scene_priority(
 }
 
 /// Sets how the scenes that are loaded from now on have their textures and meshes: `no_mips`, `max_size`,
-/// `keep_16_bits` and `no_streaming`. Null for the defaults. Engine thread.
+/// `keep_16_bits` and `no_streaming`. Null for the defaults. What an engine's loader names, and a picture that is only
+/// preloaded or a `$asset`, keep their own. Engine thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hl_set_scene_asset_options(
     streamer: hl_streamer,

@@ -45,6 +45,7 @@ pub struct hl_source {
         Option<extern "C" fn(user: *mut c_void, path: *const c_char, out: *mut u64) -> bool>,
     /// Calls hl_listing_add for each file and folder in `folder`, which is empty for the root, and returns whether
     /// it exists. With it, a name in another letter case is found, and a wrong one gets a suggestion.
+    /// It needs `get_size` too.
     pub list: Option<
         extern "C" fn(user: *mut c_void, folder: *const c_char, listing: hl_listing) -> bool,
     >,
@@ -146,6 +147,10 @@ pub(crate) struct EngineSource {
 impl EngineSource {
     pub(crate) fn new(mut source: hl_source, owner: &Arc<Owner>) -> Outcome<Self> {
         source.read.ok_or_else(|| bad_argument("source", "has no `read`"))?;
+        // The layers below would take each listed file for one that it lacks.
+        if source.list.is_some() && source.get_size.is_none() {
+            return Err(bad_argument("source", "has `list` and no `get_size`"));
+        }
         if source.concurrency == 0 {
             source.concurrency = 16;
         }

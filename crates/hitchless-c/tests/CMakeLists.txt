@@ -22,6 +22,7 @@ include_directories(SYSTEM "${DOCTEST_INCLUDE}")
 add_compile_definitions("STORED=\"${PROJECT_SOURCE_DIR}/../../hitchless/tests/stored\"")
 add_subdirectory(../examples examples EXCLUDE_FROM_ALL)
 enable_testing()
+set(WORLD "" CACHE PATH "The demo's world, cooked")
 add_library(test_main OBJECT main.cpp)
 
 function(add_program_test name)

@@ -87,7 +87,15 @@ TEST_CASE("UV transforms pass TextureTransformTest") {
     engine.direction = {0, 0, 1};
     enter(engine, sample_path("TextureTransformTest"));
     const Pixels pixels = picture(engine, "TextureTransformTest");
-    CHECK(count_pure(pixels, 1) > 2000);
+    const auto at = [&](size_t x, size_t y) {
+        const uint8_t* pixel = &pixels[4 * ((SIDE - 1 - y) * SIDE + x)];
+        return std::array{pixel[0] > 100, pixel[1] > 100, pixel[2] > 100};
+    };
+    // The offsets show green, blue and cyan, and each black arrow reaches its green mark.
+    CHECK((at(62, 108) == std::array{false, true, false} && at(165, 108) == std::array{false, false, true}));
+    CHECK((at(274, 108) == std::array{false, true, true}));
+    for (const auto& [x, y] : {std::pair{72, 268}, {186, 235}, {291, 252}})
+        CHECK((at(x, y) == std::array{false, false, false}));
 }
 
 TEST_CASE("all of SimpleInstancing's instances are drawn") {

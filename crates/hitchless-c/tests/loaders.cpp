@@ -44,7 +44,7 @@ void create_triangle(hl_load_context context) {
 TEST_CASE(
     "a loader's dependencies have the streamer's settings and their own options, and keep their places") {
     Game game(0, true, own_layout);
-    game.files["n.tga"] = game.files["a.tga"];
+    game.files["n.tga"] = game.files["unknown.kind"] = game.files["a.tga"];
     game.load_level = [](hl_load_context context) {
         auto normals = make<hl_asset_options>();
         normals.linear = true;
@@ -107,7 +107,8 @@ TEST_CASE("what a loader makes streams, and comes back on a new device") {
         game->note_device_lost();
         game->replace_uploader(game.uploader());
         game.frames(50);
-        CHECK((game.gpu.count(before) == 0 && game.gpu.at(level.dependency(0).texture().gpu) == expected));
+        CHECK((game.gpu.at(level.dependency(0).texture().gpu) == expected));
+        game.until([&] { return game.gpu.count(before) == 0; });
         CHECK(game.gpu.count(level.dependency(1).primitive().vertex_gpu) == 1);
     }
 }

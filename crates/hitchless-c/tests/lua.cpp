@@ -81,6 +81,7 @@ TEST_CASE_FIXTURE(Scripted, "errors name the script's line, and a call from insi
 
     const std::unique_ptr<lua_State, void (*)(lua_State*)> other{luaL_newstate(), lua_close};
     CHECK(status_of([&] { game->update_lua(other.get()); }) == HL_ERROR_BAD_ARGUMENT);
+    CHECK(hl_lua_update(game->handle(), lua.get(), nullptr) == HL_OK);
     CHECK(status_of([&] { game->open_lua(nullptr); }) == HL_ERROR_BAD_ARGUMENT);
 }
 

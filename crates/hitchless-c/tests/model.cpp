@@ -193,7 +193,7 @@ TEST_CASE_FIXTURE(Rich,
 }
 
 TEST_CASE("the wrapper's text outlives its asset and its streamer") {
-    std::vector<WithText<hl_asset_info>> infos;
+    std::vector<AssetInfo> infos;
     std::optional<WithText<hl_scene_load_info>> scene;
     {
         Game game;
@@ -201,11 +201,14 @@ TEST_CASE("the wrapper's text outlives its asset and its streamer") {
             const Asset gone = game->load(path);
             game.frames();
             infos.push_back(gone.info());
+            const hl_asset_info plain = gone.info();
+            CHECK((gone.info().path == std::string(path) && std::string(plain.error) == infos.back().error));
         }
         scene = game->load_scene("gone.scene.json", HL_SCENE_BLOCKING).info();
     }
     CHECK((infos[0].error == "one.tga: no such file"s && infos[1].error == "two.tga: no such file"s));
-    CHECK((infos[0].warnings == ""s && scene->error == "gone.scene.json: no such file"s));
+    CHECK((infos[0].path == "one.tga"s && infos[0].warnings == ""s &&
+           scene->error == "gone.scene.json: no such file"s));
 }
 
 TEST_CASE("a shader, plain bytes and a terrain can be read") {

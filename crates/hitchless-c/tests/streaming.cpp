@@ -31,6 +31,7 @@ TEST_CASE("a texture is ready at its coarsest, and events tell of each level tha
     game.until([&] { return game->stats().event_count > 0 && game->event(0).kind == HL_EVENT_SWAPPED; });
     CHECK(game->event(0).asset_id == wall.info().asset_id);
     CHECK((wall.texture().width == 128 && game.gpu.count(wall.texture().gpu) == 1));
+    game.until([&] { return game->gpu_holders(1).at(0).bytes == bytes_at_uploader(game); });
     const auto holders = game->gpu_holders(4);
     REQUIRE(holders.size() == 1);
     CHECK((holders[0].path == "a.tga"s && holders[0].resident == 1 &&
@@ -81,7 +82,8 @@ TEST_CASE("after a lost device, a new uploader brings all back behind the same h
     game->replace_uploader(game.uploader());
     game.frames();
     CHECK((late.is_ready() && !game->gpu_memory().is_device_lost));
-    CHECK((game.gpu.count(before) == 0 && game.gpu.count(texture.texture().gpu) == 1));
+    CHECK((texture.texture().gpu != before && game.gpu.count(texture.texture().gpu) == 1));
+    game.until([&] { return game.gpu.count(before) == 0; });
 }
 
 TEST_CASE("a zone is placed, has a stand-in, and moves with the origin") {

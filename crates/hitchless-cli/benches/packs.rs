@@ -10,6 +10,7 @@ mod server;
 mod table;
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -68,6 +69,21 @@ fn load_heavy(table: &mut Table, corpus: &Path, build: &Path) {
     let over_raw = |pointer: &str| cooked.get(pointer) / raw.get(pointer);
     table.add("Cooked Heavy", "time over raw", None, over_raw("/elapsed_ms"));
     table.add("Cooked Heavy", "GPU memory over raw", Some(0.3), over_raw("/gpu_bytes"));
+    // The C++ example, if it has been built.
+    if let Some(example) = std::env::var_os("HITCHLESS_OPENGL_EXAMPLE") {
+        let output = Command::new(example).arg(build).args(HEAVY).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        let (work, run) =
+            ("Cooked Heavy in C++", Run(serde_json::from_slice(&output.stdout).unwrap()));
+        table.add(work, "time, ms", None, run.get("/elapsed_ms"));
+        table.add(
+            work,
+            "time over Rust's",
+            Some(1.2),
+            run.get("/elapsed_ms") / cooked.get("/elapsed_ms"),
+        );
+        table.add(work, "worst pump, ms", Some(5.0), run.get("/worst_pump_ms"));
+    }
     let working = ["--game-ms", "10"];
     for (work, run, most_missed) in [
         ("Cooked Heavy", cooked, Some(0.0)),

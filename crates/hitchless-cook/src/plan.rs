@@ -23,6 +23,8 @@ struct File {
     keeps_source: bool,
     /// Whether it is of no known kind, and only lies in a given folder.
     is_loose: bool,
+    /// Once it has been looked at, as a model of an unknown extension.
+    is_gltf: Option<bool>,
     /// The first file to name it, and where.
     asker: Option<(String, Option<(u32, u32)>)>,
 }
@@ -41,6 +43,15 @@ pub(crate) struct Plan<'a> {
     pub(crate) needs: BTreeMap<String, Vec<(String, Role)>>,
     pub(crate) errors: Vec<Error>,
     pub(crate) warnings: BTreeSet<String>,
+}
+
+/// Whether a file of an unknown extension, such as `.vrm`, is a glTF by its content.
+fn is_gltf(runner: &Runner<'_>, path: &AssetPath) -> bool {
+    let has_version = |json: serde_json::Value| json["asset"]["version"].is_string();
+    // Cooking it as a model says why it cannot be read.
+    let Ok(bytes) = read(runner.tree.source.clone(), path.as_str()) else { return true };
+    bytes.starts_with(b"glTF")
+        || serde_json::from_str(&hitchless::decode_text(&bytes)).is_ok_and(has_version)
 }
 
 /// Whether it is a material, a picture or a sound.
@@ -112,8 +123,15 @@ impl<'a> Plan<'a> {
                 return file.is_picture = true;
             }
             _ if is_for(ModelLoader::new(), &path) => Task::Model,
-            // A file of an unknown kind may be a model of the game's own format.
             Role::Model if is_scene || is_of_another_kind(&path) => Task::Model,
+            Role::Model if *file.is_gltf.get_or_insert_with(|| is_gltf(self.runner, &path)) => {
+                Task::Model
+            }
+            Role::Model => {
+                let note = "it is taken for a model of the game's own format, and what it names is not followed";
+                self.warnings.insert(format!("{path}: {note}"));
+                return file.keeps_source = true;
+            }
             Role::Prefab | Role::LinkedScene => Task::Scene,
             _ if is_scene => Task::Scene,
             _ if path.has_extension("material.json") => Task::Material,

@@ -75,7 +75,7 @@ pub struct hl_texture {
     pub block_bytes: u32,
     /// The uploader's object, once all of it is uploaded; else 0.
     pub gpu: u64,
-    /// Null unless there is no uploader or `keep_data` is set.
+    /// Null unless there is no uploader or `keep_data` is set. Like `gpu`, it changes with HL_EVENT_SWAPPED.
     pub data: *const u8,
     pub data_size: usize,
 }

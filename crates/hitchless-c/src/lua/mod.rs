@@ -38,7 +38,8 @@ pub unsafe extern "C" fn hl_lua_open(streamer: hl_streamer, state: *mut lua_Stat
 }
 
 /// Call it once after each pump. It runs the handlers of that pump's events, and resumes what `Engine.spawn` has
-/// started. `errors` gets those of the scripts, with file and line, one a line; or null. Engine thread.
+/// started. `*errors` gets those of the scripts, with file and line, one a line, and is null if there are none.
+/// `errors` may be null. Engine thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hl_lua_update(
     streamer: hl_streamer,
@@ -46,11 +47,10 @@ pub unsafe extern "C" fn hl_lua_update(
     errors: *mut *const c_char,
 ) -> hl_status {
     call(|| {
-        put(errors, || {
-            state.cast_const().checked("state")?;
-            // SAFETY: the caller gives a state that is open.
-            let errors = unsafe { bound::update(streamer, state) }?;
-            Ok(if errors.is_empty() { std::ptr::null() } else { lend(&errors.join("\n")) })
-        })
+        state.cast_const().checked("state")?;
+        // SAFETY: the caller gives a state that is open.
+        let found = unsafe { bound::update(streamer, state) }?;
+        let text = if found.is_empty() { std::ptr::null() } else { lend(&found.join("\n")) };
+        if errors.is_null() { Ok(()) } else { put(errors, || Ok(text)) }
     })
 }

@@ -68,16 +68,6 @@ fn heavy(table: &mut Table, corpus: &Path, pictures: &[Vec<u8>]) {
         ("Heavy, spinning game", in_game(&["--busy-threads", &cores().to_string()]));
     table.add_frames(work, &spinning, None, None);
     table.add(work, "time over idle", Some(3.0), spinning.get(ELAPSED) / idle.get(ELAPSED));
-
-    // The C++ example, if it has been built.
-    if let Some(example) = std::env::var_os("HITCHLESS_OPENGL_EXAMPLE") {
-        let output = Command::new(example).arg(corpus).args(HEAVY).output().unwrap();
-        assert!(output.status.success(), "{output:?}");
-        let (work, run) = ("Heavy in C++", Run(serde_json::from_slice(&output.stdout).unwrap()));
-        table.add(work, "time, ms", None, run.get(ELAPSED));
-        table.add(work, "time over Rust's", Some(1.2), run.get(ELAPSED) / idle.get(ELAPSED));
-        table.add(work, "worst pump, ms", None, run.get("/worst_pump_ms"));
-    }
 }
 
 fn large_pictures(table: &mut Table, corpus: &Path) {

@@ -226,3 +226,50 @@ fn a_build_loads_in_a_scope_with_no_workers_and_from_memory() {
         .unwrap();
     assert!(other.assets().load::<Texture>("a.png").wait().is_ok() && waiting.wait().is_ok());
 }
+
+/// A model of the game's own format, which is the length of its file.
+struct OwnMesh(usize);
+
+impl Asset for OwnMesh {
+    type Settings = ();
+}
+
+struct OwnMeshLoader;
+
+impl Loader for OwnMeshLoader {
+    type Asset = OwnMesh;
+
+    fn extensions(&self) -> &[&str] {
+        &["mesh"]
+    }
+
+    fn makes_custom_models(&self) -> bool {
+        true
+    }
+
+    async fn load(&self, ctx: &LoadContext, (): &()) -> Result<OwnMesh> {
+        Ok(OwnMesh(ctx.read().await?.len()))
+    }
+}
+
+#[test]
+#[cfg(feature = "hecs-0_11")]
+fn a_model_of_an_unknown_extension_is_cooked_if_it_is_a_gltf_and_else_reaches_the_games_loader() {
+    use hitchless::scene::hecs_0_11::{CustomModel, HecsHost};
+    let project = Project::of(&[
+        ("a.scene.json", br#"{"entities": [{"model": "rock.mesh"}, {"model": "hero.vrm"}]}"#),
+        ("rock.mesh", b"rock"),
+        ("hero.vrm", &Gltf::textured("a.png").glb()),
+        ("a.png", &red_png()),
+    ]);
+    let warnings = project.cooker().run(["a.scene.json"]).unwrap().warnings;
+    assert!(warnings.len() == 1 && warnings[0].starts_with("rock.mesh: "), "{warnings:?}");
+
+    let streamer = from_folder(project.build()).loader(OwnMeshLoader).build();
+    let (mut scenes, mut host) = (Scenes::new(streamer.assets()), HecsHost::new(streamer.assets()));
+    let load = scenes.load(&mut host, "a.scene.json");
+    assert_eq!((load.error(), load.problems()), (None, vec![]));
+    let rock = host.entity(scene::EntityId { group: load.group(), index: 0 }).unwrap();
+    let asset = rock.get::<&CustomModel>().unwrap().asset.typed::<OwnMesh>().unwrap();
+    assert_eq!(asset.get().unwrap().0, 4);
+}
