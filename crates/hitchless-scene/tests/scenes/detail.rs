@@ -100,6 +100,8 @@ fn a_loading_screen_can_wait_until_the_first_view_is_sharp() {
         assert!(load.is_done());
         assert_eq!((game.scenes.is_loading(), game.scenes.loading_progress() < 1.0), (wait, wait));
         game.sim.source.release("0.png");
+        game.until(|game| game.scenes.loading_progress() == 1.0);
+        assert_eq!(game.scenes.is_loading(), wait, "the full bar is seen");
         game.until(|game| !game.scenes.is_loading());
         assert_eq!(levels(&game), [level]);
     }

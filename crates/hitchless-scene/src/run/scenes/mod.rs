@@ -125,6 +125,7 @@ impl Scenes {
         self.loads.start_round();
         let mut panics = Panics::default();
         streamer.pump_sharing(host, &mut Slices::new(self, &mut panics), budget);
+        self.advance_wait_for_detail();
         self.announce(&mut GuardedHost::new(host, &mut panics));
         self.events = std::mem::take(&mut self.new_events);
         panics.resume();

@@ -76,13 +76,16 @@ impl Scenes {
         None
     }
 
-    pub(super) fn close_loading_screen_if_due(&mut self) {
-        let has_zones = self.zones.arrival_progress().is_none();
-        if has_zones {
+    /// At the end of a pump, so that the loading screen is drawn with a full bar before it goes.
+    pub(super) fn advance_wait_for_detail(&mut self) {
+        if self.zones.arrival_progress().is_none() {
             self.views.advance_wait();
         }
+    }
+
+    pub(super) fn close_loading_screen_if_due(&mut self) {
         if self.unannounced.is_empty()
-            && has_zones
+            && self.zones.arrival_progress().is_none()
             && !self.views.is_awaited()
             && let Some(group) = self.loading_screen.close_if_due(&self.groups)
         {
