@@ -9,7 +9,7 @@
 //           Later versions add fields and enum values at the end only.
 // Pointers  What you pass is only read during the call. What you get from an asset lasts while any
 //           handle holds that asset: its text always, and its arrays until it is loaded again, by a
-//           reload or for a new uploader.
+//           reload or for a new uploader. Textures and primitives also change with HL_EVENT_SWAPPED.
 // Text      It is UTF-8. Text that is no asset's lasts until the thread's next call that gives some; in
 //           a callback's arguments, until the callback returns.
 // Threads   "Engine thread" is the one that created or last bound the streamer. Such calls are also
@@ -1013,7 +1013,7 @@ typedef struct hl_texture {
   uint32_t block_bytes;
   // The uploader's object, once all of it is uploaded; else 0.
   uint64_t gpu;
-  // Null unless there is no uploader or `keep_data` is set.
+  // Null unless there is no uploader or `keep_data` is set. Like `gpu`, it changes with HL_EVENT_SWAPPED.
   const uint8_t *data;
   size_t data_size;
 } hl_texture;
@@ -1193,6 +1193,7 @@ typedef struct hl_source {
   bool (*get_size)(void *user, const char *path, uint64_t *out);
   // Calls hl_listing_add for each file and folder in `folder`, which is empty for the root, and returns whether
   // it exists. With it, a name in another letter case is found, and a wrong one gets a suggestion.
+  // It needs `get_size` too.
   bool (*list)(void *user, const char *folder, struct hl_listing listing);
   // How many reads may be unanswered at once, cancelled ones included. Those above normal priority get half as
   // many again. 0 for 16.
@@ -1802,8 +1803,8 @@ hl_status hl_load_context_warn(struct hl_load_context context, const char *messa
 // Inside `load`: returns HL_ERROR_CANCELLED once nobody wants the asset, upon which a long `load` can return that.
 hl_status hl_load_context_checkpoint(struct hl_load_context context);
 
-// Gives the value that one of the engine's loaders has made. It lasts while you hold the asset, until a
-// reload. Any thread.
+// Gives the value that one of the engine's loaders has made. It lasts while you hold the asset, until that
+// is loaded again: by a reload, or for a new uploader if the loader has embedded or created something. Any thread.
 hl_status hl_asset_get_custom(struct hl_asset asset,
                               void **out);
 
@@ -1815,7 +1816,8 @@ hl_status hl_lua_open(struct hl_streamer streamer,
                       struct lua_State *state);
 
 // Call it once after each pump. It runs the handlers of that pump's events, and resumes what `Engine.spawn` has
-// started. `errors` gets those of the scripts, with file and line, one a line; or null. Engine thread.
+// started. `*errors` gets those of the scripts, with file and line, one a line, and is null if there are none.
+// `errors` may be null. Engine thread.
 hl_status hl_lua_update(struct hl_streamer streamer,
                         struct lua_State *state,
                         const char **errors);
@@ -1927,7 +1929,8 @@ hl_status hl_scene_load_cancel(struct hl_scene_load load);
 hl_status hl_set_scene_priority(struct hl_streamer streamer, uint64_t group, int16_t priority);
 
 // Sets how the scenes that are loaded from now on have their textures and meshes: `no_mips`, `max_size`,
-// `keep_16_bits` and `no_streaming`. Null for the defaults. Engine thread.
+// `keep_16_bits` and `no_streaming`. Null for the defaults. What an engine's loader names, and a picture that is only
+// preloaded or a `$asset`, keep their own. Engine thread.
 hl_status hl_set_scene_asset_options(struct hl_streamer streamer,
                                      const struct hl_asset_options *options);
 
