@@ -33,6 +33,10 @@ if(CMAKE_CROSSCOMPILING)
     string(TOUPPER "${lower}" upper)
     set(environment "CARGO_TARGET_${upper}_LINKER=${CMAKE_C_COMPILER}" "CC_${lower}=${CMAKE_C_COMPILER}" "AR_${lower}=${CMAKE_AR}")
 endif()
+if(MINGW)
+    # The winapi crate would otherwise name import libraries of its own, which are not installed with ours.
+    list(APPEND environment WINAPI_NO_BUNDLED_LIBRARIES=1)
+endif()
 
 # On these systems a shared library cannot leave Lua's functions for the program to bring.
 set(hitchless_has_shared ON)

@@ -11,7 +11,7 @@
 //           handle holds that asset: its text always, and its arrays until it is loaded again, by a
 //           reload or for a new uploader. Textures and primitives also change with HL_EVENT_SWAPPED.
 // Text      It is UTF-8. Text that is no asset's lasts until the thread's next call that gives some; in
-//           a callback's arguments, until the callback returns.
+//           a callback's arguments, until the callback returns. See hl_text_keep.
 // Threads   "Engine thread" is the one that created or last bound the streamer. Such calls are also
 //           refused inside the callbacks of a pump, except where a callback says otherwise.
 // Callbacks must not throw or longjmp. Those that return a number return HL_OK or hl_fail(...).
@@ -479,6 +479,9 @@ typedef uint32_t hl_event_kind;
 
 // Music on its way from a worker to an audio thread. It holds about a second and a half of sound.
 typedef struct hl_music_stream hl_music_stream;
+
+// Text that is kept alive.
+typedef struct hl_text hl_text;
 
 // A streamer.
 typedef struct hl_streamer {
@@ -1587,6 +1590,13 @@ hl_status hl_batch_set_priority(struct hl_batch batch, int16_t priority);
 
 // Adds an active job to a batch, so that one bar covers both. Any thread, but one at a time.
 hl_status hl_batch_add_build(struct hl_batch batch, uint64_t id);
+
+// Keeps the text that this thread was last given by a call with an hl_..._info, an event or a state, until
+// hl_text_release. It keeps no asset or streamer alive. It gives null if there is none. Any thread.
+struct hl_text *hl_text_keep(void);
+
+// It does nothing for null. Any thread.
+void hl_text_release(struct hl_text *text);
 
 // The message of this thread's last failure; never null. It lasts until the next. Any thread.
 const char *hl_last_error(void);

@@ -6,7 +6,6 @@
 #ifndef HITCHLESS_HPP
 #define HITCHLESS_HPP
 
-#include <array>
 #include <exception>
 #include <future>
 #include <memory>
@@ -134,74 +133,14 @@ T make() noexcept {
     return value;
 }
 
-namespace detail {
-
-// The members of each struct whose text the library only lends.
-inline auto lent_texts(hl_asset_info& it) {
-    return std::array{&it.path, &it.error, &it.problems, &it.warnings};
-}
-inline auto lent_texts(hl_scene_load_info& it) { return std::array{&it.error, &it.problems, &it.warnings}; }
-inline auto lent_texts(hl_music_state& it) { return std::array{&it.error, &it.warning}; }
-inline auto lent_texts(hl_event& it) { return std::array{&it.path, &it.error}; }
-inline auto lent_texts(hl_batch_info& it) { return std::array{&it.failures}; }
-inline auto lent_texts(hl_stats& it) { return std::array{&it.overrun}; }
-inline auto lent_texts(hl_scene_state& it) { return std::array{&it.current}; }
-inline auto lent_texts(hl_gpu_holder& it) { return std::array{&it.path}; }
-inline auto lent_texts(hl_overall_progress& it) { return std::array{&it.current_name}; }
-
-// Keeps the last text alive for code that has copied only the C struct, or one of its pointers.
-inline void keep_last_text(const std::shared_ptr<const std::string>& text) {
-    // The destructors of statics run after those of the main thread's own variables.
-    thread_local bool is_gone = false;
-    struct Keeper {
-        std::shared_ptr<const std::string> text;
-        ~Keeper() { is_gone = true; }
-    };
-    if (is_gone) return;
-    thread_local Keeper keeper;
-    keeper.text = text;
-}
-
-}  // namespace detail
-
-// A struct of hitchless.h that owns its text, as do its copies. Keep it with `auto`.
+// A struct of hitchless.h that keeps its text alive, as do its copies. Keep it with `auto`.
 template <class T>
 class WithText : public T {
 public:
-    WithText() : T{} {}
-    WithText(const T& lent) : T(lent) {
-        const auto members = detail::lent_texts(static_cast<T&>(*this));
-        const auto has_text = [](const char** member) { return *member && **member != 0; };
-        std::string all;
-        for (const char** member : members) {
-            if (has_text(member)) all.append(*member).push_back(0);
-        }
-        if (!all.empty()) detail::keep_last_text(text_ = std::make_shared<const std::string>(std::move(all)));
-        size_t at = 0;
-        for (const char** member : members) {
-            if (has_text(member)) {
-                *member = text_->c_str() + at;
-                at += std::char_traits<char>::length(*member) + 1;
-            } else if (*member) {
-                *member = "";
-            }
-        }
-    }
+    WithText(const T& value = {}, std::shared_ptr<hl_text> text = {}) : T(value), text_(std::move(text)) {}
 
 private:
-    std::shared_ptr<const std::string> text_;
-};
-
-// The same for an asset. A plain hl_asset_info that is copied from it has the asset's own text, as in C.
-class AssetInfo : public hl_asset_info {
-    WithText<hl_asset_info> own_;
-
-public:
-    AssetInfo(const hl_asset_info& lent = {}) : hl_asset_info(lent), own_(lent) {}
-    const char* path = own_.path;
-    const char* error = own_.error;
-    const char* problems = own_.problems;
-    const char* warnings = own_.warnings;
+    std::shared_ptr<hl_text> text_;
 };
 
 namespace detail {
@@ -220,6 +159,8 @@ Result<T> fail(hl_status status, const char* message = hl_last_error()) {
 #endif
 }
 
+inline std::shared_ptr<hl_text> keep_text() { return {hl_text_keep(), hl_text_release}; }
+
 // Makes a call whose last parameter is `out`, a T, and makes an Out of that.
 template <class T, class Out = T, class F, class... Args>
 Result<Out> get(F call, Args... args) {
@@ -227,7 +168,11 @@ Result<Out> get(F call, Args... args) {
     if constexpr (is_sized<T>) value.size = sizeof value;
     const hl_status status = call(args..., &value);
     if (status != HL_OK) return fail<Out>(status);
-    return Out(value);
+    if constexpr (std::is_same_v<Out, WithText<T>>) {
+        return Out(value, keep_text());
+    } else {
+        return Out(value);
+    }
 }
 
 template <class T, class F, class... Args>
@@ -264,8 +209,9 @@ Result<void> running(F call, Args... args) {
 
 #else
 
-// Carries an exception around the library's frames, which must not be unwound.
-inline thread_local std::exception_ptr thrown;
+// Carries an exception around the library's frames, which must not be unwound. It points into the innermost
+// `running`, since MinGW mishandles a thread's variables that have destructors.
+inline thread_local std::exception_ptr* thrown = nullptr;
 
 template <class F, class... Args>
 uint32_t run(void* function, Args... args) noexcept {
@@ -273,7 +219,7 @@ uint32_t run(void* function, Args... args) noexcept {
         try {
             (*static_cast<F*>(function))(args...);
         } catch (...) {
-            if (!thrown) thrown = std::current_exception();
+            if (thrown && !*thrown) *thrown = std::current_exception();
             throw;
         }
     });
@@ -282,9 +228,11 @@ uint32_t run(void* function, Args... args) noexcept {
 // Makes a call that may run the game's functions. One that is further up the stack keeps its own exception.
 template <class F, class... Args>
 void running(F call, Args... args) {
-    std::exception_ptr outer = std::exchange(thrown, nullptr);
+    std::exception_ptr own;
+    std::exception_ptr* const outer = std::exchange(thrown, &own);
     const hl_status status = call(args...);
-    if (auto own = std::exchange(thrown, std::move(outer))) std::rethrow_exception(own);
+    thrown = outer;
+    if (own) std::rethrow_exception(own);
     check(status);
 }
 
@@ -352,8 +300,8 @@ public:
     Asset& operator=(const Asset& other) { return *this = Asset(other); }
     Asset& operator=(Asset&&) noexcept = default;
 
-    Result<AssetInfo> info() const {
-        return detail::get<hl_asset_info, AssetInfo>(hl_asset_get_info, handle_);
+    Result<WithText<hl_asset_info>> info() const {
+        return detail::get_with_text<hl_asset_info>(hl_asset_get_info, handle_);
     }
     // Without exceptions, a handle that is stale counts as failed.
     hl_state state() const {
@@ -588,7 +536,11 @@ public:
         std::vector<hl_gpu_holder> lent(most, make<hl_gpu_holder>());
         const hl_status status = hl_get_gpu_holders(handle_, lent.data(), lent.size(), &most);
         if (status != HL_OK) return detail::fail<Holders>(status);
-        return Holders(lent.data(), lent.data() + most);
+        const auto text = detail::keep_text();
+        Holders holders;
+        holders.reserve(most);
+        for (size_t at = 0; at < most; at++) holders.emplace_back(lent[at], text);
+        return holders;
     }
     Result<void> note_camera_cut() const { return check(hl_note_camera_cut(handle_)); }
     Result<void> note_device_lost() const { return check(hl_note_device_lost(handle_)); }

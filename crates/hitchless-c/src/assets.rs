@@ -110,7 +110,8 @@ pub unsafe extern "C" fn hl_asset_get_info(asset: hl_asset, out: *mut hl_asset_i
         fill(out, |out| {
             let it = asset.handle()?;
             out.state = state_of(&it);
-            let names = it.companion::<Names>();
+            let names = it.companion::<Arc<Names>>();
+            lend_from(names.clone());
             (out.asset_type, out.progress) = (it.first_type() as u32, it.progress());
             (out.asset_id, out.path) = (it.id().to_bits(), names.keep(it.path()));
             if let Some(Failure(status, text)) = it.error().map(Failure::from) {

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use hitchless::{Error, ErrorKind};
 
@@ -89,7 +90,8 @@ pub(crate) fn not_built(what: &str, feature: &str) -> Failure {
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
-    static LENT: RefCell<Vec<CString>> = RefCell::default();
+    /// What holds the text of the last call that gave any.
+    static LENT: RefCell<Vec<Holder>> = RefCell::default();
     /// How many callbacks the thread is in, below which the library may hold its locks.
     static CALLBACKS: Cell<u32> = const { Cell::new(0) };
 }
@@ -98,12 +100,44 @@ pub(crate) fn c_text(text: &str) -> CString {
     CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default()
 }
 
+type Holder = Arc<dyn Send + Sync>;
+
+/// Keeps `holder` until the thread's next call that lends text. False if the thread is too near its end.
+pub(crate) fn lend_from(holder: Holder) -> bool {
+    LENT.try_with(|lent| lent.borrow_mut().push(holder)).is_ok()
+}
+
 /// Until the thread's next call that lends text.
 pub(crate) fn lend(text: &str) -> *const c_char {
-    let text = c_text(text);
+    let text = Arc::new(c_text(text));
     let pointer = text.as_ptr();
-    LENT.with_borrow_mut(|lent| lent.push(text));
-    pointer
+    if lend_from(text) { pointer } else { c"".as_ptr() }
+}
+
+/// Text that is kept alive.
+pub struct hl_text {
+    _holders: Vec<Holder>,
+}
+
+/// Keeps the text that this thread was last given by a call with an hl_..._info, an event or a state, until
+/// hl_text_release. It keeps no asset or streamer alive. It gives null if there is none. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_text_keep() -> *mut hl_text {
+    match LENT.try_with(|lent| lent.borrow().clone()) {
+        Ok(holders) if !holders.is_empty() => {
+            Box::into_raw(Box::new(hl_text { _holders: holders }))
+        }
+        _ => std::ptr::null_mut(),
+    }
+}
+
+/// It does nothing for null. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hl_text_release(text: *mut hl_text) {
+    if !text.is_null() {
+        // SAFETY: it came from `hl_text_keep`, and the caller gives it up.
+        drop(unsafe { Box::from_raw(text) });
+    }
 }
 
 /// Runs the body of a call. A [`Failure`] may also be thrown, to leave a pump early.

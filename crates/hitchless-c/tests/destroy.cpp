@@ -268,7 +268,7 @@ TEST_CASE("the host hears nothing after the callback in which it destroys the st
 TEST_CASE(
     "nothing outlives a streamer that other threads use, and whose files are saved, as it is destroyed") {
     const std::string folder =
-        std::filesystem::temp_directory_path() / ("hitchless-" + std::to_string(getpid()));
+        (std::filesystem::temp_directory_path() / ("hitchless-" + std::to_string(getpid()))).string();
     std::filesystem::create_directory(folder);
     const auto save = [&] { std::ofstream(folder + "/saved.note") << "text"; };
     save();

@@ -193,7 +193,7 @@ TEST_CASE_FIXTURE(Rich,
 }
 
 TEST_CASE("the wrapper's text outlives its asset and its streamer") {
-    std::vector<AssetInfo> infos;
+    std::vector<WithText<hl_asset_info>> infos;
     std::optional<WithText<hl_scene_load_info>> scene;
     {
         Game game;

@@ -51,7 +51,7 @@ pub(crate) struct Decoded<T> {
 
 impl<T> Decoded<T> {
     fn names(&self) -> &Names {
-        self.handle.companion()
+        self.handle.companion::<Arc<Names>>()
     }
 }
 
