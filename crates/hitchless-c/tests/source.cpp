@@ -76,7 +76,7 @@ TEST_CASE("the source can ask for a read's priority, and hears of changes") {
     const hl_read read = game.slow_reads.at(0);
     int16_t priority = 0;
     CHECK((hl_read_get_priority(read, &priority) == HL_OK && priority == 7 && priorities.empty()));
-    for (const int16_t next : {300, -5}) {
+    for (const int16_t next : {int16_t{300}, int16_t{-5}}) {
         note.set_priority(next);
         game.frames();
         CHECK(priorities[read.id] == next);

@@ -7,12 +7,16 @@
 #include <unistd.h>
 
 enum { DEVICE_LOST = -4 };
-typedef void* (*Lookup)(void*, const char*);
+typedef void (*Function)(void);
+typedef Function (*Lookup)(void*, const char*);
+typedef int (*Submit)(void*, uint32_t, void*, void*);
+typedef int (*Wait)(void*, void*, uint64_t);
+typedef int (*Counter)(void*, void*, void*);
 
 static Lookup real_instance_lookup, real_device_lookup;
-static int (*real_submit)(void*, uint32_t, void*, void*);
-static int (*real_wait)(void*, void*, uint64_t);
-static int (*real_counter)(void*, void*, void*);
+static Submit real_submit;
+static Wait real_wait;
+static Counter real_counter;
 
 static int is_lost(void) { return access("device-is-lost", F_OK) == 0; }
 
@@ -28,20 +32,31 @@ static int counter(void* device, void* semaphore, void* value) {
     return is_lost() ? DEVICE_LOST : real_counter(device, semaphore, value);
 }
 
-static void* device_lookup(void* device, const char* name) {
-    void* found = real_device_lookup(device, name);
-    if (found && strcmp(name, "vkQueueSubmit") == 0) return real_submit = found, submit;
-    if (found && strcmp(name, "vkWaitSemaphores") == 0) return real_wait = found, wait_for;
-    if (found && strcmp(name, "vkGetSemaphoreCounterValue") == 0) return real_counter = found, counter;
+static Function device_lookup(void* device, const char* name) {
+    Function found = real_device_lookup(device, name);
+    if (!found) return NULL;
+    if (strcmp(name, "vkQueueSubmit") == 0) {
+        real_submit = (Submit)found;
+        return (Function)submit;
+    }
+    if (strcmp(name, "vkWaitSemaphores") == 0) {
+        real_wait = (Wait)found;
+        return (Function)wait_for;
+    }
+    if (strcmp(name, "vkGetSemaphoreCounterValue") == 0) {
+        real_counter = (Counter)found;
+        return (Function)counter;
+    }
     return found;
 }
 
-void* vkGetInstanceProcAddr(void* instance, const char* name) {
+Function vkGetInstanceProcAddr(void* instance, const char* name) {
     if (!real_instance_lookup) {
         void* real = dlopen(getenv("REAL_VULKAN"), RTLD_NOW | RTLD_DEEPBIND);
-        real_instance_lookup = dlsym(real, "vkGetInstanceProcAddr");
+        *(void**)&real_instance_lookup = dlsym(real, "vkGetInstanceProcAddr");
     }
-    void* found = real_instance_lookup(instance, name);
-    if (strcmp(name, "vkGetDeviceProcAddr") == 0) return real_device_lookup = found, device_lookup;
-    return found;
+    Function found = real_instance_lookup(instance, name);
+    if (strcmp(name, "vkGetDeviceProcAddr") != 0) return found;
+    real_device_lookup = (Lookup)found;
+    return (Function)device_lookup;
 }
