@@ -142,6 +142,13 @@ pub unsafe extern "C" fn hl_text_release(text: *mut hl_text) {
 
 /// Runs the body of a call. A [`Failure`] may also be thrown, to leave a pump early.
 pub(crate) fn call(body: impl FnOnce() -> Outcome) -> hl_status {
+    let mut body = Some(body);
+    run(&mut || body.take().map_or(Ok(()), |body| body()))
+}
+
+/// What [`call`] does. It is not generic, so that all functions of the interface share one copy.
+#[inline(never)]
+fn run(body: &mut dyn FnMut() -> Outcome) -> hl_status {
     let _call = Call::begin();
     // Kept until the end, since an argument may be text that the last call lent.
     let earlier = LENT.try_with(RefCell::take).unwrap_or_default();
