@@ -1,5 +1,8 @@
 //! Opens a wgpu device.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use hitchless::wgpu_29::WgpuUploader;
 
 const NO_DRIVER: &str = if cfg!(target_os = "linux") {
@@ -16,6 +19,7 @@ pub struct Gpu {
     pub adapter: wgpu::Adapter,
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
+    is_lost: Arc<AtomicBool>,
 }
 
 impl Gpu {
@@ -38,7 +42,34 @@ impl Gpu {
         };
         let (device, queue) =
             adapter.request_device(&descriptor).await.map_err(|error| error.to_string())?;
-        Ok(Self { adapter, device, queue })
+        let is_lost = Arc::new(AtomicBool::new(false));
+        let flag = is_lost.clone();
+        device.set_device_lost_callback(move |_, _| flag.store(true, Ordering::SeqCst));
+        Ok(Self { adapter, device, queue, is_lost })
+    }
+
+    /// Fails once the driver has lost the device.
+    pub fn check(&self) -> Result<(), String> {
+        if self.is_lost.load(Ordering::SeqCst) {
+            return Err(hitchless::Error::device_lost().to_string());
+        }
+        Ok(())
+    }
+
+    /// Blocks until the GPU has done all that was submitted. `Device::poll` would panic on a lost device.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn finish(&self) -> Result<(), String> {
+        let (tell, done) = std::sync::mpsc::channel();
+        self.queue.on_submitted_work_done(move || _ = tell.send(()));
+        loop {
+            // Callbacks run within a submit.
+            self.queue.submit([]);
+            self.check()?;
+            if done.try_recv().is_ok() {
+                return Ok(());
+            }
+            std::thread::sleep(std::time::Duration::from_micros(500));
+        }
     }
 
     /// The fastest adapter, for no window. It blocks.

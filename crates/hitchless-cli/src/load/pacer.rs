@@ -110,9 +110,7 @@ impl Pacer {
 
     /// Waits until the GPU has done all that was submitted.
     pub(super) fn await_gpu(&self) {
-        if let Some(Err(error)) =
-            self.gpu.as_ref().map(|gpu| gpu.device.poll(wgpu::PollType::wait_indefinitely()))
-        {
+        if let Some(Err(error)) = self.gpu.as_ref().map(Gpu::finish) {
             eprintln!("warning: the GPU did not finish: {error}");
         }
     }

@@ -438,3 +438,24 @@ fn every_sample_is_described_as_its_table_says() {
     }
     assert_eq!(table.lines().count(), std::fs::read_dir(folder).unwrap().count());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_driver_that_loses_the_device_ends_the_program_with_an_error_and_no_panic() {
+    let folder = content();
+    let driver = concat!(env!("CARGO_MANIFEST_DIR"), "/../hitchless/tests/formats/fickle_driver.c");
+    std::fs::write(folder.path().join("empty.scene.json"), "{}").unwrap();
+    std::fs::write(folder.path().join("device-is-lost"), "").unwrap();
+    let script = r#"cc -shared -fPIC -o libvulkan.so.1 "$0" -ldl &&
+        REAL_VULKAN=$(cc -print-file-name=libvulkan.so.1) LD_LIBRARY_PATH=$PWD WGPU_BACKEND=vulkan "$@""#;
+    for args in
+        [&["load", "good/a.png"][..], &["play", "--headless", "--frames", "3", "empty.scene.json"]]
+    {
+        let mut command = Command::new("sh");
+        command.current_dir(folder.path()).args(["-c", script, driver, PROGRAM]).args(args);
+        let output = command.output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(1), "{args:?}: {text}");
+        assert!(text.contains("lost"), "{args:?}: {text}");
+    }
+}

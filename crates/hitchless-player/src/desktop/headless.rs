@@ -64,7 +64,7 @@ impl Session<'_> {
         );
         encoder.map_buffer_on_submit(buffer, wgpu::MapMode::Read, .., |_| {});
         queue.submit([encoder.finish()]);
-        device.poll(wgpu::PollType::wait_indefinitely()).map_err(|error| error.to_string())?;
+        self.gpu.finish()?;
 
         let (rows, is_bgra) =
             (buffer.get_mapped_range(..), self.format == wgpu::TextureFormat::Bgra8Unorm);

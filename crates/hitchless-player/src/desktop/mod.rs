@@ -86,16 +86,14 @@ impl<'a> Session<'a> {
         present: impl FnOnce(),
     ) -> Result<bool, String> {
         let start = Instant::now();
+        self.gpu.check()?;
         self.player.frame(target);
         self.report.frames.extend(self.player.frame_time().filter(|_| self.is_timed));
         present();
         let mut rest = Duration::ZERO;
         if self.gpu.is_software() {
             // It draws on every core, and would leave the workers none.
-            self.gpu
-                .device
-                .poll(wgpu::PollType::wait_indefinitely())
-                .map_err(|error| error.to_string())?;
+            self.gpu.finish()?;
             rest = (start.elapsed() / 2).min(2 * PERIOD);
         }
         std::thread::sleep(rest);
