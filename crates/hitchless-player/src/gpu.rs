@@ -56,6 +56,29 @@ impl Gpu {
         Ok(())
     }
 
+    /// Runs `work`. The device can be lost between any two calls, and some of wgpu's and egui's then
+    /// panic: such a panic becomes the error of [`check`](Self::check).
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn guard<T>(&self, work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+        use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+        self.check()?;
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+            self.check()?;
+            resume_unwind(panic)
+        })
+    }
+
+    /// Keeps the panics that follow from a lost device off the terminal, in the whole process.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn silence_panics_once_lost(&self) {
+        let (is_lost, report) = (self.is_lost.clone(), std::panic::take_hook());
+        std::panic::set_hook(Box::new(move |panic| {
+            if !is_lost.load(Ordering::SeqCst) {
+                report(panic);
+            }
+        }));
+    }
+
     /// Blocks until the GPU has done all that was submitted. `Device::poll` would panic on a lost device.
     #[cfg(not(target_family = "wasm"))]
     pub fn finish(&self) -> Result<(), String> {

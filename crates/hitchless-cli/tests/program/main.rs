@@ -445,17 +445,21 @@ fn a_driver_that_loses_the_device_ends_the_program_with_an_error_and_no_panic() 
     let folder = content();
     let driver = concat!(env!("CARGO_MANIFEST_DIR"), "/../hitchless/tests/formats/fickle_driver.c");
     std::fs::write(folder.path().join("empty.scene.json"), "{}").unwrap();
-    std::fs::write(folder.path().join("device-is-lost"), "").unwrap();
     let script = r#"cc -shared -fPIC -o libvulkan.so.1 "$0" -ldl &&
         REAL_VULKAN=$(cc -print-file-name=libvulkan.so.1) LD_LIBRARY_PATH=$PWD WGPU_BACKEND=vulkan "$@""#;
-    for args in
-        [&["load", "good/a.png"][..], &["play", "--headless", "--frames", "3", "empty.scene.json"]]
+    let load = &["load", "good/a.png"][..];
+    let play = &["play", "--headless", "--frames", "3", "empty.scene.json"][..];
+    // The last loses it while the player is being set up.
+    for (fault, args) in
+        [("device-is-lost", load), ("device-is-lost", play), ("pipelines-fail", play)]
     {
+        std::fs::write(folder.path().join(fault), "").unwrap();
         let mut command = Command::new("sh");
         command.current_dir(folder.path()).args(["-c", script, driver, PROGRAM]).args(args);
         let output = command.output().unwrap();
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert_eq!(output.status.code(), Some(1), "{args:?}: {text}");
         assert!(text.contains("lost"), "{args:?}: {text}");
+        assert!(args == load || !text.contains("panicked"), "{text}");
     }
 }

@@ -40,6 +40,10 @@ impl Session<'_> {
         path: &Path,
         size: wgpu::Extent3d,
     ) -> Result<(), String> {
+        self.gpu.clone().guard(|| self.draw_and_save(path, size))
+    }
+
+    fn draw_and_save(&mut self, path: &Path, size: wgpu::Extent3d) -> Result<(), String> {
         let Gpu { device, queue, .. } = &self.gpu;
         let target = self.gpu.texture(
             [size.width, size.height],

@@ -72,7 +72,8 @@ impl<'a> Session<'a> {
         run: Run,
         say: &'a dyn Fn(&str),
     ) -> Result<Self, String> {
-        let player = Player::new(builder, &gpu, format, run.options.clone())?;
+        gpu.silence_panics_once_lost();
+        let player = gpu.guard(|| Player::new(builder, &gpu, format, run.options.clone()))?;
         let _watch =
             player.assets().watch().inspect_err(|error| say(&format!("warning: {error}"))).ok();
         let report = Report { adapter: gpu.name(), ..Report::default() };
@@ -86,10 +87,12 @@ impl<'a> Session<'a> {
         present: impl FnOnce(),
     ) -> Result<bool, String> {
         let start = Instant::now();
-        self.gpu.check()?;
-        self.player.frame(target);
+        self.gpu.guard(|| {
+            self.player.frame(target);
+            present();
+            Ok(())
+        })?;
         self.report.frames.extend(self.player.frame_time().filter(|_| self.is_timed));
-        present();
         let mut rest = Duration::ZERO;
         if self.gpu.is_software() {
             // It draws on every core, and would leave the workers none.

@@ -137,7 +137,7 @@ impl ApplicationHandler for App<'_> {
                 Input::Wheel(by.y as f32 / 40.0)
             }
             WindowEvent::RedrawRequested => {
-                let outcome = open.frame();
+                let outcome = open.session.gpu.clone().guard(|| open.frame());
                 if outcome != Ok(false) {
                     self.failure = outcome.err();
                     events.exit();

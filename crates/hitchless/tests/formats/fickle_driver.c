@@ -1,5 +1,6 @@
 // A libvulkan.so.1 that stands before the one at $REAL_VULKAN. While the current folder has a file named
-// "device-is-lost", it answers as a driver does after a reset of the GPU.
+// "device-is-lost", it answers as a driver does after a reset of the GPU. With a file named "pipelines-fail",
+// the loss shows first when a pipeline is made.
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -32,9 +33,14 @@ static int counter(void* device, void* semaphore, void* value) {
     return is_lost() ? DEVICE_LOST : real_counter(device, semaphore, value);
 }
 
+static int fail(void) { return DEVICE_LOST; }
+
 static Function device_lookup(void* device, const char* name) {
     Function found = real_device_lookup(device, name);
     if (!found) return NULL;
+    if (strcmp(name, "vkCreateGraphicsPipelines") == 0 && access("pipelines-fail", F_OK) == 0) {
+        return (Function)fail;
+    }
     if (strcmp(name, "vkQueueSubmit") == 0) {
         real_submit = (Submit)found;
         return (Function)submit;
