@@ -116,6 +116,8 @@ pub struct SceneData {
     pub(crate) sky: Option<u32>,
     pub(crate) ambient: Option<[f32; 3]>,
     pub(crate) fog: Option<Fog>,
+    /// If it is made of a model, and of another scene than the default: that scene's index.
+    pub(crate) model_scene: Option<usize>,
     /// What the nodes, `references` and `known` point to, summed as they are added.
     indirect_bytes: usize,
 }

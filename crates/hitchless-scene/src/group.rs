@@ -70,6 +70,9 @@ pub struct EntityView<'a> {
     /// In place of those two, for a node that is hidden. With these, the nodes come in the order of
     /// [`Model::placed_nodes`].
     pub hidden_node: Option<(&'a Dependency<Model>, usize)>,
+    /// If a [scene of the model](crate::SceneRef::of_model) was asked for: its index. The nodes then come in
+    /// the order of [`Model::nodes_of_scene`].
+    pub model_scene: Option<usize>,
     /// In place of `model`, if a loader that [makes custom models](hitchless_core::Loader::makes_custom_models)
     /// has the file's extension.
     pub custom_model: Option<&'a Dependency<dyn Any>>,

@@ -44,6 +44,8 @@ pub struct RecordingHost {
     pub cost: Duration,
     /// In how many steps, each of that cost, it catches up after a reveal or a hide. Default: 0.
     pub put_off: u32,
+    /// The groups that it is not prepared to draw.
+    pub unprepared: Vec<Group>,
     /// An entity of this name cannot be built.
     pub refuse: Option<String>,
     /// The last that was set.
@@ -63,6 +65,7 @@ impl RecordingHost {
             cost: Duration::from_micros(1),
             put_off: 0,
             behind: 0,
+            unprepared: Vec::new(),
             refuse: None,
             environment: Environment::default(),
             loaded: Vec::new(),
@@ -145,6 +148,10 @@ impl SceneHost for RecordingHost {
 
     fn is_behind(&self) -> bool {
         self.behind > 0
+    }
+
+    fn is_prepared(&mut self, group: Group) -> bool {
+        !self.unprepared.contains(&group)
     }
 
     fn catch_up(&mut self) {

@@ -38,7 +38,7 @@ use crate::work::threads::KnownThread;
 /// Sets up a [`Streamer`]. Everything is optional.
 #[must_use]
 pub struct Builder {
-    source: Box<dyn AnySource>,
+    source: Option<Box<dyn AnySource>>,
     registry: Registry,
     backend: Box<dyn Backend>,
     is_streaming: bool,
@@ -58,7 +58,7 @@ impl Default for Builder {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map(usize::from).ok();
         Self {
-            source: Box::new(NoSource),
+            source: None,
             registry: Registry::default(),
             backend: Box::new(MemoryUploader),
             is_streaming: false,
@@ -79,7 +79,13 @@ impl Default for Builder {
 impl Builder {
     /// Sets where files come from.
     pub fn source(self, source: impl Source) -> Self {
-        Self { source: Box::new(source), ..self }
+        Self { source: Some(Box::new(source)), ..self }
+    }
+
+    /// Whether it has been given a source.
+    #[doc(hidden)]
+    pub fn has_source(&self) -> bool {
+        self.source.is_some()
     }
 
     /// Adds a loader. Of two for the same extension, the later wins.
@@ -195,6 +201,7 @@ impl Builder {
             graph.clone(),
             sweeper.clone(),
         );
+        let source = self.source.unwrap_or_else(|| Box::new(NoSource));
         let loads = Arc::new(Loads {
             graph,
             executor,
@@ -202,8 +209,8 @@ impl Builder {
             arrivals,
             port: ArcSwap::new(port),
             registry: self.registry,
-            reads: Gate::new(self.source.reads_at_once() as u64),
-            source: self.source,
+            reads: Gate::new(source.reads_at_once() as u64),
+            source,
             lookup: Lookup::default(),
             memory,
             pool: Arc::default(),

@@ -16,6 +16,8 @@ pub(crate) type Object = Box<dyn Any + Send + Sync>;
 pub(crate) enum Shape {
     Texture(TextureDesc),
     Buffer(BufferDesc),
+    /// So many bytes that the engine puts on the GPU itself. The uploader never hears of them.
+    Foreign(u64),
 }
 
 /// A run of bytes that can be written in one call.
@@ -30,14 +32,15 @@ impl Shape {
         match self {
             Self::Texture(desc) => desc.byte_len(),
             Self::Buffer(desc) => desc.size,
+            Self::Foreign(bytes) => *bytes,
         }
     }
 
     /// The slice at `offset` of at most `most` bytes, or the smallest possible if that is larger.
     pub(crate) fn slice_at(&self, offset: usize, most: u64) -> Slice {
         let desc = match self {
-            Self::Buffer(desc) => {
-                let len = (desc.size - offset as u64).min((most / 4 * 4).max(4));
+            Self::Buffer(_) | Self::Foreign(_) => {
+                let len = (self.byte_len() - offset as u64).min((most / 4 * 4).max(4));
                 return Slice { offset, len: len as usize, region: None };
             }
             Self::Texture(desc) => desc,
@@ -111,6 +114,7 @@ impl<U: Uploader> Backend for U {
         Ok(match shape {
             Shape::Texture(desc) => Box::new(self.create_texture(label, desc)?),
             Shape::Buffer(desc) => Box::new(self.create_buffer(label, desc)?),
+            Shape::Foreign(_) => Box::new(()),
         })
     }
 
@@ -133,6 +137,7 @@ impl<U: Uploader> Backend for U {
         match shape {
             Shape::Texture(_) => self.seal_texture(typed(object)?),
             Shape::Buffer(_) => self.seal_buffer(typed(object)?),
+            Shape::Foreign(_) => Ok(()),
         }
     }
 
@@ -140,6 +145,7 @@ impl<U: Uploader> Backend for U {
         match shape {
             Shape::Texture(desc) => desc.byte_len(),
             Shape::Buffer(desc) => self.buffer_cost(desc),
+            Shape::Foreign(bytes) => *bytes,
         }
     }
 
@@ -153,6 +159,7 @@ impl<U: Uploader> Backend for U {
                 self.destroy_buffer(typed(object)?);
                 self.buffer_refund(typed(object)?, desc)
             }
+            Shape::Foreign(bytes) => *bytes,
         })
     }
 

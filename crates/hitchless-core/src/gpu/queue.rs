@@ -229,7 +229,7 @@ impl UploadQueue {
         for _ in 0..8 {
             if let Some(upload) = self.arrivals.pop() {
                 let attempt = upload.attempt.clone();
-                let line = usize::from(matches!(upload.resource.shape, Shape::Buffer(_)));
+                let line = usize::from(!matches!(upload.resource.shape, Shape::Texture(_)));
                 let mut pending = self.lines[line].take(&attempt).unwrap_or_default();
                 pending.uploads.push_back(upload);
                 self.refile(line, &attempt, pending);

@@ -39,6 +39,8 @@ pub(crate) struct Upload {
 pub(crate) enum Payload {
     Memory(Bytes),
     Staged(StagedPiece),
+    /// The engine has them, and there is nothing to write.
+    Foreign(usize),
 }
 
 impl Payload {
@@ -46,6 +48,7 @@ impl Payload {
         match self {
             Self::Memory(bytes) => bytes.len(),
             Self::Staged(piece) => piece.len(),
+            Self::Foreign(len) => *len,
         }
     }
 }

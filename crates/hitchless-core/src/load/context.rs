@@ -551,6 +551,15 @@ impl LoadContext {
         self.upload(shape, data, keep_data).map(Buffer)
     }
 
+    /// Counts `bytes` that the engine uploads itself towards the GPU budget, for as long as the result
+    /// lives. The asset waits for that room, and fails if there is none.
+    #[doc(hidden)]
+    pub fn count_foreign_gpu_bytes(&self, bytes: usize) -> Result<Buffer> {
+        let resource = self.resource(Shape::Foreign(bytes as u64), None);
+        self.send_payload(&resource, 0, Payload::Foreign(bytes))?;
+        Ok(Buffer(resource))
+    }
+
     fn upload(&self, shape: Shape, data: Bytes, keep_data: bool) -> Result<Arc<Resource>> {
         let kept = (keep_data || self.capabilities().in_memory).then(|| data.clone());
         let resource = self.resource(shape, kept);

@@ -140,14 +140,20 @@ impl Model {
                 .push(group.primitives.iter().map(|it| Extent::of(&it.mesh)).reduce(Extent::and));
         }
         let mut extents = Extents { whole: None, nodes: BTreeMap::new() };
-        for (node, mesh, place) in self.placed_meshes() {
-            let Some(own) = of_meshes[mesh] else { continue };
-            let instances = self.nodes[node].instances.iter().map(|it| own.moved(&matrix(it)));
+        for (index, node) in self.nodes.iter().enumerate() {
+            let Some((mesh, own)) = node.mesh.and_then(|it| Some((it, of_meshes[it]?))) else {
+                continue;
+            };
+            let instances = node.instances.iter().map(|it| own.moved(&matrix(it)));
             let own = instances.reduce(Extent::and).unwrap_or(own);
-            let placed = own.moved(&place);
+            let per_model_unit = self.instance_scale(index) / scales[mesh];
+            extents.nodes.insert(index, Extent { per_model_unit, ..own });
+            ctx.checkpoint().await;
+        }
+        for (node, _, place) in self.placed_meshes() {
+            let Some(own) = extents.nodes.get(&node) else { continue };
+            let placed = Extent { per_model_unit: 1.0, ..own.moved(&place) };
             extents.whole = Some(extents.whole.map_or(placed, |whole| whole.and(placed)));
-            let per_model_unit = self.instance_scale(node) / scales[mesh];
-            extents.nodes.insert(node, Extent { per_model_unit, ..own });
             ctx.checkpoint().await;
         }
         ctx.set_spans(spans);

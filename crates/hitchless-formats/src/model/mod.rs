@@ -79,7 +79,12 @@ impl Model {
     /// The nodes of the default scene, or else of the first, or else all: as depth and index, each
     /// right before its descendants. Hidden ones are among them, and may be joints or be shown later.
     pub fn placed_nodes(&self) -> impl Iterator<Item = (u32, usize)> {
-        let roots = match self.scenes.get(self.default_scene.unwrap_or(0)) {
+        self.nodes_of_scene(self.default_scene.unwrap_or(0))
+    }
+
+    /// Like [`placed_nodes`](Self::placed_nodes), for the scene of this index.
+    pub fn nodes_of_scene(&self, scene: usize) -> impl Iterator<Item = (u32, usize)> {
+        let roots = match self.scenes.get(scene) {
             Some(scene) => scene.roots.clone(),
             None => (0..self.nodes.len()).filter(|&i| self.nodes[i].parent.is_none()).collect(),
         };

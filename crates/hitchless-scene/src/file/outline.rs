@@ -21,6 +21,8 @@ pub struct SceneSettings {
     pub(crate) keep_going: bool,
     /// In place of a file.
     pub(crate) recipe: Option<Recipe>,
+    /// If the file is a model: the name or index of the scene to place, in place of its default.
+    pub(crate) model_scene: Option<Arc<str>>,
 }
 
 impl SceneSettings {
@@ -51,7 +53,7 @@ pub(crate) struct Outline {
 pub(crate) struct File {
     pub(crate) path: String,
     pub(crate) data: Arc<SceneData>,
-    /// `None` for a scene that is made in code.
+    /// `None` for a scene that is made in code, or is one of a model's.
     pub(crate) dependency: Option<Dependency<SceneData>>,
     /// For each of its references that is to a scene, that scene's file.
     pub(crate) targets: Vec<Option<usize>>,
@@ -84,7 +86,8 @@ impl Loader for OutlineLoader {
     async fn load(&self, ctx: &LoadContext, settings: &SceneSettings) -> Result<Outline> {
         let start = |path: &str| ctx.depend::<SceneData>(path, settings.models.clone());
         let root = ctx.path().to_string();
-        let dependency = settings.recipe.is_none().then(|| start(&root));
+        let is_whole_file = settings.recipe.is_none() && settings.model_scene.is_none();
+        let dependency = is_whole_file.then(|| start(&root));
         let mut known = HashMap::from([(root.clone(), 0)]);
         // Each with the file that first names it, and where.
         let mut found = vec![(root, dependency, 0, None)];
@@ -96,7 +99,11 @@ impl Loader for OutlineLoader {
                     Err(_) if settings.keep_going && !files.is_empty() => Arc::default(),
                     read => read.map_err(|error| named_at(error, &found[by].0, position))?,
                 },
-                (None, recipe) => recipe.as_ref().map(|recipe| recipe.0()).unwrap_or_default(),
+                (None, Some(recipe)) => recipe.0(),
+                (None, None) => {
+                    let scene = settings.model_scene.as_deref();
+                    Arc::new(super::parse::from_model(ctx, &settings.models, scene).await?)
+                }
             };
             let mut targets = Vec::with_capacity(data.references.len());
             let shared_path = Arc::from(path.as_str());

@@ -1,6 +1,6 @@
 //! Turns one scene file, prefab file or glTF into data, without following what it names.
 
-use hitchless_core::{ErrorKind, LoadContext, Loader, Result};
+use hitchless_core::{Error, ErrorKind, LoadContext, Loader, Result};
 use hitchless_formats::{Model, ModelSettings, TerrainSettings};
 
 use super::component;
@@ -37,7 +37,7 @@ impl Loader for FileLoader {
             .iter()
             .any(|extension| ctx.path().has_extension(extension))
         {
-            return from_model(ctx, models).await;
+            return from_model(ctx, models, None).await;
         }
         #[cfg(feature = "pack")]
         if let Some(file) = ctx.cooked().await?.filter(|file| file.has(super::cooked::FORM)) {
@@ -202,13 +202,20 @@ fn components(json: &mut Reader<'_>, data: &mut SceneData, node: usize) -> Resul
     Ok(())
 }
 
-/// One entity for each node that the model places.
-async fn from_model(ctx: &LoadContext, settings: &ModelSettings) -> Result<SceneData> {
+/// One entity for each node of the model's default scene, or of the scene with this name or index.
+pub(super) async fn from_model(
+    ctx: &LoadContext,
+    settings: &ModelSettings,
+    scene: Option<&str>,
+) -> Result<SceneData> {
     let path = ctx.path().as_str();
     let model = ctx.need(&ctx.depend::<Model>(path, settings.clone())).await?;
     let mut data = SceneData::new();
+    data.model_scene = scene.map(|wanted| find_scene(&model, wanted)).transpose()?;
     let reference = Some(data.refer(Use::Model, path.to_owned(), None));
-    for (depth, index) in model.placed_nodes() {
+    for (depth, index) in
+        model.nodes_of_scene(data.model_scene.or(model.default_scene).unwrap_or(0))
+    {
         let node = &model.nodes[index];
         let name = data.name(&node.name);
         let transform = node.transform;
@@ -222,4 +229,14 @@ async fn from_model(ctx: &LoadContext, settings: &ModelSettings) -> Result<Scene
     }
     data.shrink_to_fit();
     Ok(data)
+}
+
+fn find_scene(model: &Model, wanted: &str) -> Result<usize> {
+    let names = || model.scenes.iter().map(|scene| scene.name.as_str());
+    let by_index = || wanted.parse().ok().filter(|&index| index < model.scenes.len().max(1));
+    names().position(|name| name == wanted).or_else(by_index).ok_or_else(|| {
+        let (count, hint) = (model.scenes.len(), super::did_you_mean(wanted, names()));
+        let cause = format!("the model has no scene \"{wanted}\" among its {count}{hint}");
+        Error::new(ErrorKind::NotFound, cause)
+    })
 }

@@ -55,7 +55,7 @@ enum Phase {
     /// The host is catching up with the reveal, or old groups are still being hidden. It is too late
     /// to cancel.
     Revealing(Handle<Scene>),
-    /// It is shown, and waits for its last assets.
+    /// It is shown, and waits for its last assets or for the host to be prepared.
     Shown(Handle<Scene>),
 }
 
@@ -100,6 +100,8 @@ pub(super) struct ActiveLoad {
     /// Whether the game blocks on it, so that it cannot wait for the loading screen.
     is_blocking: bool,
     lineage: Option<Lineage>,
+    /// The group that it takes the place of, if it rebuilds one.
+    replaces: Option<Group>,
     /// With `unload_first`, until its own assets have claimed what they share with the old scene.
     kept: Option<KeptAssets>,
     /// The progress of the awaited request. It is costly to read, so the steps of a walk do not.
@@ -138,6 +140,7 @@ impl ActiveLoad {
             phase,
             is_blocking: false,
             lineage: None,
+            replaces: None,
             kept: unloads_first.then(KeptAssets::new),
             asset_progress: 0.0,
             is_walking: false,
@@ -236,6 +239,14 @@ impl ActiveLoad {
         Ok(())
     }
 
+    pub(super) fn note_rebuild_of(&mut self, group: Group, lineage: Option<Lineage>) {
+        (self.replaces, self.lineage) = (Some(group), lineage);
+    }
+
+    pub(super) fn replaces(&self) -> Option<Group> {
+        self.replaces
+    }
+
     pub(super) fn note_revealed(&mut self) {
         debug_assert!(matches!(self.phase, Phase::Building(..)), "only a built load is revealed");
         if let Some(handle) = self.handle() {
@@ -264,7 +275,8 @@ impl ActiveLoad {
             self.begin(around, host)?;
         }
         let is_held = !self.load.allow_activation();
-        self.report_progress(has_assets, is_held, around.assets.now());
+        let is_prepared = has_assets && self.is_built() && self.is_prepared(host)?;
+        self.report_progress(is_prepared, is_held, around.assets.now());
         let is_searching = self.watch_for_stall(around);
         let is_releasing = self.release_kept_assets(around);
         self.is_walking = is_searching || is_releasing;
@@ -274,7 +286,9 @@ impl ActiveLoad {
             Phase::MakingRoom(outline) if around.groups.is_old_scene_gone() => {
                 self.start_assets(outline.clone())
             }
-            Phase::Building(_, walk) if walk.remaining() == 0 && !is_held => {
+            Phase::Building(..)
+                if self.is_built() && !is_held && (is_prepared || self.options.show_at_once) =>
+            {
                 let may_swap = self.role != Role::Change
                     || self.is_blocking
                     || around.loading_screen.allows_swap(around.groups, around.assets.now());
@@ -283,7 +297,7 @@ impl ActiveLoad {
             Phase::Revealing(_) if host.is_behind() || around.groups.is_clearing() => {
                 Next::Continue
             }
-            Phase::Revealing(_) | Phase::Shown(_) if has_assets => Next::Done,
+            Phase::Revealing(_) | Phase::Shown(_) if is_prepared => Next::Done,
             Phase::Revealing(handle) => {
                 self.phase = Phase::Shown(handle.clone());
                 Next::Wait
@@ -325,7 +339,7 @@ impl ActiveLoad {
     /// Tells the host of its group, if it is loading and its files have been read.
     fn begin(&mut self, around: &mut Surroundings<'_>, host: &mut GuardedHost<'_>) -> Result<()> {
         let Phase::Loading(handle) = &self.phase else { return Ok(()) };
-        let Some(content) = Content::new(self.load.name(), handle, self.lineage) else {
+        let Some(content) = Content::new(&self.scene, handle, self.lineage) else {
             return Ok(());
         };
         let group = self.load.group();
@@ -340,12 +354,19 @@ impl ActiveLoad {
         around.groups.begin(group, content, &info, host)
     }
 
-    fn report_progress(&mut self, has_assets: bool, is_held: bool, now: Duration) {
-        let is_built = match &self.phase {
+    fn is_built(&self) -> bool {
+        match &self.phase {
             Phase::Building(_, walk) => walk.remaining() == 0,
             _ => self.is_revealed(),
-        };
-        let is_complete = is_built && has_assets;
+        }
+    }
+
+    fn is_prepared(&self, host: &mut GuardedHost<'_>) -> Result<bool> {
+        let group = self.load.group();
+        Ok(self.is_blocking || host.call("is_prepared", |host| host.is_prepared(group))?)
+    }
+
+    fn report_progress(&mut self, is_complete: bool, is_held: bool, now: Duration) {
         let progress = if is_complete { BUILT } else { self.progress() };
         if self.load.raise_progress(progress) {
             self.rose_at = Some(now);

@@ -9,12 +9,13 @@ use hitchless_core::{Assets, Handle, Pinned, Result};
 
 use super::guard::GuardedHost;
 use super::lineage::Lineage;
+use super::registry::Resolved;
 use crate::file::scene::Scene;
 use crate::group::{Group, GroupInfo};
 
 /// What a group is built from. It keeps the group's assets loaded until its last entity is gone.
 pub(super) struct Content {
-    name: Arc<str>,
+    source: Resolved,
     handle: Handle<Scene>,
     /// The value that the entities came from. A hot reload gives `handle` another, which may name
     /// other assets, so this one's are pinned.
@@ -28,14 +29,14 @@ pub(super) struct Content {
 impl Content {
     /// `None` until the scene's files have been read.
     pub(super) fn new(
-        name: &Arc<str>,
+        source: &Resolved,
         handle: &Handle<Scene>,
         lineage: Option<Lineage>,
     ) -> Option<Self> {
         Some(Self {
             scene: handle.partial()?,
             _pinned: handle.pin(),
-            name: name.clone(),
+            source: source.clone(),
             handle: handle.clone(),
             lineage,
             entities: 0,
@@ -43,7 +44,11 @@ impl Content {
     }
 
     pub(super) fn name(&self) -> &str {
-        &self.name
+        self.source.name()
+    }
+
+    pub(super) fn source(&self) -> &Resolved {
+        &self.source
     }
 
     pub(super) fn handle(&self) -> &Handle<Scene> {
@@ -265,7 +270,7 @@ impl Groups {
     pub(super) fn take_down(&mut self, most: u32, host: &mut GuardedHost<'_>) -> Option<TakenDown> {
         let group = *self.to_take_down.front()?;
         let content = self.leaving.get_mut(&group)?;
-        let name = content.name.clone();
+        let name = content.source.name().clone();
         let indices = content.entities.saturating_sub(most)..content.entities;
         content.entities = indices.start;
         if !indices.is_empty() {

@@ -57,6 +57,13 @@ pub trait SceneHost: Any {
     /// Does the next small part of what was put off: at most about a quarter of a millisecond.
     fn catch_up(&mut self) {}
 
+    /// Whether all of a group that is built could be drawn now. A host that compiles pipelines or uploads
+    /// by itself says no until it has. The group is not revealed before that, and its load is not done; other
+    /// loads go on. It is asked once in each pump, and not for a blocking load.
+    fn is_prepared(&mut self, group: Group) -> bool {
+        true
+    }
+
     /// Sets the sky, fog and ambient light, in the step that reveals a scene.
     fn set_environment(&mut self, environment: &Environment) {}
 

@@ -22,6 +22,10 @@ pub(super) struct Lineage {
 }
 
 impl Lineage {
+    pub(super) fn parent(self) -> Group {
+        self.parent
+    }
+
     /// For the scene at `path`, which a component in `parent` adds under `name`. It is an error if
     /// that component is there because of the same scene.
     pub(super) fn check(name: &str, path: &str, parent: Group, groups: &Groups) -> Result<Self> {

@@ -39,6 +39,11 @@ impl Loads {
         self.active.values().map(ActiveLoad::load)
     }
 
+    /// The load that rebuilds `group`. It looks at every load.
+    pub(super) fn rebuild_of(&self, group: Group) -> Option<Group> {
+        self.active.iter().find(|(_, it)| it.replaces() == Some(group)).map(|(&own, _)| own)
+    }
+
     pub(super) fn is_revealing(&self, group: Group) -> bool {
         self.get(group).is_some_and(ActiveLoad::is_revealing)
     }

@@ -13,6 +13,7 @@ use super::scene_ref::{Kind, SceneRef};
 use crate::file::scene::{Scene, SceneSettings};
 
 /// A scene as the asset system knows it.
+#[derive(Clone)]
 pub(super) struct Resolved {
     /// The registered name, or else the path.
     name: Arc<str>,
@@ -86,11 +87,17 @@ impl Registry {
             Error::new(ErrorKind::NotFound, cause)
         };
         let name = match &scene.0 {
-            Kind::Text(text) => text.as_str(),
+            Kind::Text(text) | Kind::OfModel(text, _) => text.as_str(),
             Kind::Id(id) => self.ids.get(id).ok_or_else(|| unknown(id))?,
             Kind::Built(_) | Kind::Function(_) => "(a scene made in code)",
         };
+        let mut model_scene = None;
         let (key, path, recipe) = match &self.names.get(name).unwrap_or(scene).0 {
+            Kind::OfModel(path, scene) => {
+                model_scene = Some(scene.clone());
+                // No path has this character.
+                (format!("{}\0{scene}", AssetPath::new(path)?), path.as_str(), None)
+            }
             Kind::Text(path) => (AssetPath::new(path)?.to_string(), path.as_str(), None),
             Kind::Id(id) => return Err(unknown(id)),
             Kind::Built(recipe) => (address(&recipe.0), name, Some(recipe.clone())),
@@ -103,7 +110,12 @@ impl Registry {
         let settings = match self.preloads.get(&key) {
             // A function's scene that is preloaded is not made again.
             Some((_, preloaded)) => preloaded.settings.clone(),
-            None => SceneSettings { recipe, models: self.models.clone(), keep_going: false },
+            None => SceneSettings {
+                recipe,
+                model_scene,
+                models: self.models.clone(),
+                keep_going: false,
+            },
         };
         let assets = self.assets.clone();
         Ok(Resolved { name: name.into(), key, path: path.to_owned(), settings, assets })

@@ -40,6 +40,14 @@ impl SceneLoaders {
         }
     }
 
+    /// Has the loader that added `old` stand for its rebuilt group. It looks at every loader.
+    pub(super) fn note_rebuilt(&mut self, old: Group, new: &SceneLoad) {
+        let loads = self.components.values_mut().filter_map(|component| component.load.as_mut());
+        for load in loads.filter(|load| load.group() == old) {
+            *load = new.clone();
+        }
+    }
+
     /// Has the loaders of a group that was just revealed started, one in each step.
     pub(super) fn queue(&mut self, group: Group) {
         self.to_start.push_back(EntityId { group, index: 0 });

@@ -16,6 +16,8 @@ pub struct SceneRef(pub(super) Kind);
 pub(super) enum Kind {
     Text(String),
     Id(u32),
+    /// A model's path, and the name or index of one of its scenes.
+    OfModel(String, Arc<str>),
     Built(Recipe),
     Function(Arc<dyn Fn() -> SceneData + Send + Sync>),
 }
@@ -24,6 +26,17 @@ impl SceneRef {
     /// A scene that `make` builds on a worker, anew for each load.
     pub fn function(make: impl Fn() -> SceneData + Send + Sync + 'static) -> Self {
         Self(Kind::Function(Arc::new(make)))
+    }
+
+    /// One of the scenes of the model at `path`, by its name or else by its index.
+    pub fn of_model(path: &str, scene: &str) -> Self {
+        Self(Kind::OfModel(path.to_owned(), scene.into()))
+    }
+
+    /// The name or path that it was made from.
+    #[doc(hidden)]
+    pub fn as_text(&self) -> Option<&str> {
+        if let Kind::Text(text) = &self.0 { Some(text) } else { None }
     }
 }
 

@@ -92,6 +92,7 @@ impl Walk {
             },
             model_node: model_node.filter(|_| !is_hidden),
             hidden_node: model.zip(model_node).filter(|_| is_hidden),
+            model_scene: file.data.model_scene,
             material: match link(node.material) {
                 Some(Link::Material(material)) => Some(material),
                 _ => None,

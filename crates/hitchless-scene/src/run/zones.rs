@@ -295,6 +295,15 @@ impl Zones {
         self.entered.insert(order.zone.0, entered);
     }
 
+    /// Has the zone that `old` was loaded for, if any, stand for its rebuilt group.
+    pub(super) fn note_rebuilt(&mut self, old: Group, new: &SceneLoad) {
+        let Some(id) = self.of_groups.remove(&old) else { return };
+        self.of_groups.insert(new.group(), id);
+        if let Some(entered) = self.entered.get_mut(&id) {
+            entered.load = new.clone();
+        }
+    }
+
     /// It looks at every zone near the place.
     pub(super) fn progress_at(&self, place: Vec3, groups: &Groups) -> ZoneProgress {
         let (mut search, mut near) = (Search::along([place; 2]), BTreeSet::new());

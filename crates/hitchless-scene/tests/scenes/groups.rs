@@ -152,3 +152,34 @@ fn a_load_whose_priority_is_raised_overtakes_one_that_is_being_built() {
     game.until(|_| second.is_done());
     assert!(!first.is_done());
 }
+
+#[test]
+fn a_group_that_the_host_cannot_draw_yet_stays_dormant_and_holds_up_no_other() {
+    let mut game = Game::new();
+    game.level("slow", 0);
+    game.level("quick", 0);
+    let slow = game.scenes.load_additive_async("slow.scene.json");
+    game.host.unprepared.push(slow.group());
+    game.scenes.load_additive_async("quick.scene.json");
+    game.frames(20);
+    assert_eq!((game.names(), game.host.alive()), (vec!["quick"], 2));
+    assert!(slow.progress() < 0.9);
+
+    game.host.unprepared.clear();
+    game.frames(1);
+    assert_eq!((game.names(), slow.is_done()), (vec!["slow", "quick"], true));
+}
+
+#[test]
+fn any_scene_of_a_model_is_loaded_by_its_name_or_index() {
+    let mut game = Game::new();
+    let scenes = json!([{"name": "day", "nodes": [0]}, {"name": "night", "nodes": [1]}]);
+    let nodes = json!([{"name": "sun"}, {"name": "moon"}]);
+    game.file("sky.gltf", json!({"asset": {"version": "2.0"}, "scenes": scenes, "nodes": nodes}));
+    for (scene, shown) in [("night", "moon"), ("0", "sun"), ("1", "moon")] {
+        game.enter(hitchless_scene::SceneRef::of_model("sky.gltf", scene));
+        assert_eq!(game.names(), [shown]);
+    }
+    let error = game.enter(hitchless_scene::SceneRef::of_model("sky.gltf", "nihgt")).error();
+    assert!(error.unwrap().to_string().contains("did you mean \"night\"?"));
+}

@@ -1,5 +1,6 @@
 //! `Scenes`: what the game calls, and what passes between its parts.
 
+mod rebuild;
 mod steps;
 mod world;
 
@@ -24,7 +25,7 @@ use super::loads::Loads;
 use super::options::LoadOptions;
 use super::placeholder;
 use super::places::Places;
-use super::registry::Registry;
+use super::registry::{Registry, Resolved};
 use super::releases::Releases;
 use super::scene_loaders::{SceneLoader, SceneLoaders};
 use super::scene_ref::SceneRef;
@@ -80,6 +81,9 @@ pub struct Scenes {
     new_events: Vec<SceneEvent>,
     events: Vec<SceneEvent>,
     stall_time: Duration,
+    has_seen_a_reload: bool,
+    /// Whether detail follows cameras of its own, rather than the viewers.
+    has_cameras: bool,
     placeholder: Option<Decoded<Mesh>>,
     on_this_thread: PhantomData<*const ()>,
 }
@@ -106,6 +110,8 @@ impl Scenes {
             new_events: Vec::new(),
             events: Vec::new(),
             stall_time: Duration::from_secs(5),
+            has_seen_a_reload: false,
+            has_cameras: false,
             placeholder: None,
             on_this_thread: PhantomData,
         }
@@ -148,6 +154,11 @@ impl Scenes {
     /// Sets how the models and materials of scenes are loaded from now on.
     pub fn set_model_settings(&mut self, settings: ModelSettings) {
         self.registry.set_model_settings(settings);
+    }
+
+    /// How the models and materials of scenes are loaded. A request with these settings shares them.
+    pub fn model_settings(&self) -> &ModelSettings {
+        self.registry.model_settings()
     }
 
     /// Sets how long a load may make no progress before it warns. Default: 5 s.
@@ -287,6 +298,12 @@ impl Scenes {
         let scene = self.registry.resolve(&scene.into())?;
         self.registry.preload(scene);
         Ok(())
+    }
+
+    /// Loads a scene with all that it names, as a load of it would, and builds nothing. It stays loaded
+    /// while the handle lives.
+    pub fn request(&self, scene: impl Into<SceneRef>) -> Result<Handle<Scene>> {
+        Ok(self.registry.resolve(&scene.into())?.request(Priority::NORMAL).load())
     }
 
     /// From 0 to 1: exactly 1 when the preload has ended, and 0 if there is none.
@@ -464,8 +481,17 @@ impl Scenes {
         options: LoadOptions,
         placement: DMat4,
     ) -> SceneLoad {
+        self.start_resolved(self.registry.resolve(scene), role, options, placement)
+    }
+
+    fn start_resolved(
+        &mut self,
+        scene: Result<Resolved>,
+        role: Role,
+        options: LoadOptions,
+        placement: DMat4,
+    ) -> SceneLoad {
         let group = self.groups.new_id();
-        let scene = self.registry.resolve(scene);
         let name = match &scene {
             Ok(scene) => scene.name().clone(),
             Err(error) => error.path().into(),

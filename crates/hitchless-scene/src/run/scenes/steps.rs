@@ -206,6 +206,7 @@ impl Scenes {
         if self.loads.get(group).is_some_and(|active| active.role() == Role::Change) {
             self.clear_old_scene(host);
         }
+        self.take_over(group, host)?;
         let Some(active) = self.loads.get_mut(group) else { return Ok(()) };
         self.groups.reveal(group, active.sets_environment(), host)?;
         active.note_revealed();

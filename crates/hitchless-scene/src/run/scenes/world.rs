@@ -118,10 +118,18 @@ impl Scenes {
     /// Sets the places that the world is streamed around. Call it whenever they move.
     pub fn set_viewers(&mut self, viewers: &[Viewer]) {
         let fixed = |viewer: &Viewer| self.places.fixed_point(viewer.position);
-        self.views.set_eyes(viewers.iter().map(fixed));
+        if !self.has_cameras {
+            self.views.set_eyes(viewers.iter().map(fixed));
+        }
         self.zones.set_viewers(
             viewers.iter().map(|it| Viewer::new(fixed(it).into()).with_velocity(it.velocity)),
         );
+    }
+
+    /// Has detail follow these positions from now on, and only zones the viewers. Call it whenever they move.
+    pub fn set_cameras(&mut self, positions: &[[f32; 3]]) {
+        self.has_cameras = true;
+        self.views.set_eyes(positions.iter().map(|&it| self.places.fixed_point(it)));
     }
 
     /// Sets the height of the viewers' screen in pixels, and their vertical field of view in radians. In a
