@@ -6,9 +6,13 @@ use bevy::prelude::*;
 use hitchless::scene::{EntityId, Group, LoadOptions, SceneRef, Stage, StreamingZone};
 use hitchless::{Error, Priority, Value};
 
+use crate::paths;
+
 /// Loads a model, a prefab or a scene below this entity. Removing or replacing it, or despawning the
-/// entity, cancels the load or takes the scene down over frames.
-#[derive(Component, Clone)]
+/// entity, cancels the load or takes the scene down over frames. A path may be written as for Bevy:
+/// `mods://town.glb#Scene1`.
+#[derive(Component, Reflect, Clone)]
+#[reflect(opaque, Component, Clone)]
 #[component(immutable)]
 #[require(Transform, Visibility, LoadProgress)]
 pub struct StreamedScene {
@@ -27,7 +31,11 @@ pub(crate) enum Role {
 impl StreamedScene {
     /// Adds it to what is there. It stays through scene changes.
     pub fn new(scene: impl Into<SceneRef>) -> Self {
-        Self { scene: scene.into(), role: Role::Additive, options: LoadOptions::default() }
+        Self {
+            scene: paths::scene(scene.into()),
+            role: Role::Additive,
+            options: LoadOptions::default(),
+        }
     }
 
     /// Changes to it. The running scene goes on until this one is revealed, and stays if it fails.
@@ -49,10 +57,12 @@ impl StreamedScene {
 }
 
 /// How far the [`StreamedScene`] or [`Preload`] of this entity has come.
-#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Component, Reflect, Clone, Copy, Debug, Default, PartialEq)]
+#[reflect(Component, Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LoadProgress {
     /// Its stage.
+    #[reflect(ignore, clone)]
     pub stage: Stage,
     /// From 0 to 1. It never falls, and is 1 only when the load is done.
     pub fraction: f64,
@@ -60,16 +70,19 @@ pub struct LoadProgress {
 
 /// The priority of this entity's [`StreamedScene`]. It can be raised or lowered while the
 /// scene loads.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Component, Reflect, Clone, Copy, Debug, PartialEq, Eq)]
+#[reflect(opaque, Component, Clone, Debug)]
 pub struct LoadPriority(pub Priority);
 
 /// Keeps this entity's [`StreamedScene`] built and dormant, until it is removed.
-#[derive(Component, Clone, Copy, Debug, Default)]
+#[derive(Component, Reflect, Clone, Copy, Debug, Default)]
+#[reflect(Component, Clone, Debug, Default)]
 pub struct HoldActivation;
 
 /// Brings in all that a scene names, at low priority, and keeps it until the scene is entered or
 /// this component goes.
-#[derive(Component, Clone)]
+#[derive(Component, Reflect, Clone)]
+#[reflect(opaque, Component, Clone)]
 #[component(immutable)]
 #[require(LoadProgress)]
 pub struct Preload(pub(crate) SceneRef);
@@ -77,13 +90,14 @@ pub struct Preload(pub(crate) SceneRef);
 impl Preload {
     /// For this scene.
     pub fn new(scene: impl Into<SceneRef>) -> Self {
-        Self(scene.into())
+        Self(paths::scene(scene.into()))
     }
 }
 
 /// A scene that is there while a [`StreamingViewer`] is near. Its bounds and its scene are placed by
 /// this entity's `Transform` and follow it. With no `Transform` they are in the world.
-#[derive(Component, Clone, Debug)]
+#[derive(Component, Reflect, Clone, Debug)]
+#[reflect(opaque, Component, Clone, Debug)]
 #[component(immutable)]
 pub struct Zone(pub StreamingZone);
 
@@ -93,12 +107,13 @@ pub struct Zone(pub StreamingZone);
 #[derive(Message, Clone, Copy, Debug, PartialEq)]
 pub struct MoveOrigin(pub bevy::math::DVec3);
 
-/// On an entity of a scene that has a `StreamingZone`.
+/// On an entity of a scene whose moves the library must hear of: it has a zone, or draws what is streamed.
 #[derive(Component)]
-pub(crate) struct HasZone;
+pub(crate) struct Followed;
 
 /// Has the world streamed around this entity, and ahead of its motion.
-#[derive(Component, Clone, Copy, Debug, Default)]
+#[derive(Component, Reflect, Clone, Copy, Debug, Default)]
+#[reflect(Component, Clone, Debug, Default)]
 #[require(Transform)]
 pub struct StreamingViewer;
 
@@ -110,7 +125,7 @@ pub struct SceneReady {
     pub entity: Entity,
 }
 
-/// A [`StreamedScene`] is revealed, and all of it is there.
+/// A [`StreamedScene`] is revealed, and all of it can be drawn. It comes again after a hot reload.
 #[derive(EntityEvent, Clone, Debug)]
 #[non_exhaustive]
 pub struct SceneLoaded {
@@ -139,19 +154,23 @@ pub struct SceneUnloaded {
 }
 
 /// On the entity above all that one load has added.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Component, Reflect, Clone, Copy, Debug, PartialEq, Eq)]
+#[reflect(opaque, Component, Clone, Debug)]
 pub struct SceneGroup(pub Group);
 
 /// On each entity that a scene names, with the id that all machines agree on.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Component, Reflect, Clone, Copy, Debug, PartialEq, Eq)]
+#[reflect(opaque, Component, Clone, Debug)]
 pub struct SceneEntity(pub EntityId);
 
 /// The `extras` of a glTF node.
-#[derive(Component, Clone, Debug, PartialEq)]
+#[derive(Component, Reflect, Clone, Debug, PartialEq)]
+#[reflect(opaque, Component, Clone, Debug)]
 pub struct Extras(pub Value);
 
 /// A model's animations, on each of its entities that has an `AnimationPlayer`.
-#[derive(Component, Clone, Debug)]
+#[derive(Component, Reflect, Clone, Debug)]
+#[reflect(opaque, Component, Clone, Debug)]
 pub struct ModelAnimations(pub(crate) Arc<[(String, Handle<AnimationClip>)]>);
 
 impl ModelAnimations {

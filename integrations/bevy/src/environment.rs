@@ -33,7 +33,8 @@ impl SceneEnvironment {
 }
 
 /// Has this camera's `AmbientLight`, `DistanceFog` and `Skybox` follow the [`SceneEnvironment`].
-#[derive(Component, Clone, Copy, Debug, Default)]
+#[derive(Component, Reflect, Clone, Copy, Debug, Default)]
+#[reflect(Component, Clone, Debug, Default)]
 pub struct UseSceneEnvironment;
 
 pub(crate) fn apply(

@@ -1,106 +1,128 @@
 //! Gives each texture, with each sampler, one Bevy image.
 
 use std::collections::HashMap;
-use std::hash::Hash;
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Mutex};
 
-use bevy::asset::{AssetHandleProvider, RenderAssetUsages, StrongHandle};
+use bevy::asset::RenderAssetUsages;
 use bevy::image::{ImageAddressMode, ImageFilterMode, ImageSampler, ImageSamplerDescriptor};
 use bevy::prelude::*;
-use bevy::render::render_resource::{TextureViewDescriptor, TextureViewDimension};
+use bevy::render::render_resource::{
+    Extent3d, TextureDimension, TextureFormat, TextureViewDescriptor, TextureViewDimension,
+};
 use hitchless::__private::lock;
 use hitchless::model::{Filter, Sampler, Wrap};
 use hitchless::wgpu_29::TextureExt;
 use hitchless::{Texture, TextureKind};
 
 use crate::render::Handover;
+use crate::tracked::WeakHandle;
 
-/// Finds a Bevy asset by what it was made from, for as long as the game holds it.
-pub(crate) struct Known<K, A: Asset> {
-    provider: AssetHandleProvider,
-    by_key: HashMap<K, (Weak<StrongHandle>, AssetId<A>)>,
-    by_id: HashMap<AssetId<A>, (K, Option<hitchless::AnyHandle>)>,
+/// How a texture is made into an image.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ImageUse {
+    /// As it is, with Bevy's default sampler.
+    Plain,
+    /// In a material, which takes only a flat texture, and has this texel while it lacks one.
+    Slot(Sampler, [u8; 4]),
 }
 
-impl<K: Copy + Eq + Hash, A: Asset> Known<K, A> {
-    pub(crate) fn new(world: &World) -> Self {
-        let provider = world.resource::<Assets<A>>().get_handle_provider();
-        Self { provider, by_key: default(), by_id: default() }
+struct Known {
+    id: AssetId<Image>,
+    handle: WeakHandle,
+    usage: ImageUse,
+    /// Keeps the texture loaded for as long as the image is used.
+    texture: hitchless::Handle<Texture>,
+}
+
+#[derive(Default)]
+struct Table {
+    by_texture: HashMap<hitchless::AssetId, Vec<Known>>,
+    texture_of: HashMap<AssetId<Image>, hitchless::AssetId>,
+}
+
+/// The images that the game holds. Usable on any thread.
+#[derive(Clone, Default)]
+pub(crate) struct Images(Arc<Mutex<Table>>);
+
+impl Images {
+    /// The image, for which `make` is called unless it is there already.
+    pub(crate) fn get_or_make(
+        &self,
+        texture: hitchless::Handle<Texture>,
+        usage: ImageUse,
+        make: impl FnOnce() -> Handle<Image>,
+    ) -> Handle<Image> {
+        let table = &mut *lock(&self.0);
+        let known = table.by_texture.entry(texture.id()).or_default();
+        known
+            .iter()
+            .filter(|it| it.usage == usage)
+            .find_map(|it| it.handle.upgrade())
+            .unwrap_or_else(|| {
+                let handle = make();
+                table.texture_of.insert(handle.id(), texture.id());
+                known.push(Known {
+                    id: handle.id(),
+                    handle: WeakHandle::new(&handle),
+                    usage,
+                    texture,
+                });
+                handle
+            })
     }
 
-    /// The handle, and whether it is new and has no asset yet.
-    pub(crate) fn handle(&mut self, key: K) -> (Handle<A>, bool) {
-        if let Some(strong) = self.by_key.get(&key).and_then(|(weak, _)| weak.upgrade()) {
-            return (Handle::Strong(strong), false);
-        }
-        let handle = self.provider.reserve_handle().typed::<A>();
-        self.by_key.insert(key, (downgrade(&handle), handle.id()));
-        self.by_id.insert(handle.id(), (key, None));
-        (handle, true)
+    pub(crate) fn has_texture(&self, texture: hitchless::AssetId) -> bool {
+        lock(&self.0).by_texture.contains_key(&texture)
     }
 
-    /// Keeps `source` loaded for as long as the Bevy asset is used.
-    pub(crate) fn hold(&mut self, id: AssetId<A>, source: hitchless::AnyHandle) {
-        self.by_id.entry(id).and_modify(|(_, held)| *held = Some(source));
+    /// Has each image of a texture show the version that it has now. Returns their ids.
+    pub(crate) fn renew(
+        &self,
+        world: &mut World,
+        texture: hitchless::AssetId,
+    ) -> Vec<AssetId<Image>> {
+        let table = lock(&self.0);
+        let renew = |known: &Known| {
+            install(world, &known.handle.upgrade()?, known.texture.get().as_deref(), known.usage);
+            Some(known.id)
+        };
+        table.by_texture.get(&texture).into_iter().flatten().filter_map(renew).collect()
     }
 
     /// Whether it was one of these.
-    pub(crate) fn forget(&mut self, id: AssetId<A>) -> bool {
-        let Some((key, _)) = self.by_id.remove(&id) else { return false };
-        if self.by_key.get(&key).is_some_and(|(_, current)| *current == id) {
-            self.by_key.remove(&key);
+    pub(crate) fn forget(&self, image: AssetId<Image>) -> bool {
+        let table = &mut *lock(&self.0);
+        let Some(texture) = table.texture_of.remove(&image) else { return false };
+        let known = table.by_texture.entry(texture).or_default();
+        known.retain(|it| it.id != image);
+        if known.is_empty() {
+            table.by_texture.remove(&texture);
         }
         true
     }
-
-    /// Has new handles made for these keys, whose files have changed.
-    pub(crate) fn outdate(&mut self, stale: impl Fn(&K) -> bool) {
-        self.by_key.retain(|key, _| !stale(key));
-    }
 }
 
-pub(crate) fn downgrade<A: Asset>(handle: &Handle<A>) -> Weak<StrongHandle> {
-    match handle {
-        Handle::Strong(strong) => Arc::downgrade(strong),
-        Handle::Uuid(..) => Weak::new(),
-    }
+fn usable(texture: Option<&Texture>, usage: ImageUse) -> Option<&Texture> {
+    let fits = |it: &&Texture| usage == ImageUse::Plain || it.desc().kind == TextureKind::Flat;
+    texture.filter(|it| it.wgpu().is_some()).filter(fits)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum ImageKey {
-    /// With no sampler it has Bevy's default.
-    Texture(hitchless::AssetId, Option<Sampler>),
-    Texel([u8; 4]),
-}
-
-/// Usable on any thread.
-#[derive(Clone)]
-pub(crate) struct Images(Arc<Mutex<Known<ImageKey, Image>>>);
-
-impl Images {
-    pub(crate) fn new(world: &World) -> Self {
-        Self(Arc::new(Mutex::new(Known::new(world))))
-    }
-
-    pub(crate) fn lock(&self) -> MutexGuard<'_, Known<ImageKey, Image>> {
-        lock(&self.0)
-    }
-}
-
-/// Makes `handle` stand for an uploaded texture. Without a renderer there is none, and it stays empty.
-pub(crate) fn install(
-    world: &mut World,
-    handle: &Handle<Image>,
-    texture: &Texture,
-    sampler: Option<Sampler>,
-) {
-    let Some(raw) = texture.wgpu() else { return };
+/// What the main world has of a texture. With none on the GPU, as on a server, it is one texel.
+pub(crate) fn describe(texture: Option<&Texture>, usage: ImageUse) -> Image {
+    let texture = usable(texture, usage);
+    let Some((texture, raw)) = texture.zip(texture.and_then(TextureExt::wgpu)) else {
+        let texel = if let ImageUse::Slot(_, texel) = usage { texel } else { [255; 4] };
+        let (size, format) = (Extent3d::default(), TextureFormat::Rgba8Unorm);
+        return Image::new(size, TextureDimension::D2, texel.to_vec(), format, default());
+    };
     // Bevy uploads only what is for the render world.
     let mut image =
         Image::new_uninit(raw.size(), raw.dimension(), raw.format(), RenderAssetUsages::MAIN_WORLD);
     image.texture_descriptor.mip_level_count = raw.mip_level_count();
     image.texture_descriptor.usage = raw.usage();
-    image.sampler = sampler.map_or(ImageSampler::Default, |it| ImageSampler::Descriptor(of(it)));
+    if let ImageUse::Slot(sampler, _) = usage {
+        image.sampler = ImageSampler::Descriptor(of(sampler));
+    }
     let dimension = match texture.desc().kind {
         TextureKind::Array => Some(TextureViewDimension::D2Array),
         TextureKind::Cube => Some(TextureViewDimension::Cube),
@@ -109,7 +131,24 @@ pub(crate) fn install(
     };
     image.texture_view_descriptor =
         dimension.map(|_| TextureViewDescriptor { dimension, ..default() });
-    world.resource_mut::<Handover>().added.push((handle.clone(), image.clone(), texture.clone()));
+    image
+}
+
+/// Makes `handle` stand for a texture, in both worlds.
+pub(crate) fn install(
+    world: &mut World,
+    handle: &Handle<Image>,
+    texture: Option<&Texture>,
+    usage: ImageUse,
+) {
+    let image = describe(texture, usage);
+    if let Some(texture) = usable(texture, usage) {
+        world.resource_mut::<Handover>().images.push((
+            handle.clone(),
+            image.clone(),
+            texture.clone(),
+        ));
+    }
     insert(world, handle, image);
 }
 

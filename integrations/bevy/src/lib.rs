@@ -10,24 +10,42 @@
 //! | To hear how it went | [`SceneReady`], [`SceneLoaded`], [`SceneFailed`], [`SceneUnloaded`] |
 //! | A loading screen | [`LoadingScreen`], [`Loading`], [`LoadingSettings`] |
 //! | Preloading, world streaming | [`Preload`], [`Zone`], [`StreamingViewer`], [`MoveOrigin`] |
-//! | Images, other assets, tasks, the budget | [`Hitchless`] |
+//! | To move a state on | [`WhenLoaded`] |
+//! | Images, labels such as `#Animation0`, tasks, the budgets | [`Hitchless`], [`Contents`] |
 //! | All the rest | `NonSendMut<hitchless::scene::Scenes>`, `NonSend<hitchless::Streamer>` |
 
 // From the bottom up: each module uses only those above it in this list.
-mod components;
 mod costs;
+mod morphs;
+mod paths;
+mod shape;
+mod tracked;
+
+mod components;
 mod render;
+mod sources;
+mod swaps;
+
+mod images;
+mod timing;
 
 mod convert;
-mod images;
 
 mod host;
 
-mod environment;
+mod labels;
+
 mod resource;
 mod screen;
+mod states;
 
+mod environment;
+mod preloads;
+mod releases;
 mod requests;
+
+mod cameras;
+mod pump;
 mod zones;
 
 mod plugin;
@@ -40,11 +58,16 @@ pub use components::{
 pub use costs::LaterCosts;
 pub use environment::{SceneEnvironment, UseSceneEnvironment};
 pub use hitchless;
-pub use plugin::{HitchlessPlugin, HitchlessSystems, SceneMessage};
+pub use labels::Contents;
+pub use plugin::{HitchlessPlugin, HitchlessSystems};
+pub use pump::SceneMessage;
 pub use resource::Hitchless;
 pub use screen::{Loading, LoadingScreen, LoadingSettings};
+pub use states::WhenLoaded;
+pub use swaps::FollowSwaps;
 
 /// Compiles the code in the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/bevy.md")]
+#[doc = include_str!("../../../docs/bevy-moving-over.md")]
 struct Manual;

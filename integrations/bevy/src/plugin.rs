@@ -1,42 +1,48 @@
-//! Sets the library up in an app, and pumps it once a frame.
+//! Sets the library up in an app.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use bevy::app::SpawnScene;
-use bevy::asset::io::file::FileAssetReader;
+use bevy::app::{MainScheduleOrder, SpawnScene};
+use bevy::gltf::GltfPlugin;
 use bevy::mesh::skinning::SkinnedMeshInverseBindposes;
 use bevy::prelude::*;
 use bevy::render::RenderApp;
-use bevy::render::pipelined_rendering::RenderExtractApp;
-use bevy::render::renderer::{RenderDevice, RenderQueue};
+use bevy::render::render_resource::DownlevelFlags;
+use bevy::render::renderer::{RenderAdapter, RenderDevice, RenderQueue};
 use hitchless::__private::lock;
-use hitchless::scene::{SceneEvent, Scenes};
+use hitchless::scene::Scenes;
 use hitchless::wgpu_29::WgpuUploader;
-use hitchless::{Budget, Builder, Dispatcher, Streamer};
+use hitchless::{Builder, Dispatcher, Streamer};
 
-use crate::components::{LoadProgress, MoveOrigin, SceneUnloaded};
+use crate::components::*;
 use crate::convert::{GroundLoader, ModelLoader, Stager};
 use crate::costs::LaterCosts;
-use crate::environment::{self, SceneEnvironment};
+use crate::environment::{self, SceneEnvironment, UseSceneEnvironment};
 use crate::host::Host;
-use crate::images::Images;
-use crate::render::{self, Handover};
-use crate::requests;
+use crate::labels::Contents;
+use crate::pump::{self, SceneMessage};
+use crate::render::{self, Handover, Reports};
+use crate::requests::{self, Requests};
 use crate::resource::Hitchless;
-use crate::screen::{self, Loading, LoadingSettings};
-use crate::zones;
+use crate::screen::{self, Loading, LoadingScreen, LoadingSettings};
+use crate::sources::{self, Watchers};
+use crate::states::{self, WhenLoaded};
+use crate::swaps::FollowSwaps;
+use crate::timing::{self, FrameEnd, Timing};
+use crate::{cameras, morphs, paths, preloads, releases, zones};
 
 /// Add it after `DefaultPlugins`. A server needs only `MinimalPlugins` and `AssetPlugin`.
 pub struct HitchlessPlugin {
     builder: Mutex<Option<Builder>>,
     with_cameras: bool,
+    with_warm_up: bool,
 }
 
 impl HitchlessPlugin {
-    /// With your own source, loaders, budget or workers. The plugin sets the uploader.
+    /// With your own loaders, budgets or workers. A builder that has no source reads from Bevy's. The plugin
+    /// sets the uploader.
     pub fn new(builder: Builder) -> Self {
-        Self { builder: Mutex::new(Some(builder)), with_cameras: true }
+        Self { builder: Mutex::new(Some(builder)), with_cameras: true, with_warm_up: true }
     }
 
     /// Leaves out the cameras of glTF files. Otherwise the first of each is active, as with Bevy's loader.
@@ -44,12 +50,19 @@ impl HitchlessPlugin {
     pub fn without_cameras(self) -> Self {
         Self { with_cameras: false, ..self }
     }
+
+    /// Leaves each pipeline to be compiled when it is first drawn, as with Bevy's loader. That suits a game
+    /// that replaces every material with its own.
+    #[must_use]
+    pub fn without_pipeline_warm_up(self) -> Self {
+        Self { with_warm_up: false, ..self }
+    }
 }
 
-/// Reads from the `assets` folder that Bevy reads from by default.
+/// Reads from Bevy's asset sources.
 impl Default for HitchlessPlugin {
     fn default() -> Self {
-        Self::new(hitchless::from_folder(FileAssetReader::get_base_path().join("assets")))
+        Self::new(hitchless::builder())
     }
 }
 
@@ -57,43 +70,45 @@ impl Default for HitchlessPlugin {
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct HitchlessSystems;
 
-/// What has happened to any scene, also to one that no entity has asked for, such as a zone's.
-#[derive(Message, Clone, Debug, Deref)]
-pub struct SceneMessage(pub SceneEvent);
-
-/// Whether uploads have a thread, and so a budget, of their own.
-#[derive(Resource)]
-struct Pipelined(bool);
-
 impl Plugin for HitchlessPlugin {
     fn build(&self, app: &mut App) {
+        let before_pump = (
+            pump::begin_frame,
+            pump::follow_device.run_if(resource_exists::<RenderDevice>),
+            sources::reload_saved.run_if(resource_exists::<Watchers>),
+            screen::configure.run_if(resource_changed::<LoadingSettings>),
+            releases::release_unused,
+            (zones::follow_origin, zones::move_groups).chain(),
+            (requests::queue_changes, requests::start_loads, requests::steer_loads).chain(),
+            preloads::follow,
+            (zones::follow_zones, zones::follow_entities, zones::move_groups).chain(),
+            zones::follow_viewers,
+            cameras::follow,
+            morphs::touch_newly_seen,
+        );
+        let after_pump = (
+            requests::report_loads,
+            requests::follow_edits,
+            states::advance,
+            screen::show,
+            environment::apply,
+            pump::end_frame,
+        );
+        let systems = (before_pump.chain(), pump::pump, after_pump.chain()).chain();
         app.init_resource::<LaterCosts>()
             .init_resource::<Loading>()
             .init_resource::<LoadingSettings>()
             .init_resource::<SceneEnvironment>()
             .init_resource::<Handover>()
+            .init_resource::<Requests>()
+            .add_plugins(FollowSwaps::<StandardMaterial>::default())
             .add_message::<SceneMessage>()
             .add_message::<MoveOrigin>()
             .add_observer(requests::detach_scene)
-            .add_systems(
-                SpawnScene,
-                (
-                    screen::configure.run_if(resource_changed::<LoadingSettings>),
-                    release_unused,
-                    (zones::follow_origin, zones::move_groups).chain(),
-                    requests::start_loads,
-                    requests::steer_loads,
-                    requests::follow_preloads,
-                    (zones::follow_zones, zones::follow_entities, zones::move_groups).chain(),
-                    zones::follow_viewers,
-                    pump,
-                    requests::report_loads,
-                    screen::show,
-                    environment::apply,
-                )
-                    .chain()
-                    .in_set(HitchlessSystems),
-            );
+            .add_systems(SpawnScene, systems.in_set(HitchlessSystems))
+            .add_systems(FrameEnd, timing::note_frame_end);
+        app.world_mut().resource_mut::<MainScheduleOrder>().insert_after(Last, FrameEnd);
+        register_types(app);
     }
 
     fn finish(&self, app: &mut App) {
@@ -104,44 +119,48 @@ impl Plugin for HitchlessPlugin {
         ensure::<StandardMaterial>(app);
         ensure::<SkinnedMeshInverseBindposes>(app);
         ensure::<AnimationClip>(app);
+        ensure::<Contents>(app);
 
-        let world = app.world();
-        if app.get_sub_app(RenderApp).is_some() {
-            let device = world.get_resource::<RenderDevice>();
-            let device = device.expect("HitchlessPlugin must be added after DefaultPlugins");
-            let queue = world.resource::<RenderQueue>();
-            builder = builder.uploader(WgpuUploader::new(device.wgpu_device(), queue));
+        let server = app.world().resource::<AssetServer>().clone();
+        let shares_sources = !builder.has_source();
+        if shares_sources {
+            builder = builder.source(sources::of(&server));
         }
-        let dispatcher = Arc::new(OnceLock::<Dispatcher>::new());
-        let posts = dispatcher.clone();
-        let stager = Stager::new(world, move |asset| {
-            let install =
-                move |host: &mut Host| asset.upgrade().iter().for_each(|it| host.install(&**it));
-            if let Some(posts) = posts.get() {
-                posts.post_with(install);
-            }
-        });
-        let mut streamer =
-            builder.loader(ModelLoader(stager.clone())).loader(GroundLoader(stager)).build();
-        dispatcher.get_or_init(|| streamer.assets().dispatcher());
-
-        let hitchless = Hitchless { assets: streamer.assets().clone(), images: Images::new(world) };
+        let mut streamer = build_streamer(app, builder);
+        let assets = streamer.assets().clone();
+        if server.watching_for_changes() {
+            watch(app.world_mut(), &assets, shares_sources);
+        }
+        let hitchless =
+            Hitchless { assets, images: default(), labels: default(), server, shares_sources };
+        // With the settings that the scene has loaded it with.
         let loader = hitchless.clone();
-        let load_image = move |path: &str| loader.image(path);
-        let host =
-            Host::new(world, &hitchless, hitchless.images.clone(), self.with_cameras, load_image);
+        let load_image = move |path: &str| loader.image_of(&loader.load(&paths::in_source(path)));
+        let images = hitchless.images.clone();
+        let mut host = Host::new(app.world(), &hitchless, images, self.with_cameras, load_image);
+        host.warm_up.is_on = self.with_warm_up;
+
+        let mut shares_thread = false;
         if let Some(render_app) = app.get_sub_app_mut(RenderApp)
             && let Some(uploads) = streamer.detach_uploads()
         {
-            render::install(render_app, uploads.untied());
+            let reports = Reports::default();
+            render::install(render_app, uploads.untied(), &hitchless, reports.clone());
+            app.insert_resource(reports);
+            shares_thread = !is_pipelined(app);
         }
-        let pipelined = Pipelined(app.get_sub_app(RenderExtractApp).is_some());
         app.insert_non_send(Scenes::new(&hitchless))
             .insert_non_send(host)
             .insert_non_send(streamer)
-            .insert_resource(hitchless)
-            .insert_resource(pipelined);
+            .insert_resource(Timing::new(&hitchless, shares_thread))
+            .insert_resource(hitchless);
     }
+}
+
+fn register_types(app: &mut App) {
+    app.register_type::<(Extras, HoldActivation, LoadPriority, LoadProgress, ModelAnimations)>()
+        .register_type::<(Preload, SceneEntity, SceneGroup, StreamedScene, StreamingViewer, Zone)>()
+        .register_type::<(LaterCosts, Loading, LoadingScreen, UseSceneEnvironment, WhenLoaded)>();
 }
 
 /// For an app without a renderer.
@@ -151,79 +170,55 @@ fn ensure<A: Asset>(app: &mut App) {
     }
 }
 
-fn release_unused(
-    mut images: MessageReader<AssetEvent<Image>>,
-    mut materials: MessageReader<AssetEvent<StandardMaterial>>,
-    mut host: NonSendMut<Host>,
-    mut handover: ResMut<Handover>,
-) {
-    fn unused<A: Asset>(event: &AssetEvent<A>) -> Option<AssetId<A>> {
-        if let AssetEvent::Unused { id } = event { Some(*id) } else { None }
-    }
-    materials.read().filter_map(unused).for_each(|id| _ = host.looks.materials.forget(id));
-    let ours = images.read().filter_map(unused).filter(|&id| host.looks.images.lock().forget(id));
-    // Without a renderer nothing takes the last frame's.
-    handover.unused = ours.collect();
+#[cfg(not(target_family = "wasm"))]
+fn is_pipelined(app: &App) -> bool {
+    app.get_sub_app(bevy::render::pipelined_rendering::RenderExtractApp).is_some()
 }
 
-fn pump(world: &mut World) {
-    let (Some(mut host), Some(mut scenes), Some(mut streamer)) = (
-        world.remove_non_send::<Host>(),
-        world.remove_non_send::<Scenes>(),
-        world.remove_non_send::<Streamer>(),
-    ) else {
-        panic!("a system has removed Hitchless's `Scenes` or `Streamer` from the world");
-    };
-    host.costs = *world.resource();
-    std::mem::swap(world, &mut host.world);
-    let outcome = catch_unwind(AssertUnwindSafe(|| scenes.pump(&mut streamer, &mut host)));
-    std::mem::swap(world, &mut host.world);
-
-    host.hear(streamer.events());
-    if let Some(environment) = host.environment.take() {
-        world.insert_resource(SceneEnvironment::new(world.resource(), &environment));
-    }
-    let loading = Loading { is_up: host.loading_screen_is_up, progress: scenes.loading_progress() };
-    world.resource_mut::<Loading>().set_if_neq(loading);
-    world.resource_mut::<Handover>().budget = upload_budget(world, &streamer);
-    let events = scenes.events().to_vec();
-    world.insert_non_send(host);
-    world.insert_non_send(scenes);
-    world.insert_non_send(streamer);
-    if let Err(panic) = outcome {
-        resume_unwind(panic);
-    }
-    events.into_iter().for_each(|event| announce(world, event));
+#[cfg(target_family = "wasm")]
+fn is_pipelined(_: &App) -> bool {
+    false
 }
 
-/// On the game's thread, uploads get what the pump has left of the budget, and at least a quarter.
-fn upload_budget(world: &World, streamer: &Streamer) -> Budget {
-    let covered =
-        world.resource::<LoadingSettings>().budget.filter(|_| world.resource::<Loading>().is_up);
-    let whole = covered.unwrap_or_else(|| streamer.assets().budget());
-    if world.resource::<Pipelined>().0 {
-        return whole;
+/// With Bevy's device, and with the loaders that make Bevy's assets.
+fn build_streamer(app: &App, mut builder: Builder) -> Streamer {
+    let (world, mut slices_meshes) = (app.world(), false);
+    if app.get_sub_app(RenderApp).is_some() {
+        let device = world.get_resource::<RenderDevice>();
+        let device = device.expect("HitchlessPlugin must be added after DefaultPlugins");
+        builder = builder
+            .uploader(WgpuUploader::new(device.wgpu_device(), world.resource::<RenderQueue>()));
+        // Without this, as on WebGL2, each mesh has a buffer of its own, which Bevy fills as it makes it.
+        let flags = world.resource::<RenderAdapter>().get_downlevel_capabilities().flags;
+        slices_meshes = flags.contains(DownlevelFlags::BASE_VERTEX);
     }
-    let stats = streamer.stats();
-    let left = whole.time().saturating_sub(stats.last_pump + stats.last_charged);
-    Budget::new(left.max(whole.time() / 4)).with_byte_cap(whole.byte_cap())
-}
-
-fn announce(world: &mut World, event: SceneEvent) {
-    match &event {
-        SceneEvent::Failed { error, .. } => error!("{error}"),
-        SceneEvent::Stalled { waiting_for: assets, .. } => {
-            warn!("a scene is still waiting for {assets:?}")
+    let gltf = app.get_added_plugins::<GltfPlugin>().pop();
+    let turns = gltf.map(|it| it.convert_coordinates);
+    if turns.is_some_and(|it| it.rotate_scene_entity || it.rotate_meshes) {
+        warn!(
+            "Hitchless does not follow `GltfPlugin::convert_coordinates`; turn the entity instead"
+        );
+    }
+    let custom_attributes = gltf.map(|it| it.custom_vertex_attributes.clone()).unwrap_or_default();
+    let dispatcher = Arc::new(OnceLock::<Dispatcher>::new());
+    let posts = dispatcher.clone();
+    let stager = Stager::new(world, custom_attributes, slices_meshes, move |arrival| {
+        if let Some(posts) = posts.get() {
+            posts.post_with(move |host: &mut Host| host.receive(arrival));
         }
-        SceneEvent::Unloaded { group, .. } => {
-            let owner = world.non_send_mut::<Host>().owners.remove(group);
-            let was_loaded =
-                |&it: &Entity| world.get::<LoadProgress>(it).is_some_and(|it| it.fraction == 1.0);
-            if let Some(entity) = owner.filter(was_loaded) {
-                world.trigger(SceneUnloaded { entity });
-            }
-        }
-        _ => {}
+    });
+    let streamer = builder.loader(ModelLoader(stager.clone())).loader(GroundLoader(stager)).build();
+    dispatcher.get_or_init(|| streamer.assets().dispatcher());
+    streamer
+}
+
+fn watch(world: &mut World, assets: &hitchless::Assets, shares_sources: bool) {
+    if shares_sources {
+        let watchers = Watchers::new(world, assets);
+        return world.insert_resource(watchers);
     }
-    world.write_message(SceneMessage(event));
+    match assets.watch() {
+        Ok(watch) => world.insert_non_send(watch),
+        Err(error) => warn!("Hitchless has no hot reload: {error}"),
+    }
 }

@@ -8,12 +8,14 @@ use hitchless::scene::{SceneData, SceneRef, Scenes};
 
 /// Makes this entity, such as the top of a UI, visible only while a scene is loaded
 /// [behind the loading screen](crate::StreamedScene::behind_loading_screen).
-#[derive(Component, Clone, Copy, Debug, Default)]
+#[derive(Component, Reflect, Clone, Copy, Debug, Default)]
+#[reflect(Component, Clone, Debug, Default)]
 #[require(Visibility::Hidden)]
 pub struct LoadingScreen;
 
 /// What a loading screen shows.
-#[derive(Resource, Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Resource, Reflect, Clone, Copy, Debug, Default, PartialEq)]
+#[reflect(Resource, Default)]
 #[non_exhaustive]
 pub struct Loading {
     /// Whether the screen is up.
@@ -37,6 +39,8 @@ pub struct LoadingSettings {
     pub budget: Option<Budget>,
     /// Whether it goes without waiting for the zones around the viewers.
     pub skip_zones: bool,
+    /// In a game that streams, whether it stays until the first view is sharp.
+    pub wait_for_detail: bool,
 }
 
 pub(crate) fn configure(
@@ -46,9 +50,10 @@ pub(crate) fn configure(
 ) {
     // With an empty scene the library still times the screen.
     let empty = empty.get_or_insert_with(|| SceneData::new().into());
-    scenes.set_loading_scene(settings.scene.as_ref().unwrap_or(empty).clone());
+    scenes.set_loading_scene(crate::paths::scene(settings.scene.as_ref().unwrap_or(empty).clone()));
     scenes.set_loading_delay(settings.delay);
     scenes.set_wait_for_zones(!settings.skip_zones);
+    scenes.set_wait_for_detail(settings.wait_for_detail);
     scenes.set_covered_budget(settings.budget);
     if settings.hold { scenes.hold_loading() } else { scenes.release_loading() }
 }

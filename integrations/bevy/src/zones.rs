@@ -8,8 +8,9 @@ use bevy::prelude::*;
 use bevy::transform::helper::TransformHelper;
 use hitchless::scene::{Scenes, Viewer, ZoneId};
 
-use crate::components::{HasZone, MoveOrigin, SceneEntity, StreamingViewer, Zone};
+use crate::components::{Followed, MoveOrigin, SceneEntity, StreamingViewer, Zone};
 use crate::host::Host;
+use crate::paths;
 use crate::requests::place_of;
 
 pub(crate) fn follow_origin(
@@ -32,16 +33,20 @@ pub(crate) fn follow_zones(
     let ended = gone.read().chain(new.iter().map(|(entity, _)| entity));
     ended.filter_map(|entity| added.remove(&entity)).for_each(|zone| scenes.remove_zone(zone));
     for (entity, zone) in &new {
-        added.insert(entity, scenes.add_zone_at(zone.0.clone(), place_of(entity, &places)));
+        let mut zone = zone.0.clone();
+        for path in std::iter::once(&mut zone.scene).chain(&mut zone.stand_in) {
+            *path = paths::in_source(path);
+        }
+        added.insert(entity, scenes.add_zone_at(zone, place_of(entity, &places)));
     }
     for (entity, &zone) in moved.iter().filter_map(|it| Some((it, added.get(&it)?))) {
         scenes.move_zone(&mut *host, zone, place_of(entity, &places));
     }
 }
 
-/// For the zones that scene files have put on their entities.
+/// For the zones that scene files have put on their entities, and for the detail of what those draw.
 pub(crate) fn follow_entities(
-    moved: Query<(Entity, &SceneEntity), (With<HasZone>, Changed<GlobalTransform>)>,
+    moved: Query<(Entity, &SceneEntity), (With<Followed>, Changed<GlobalTransform>)>,
     places: TransformHelper,
     (mut scenes, mut host): (NonSendMut<Scenes>, NonSendMut<Host>),
 ) {

@@ -1,21 +1,24 @@
-//! The peers that are Bevy apps: no window, pipelined rendering off.
+//! The peers that are Bevy apps: each has no window.
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use bevy::app::{PluginsState, TaskPoolThreadAssignmentPolicy};
-use bevy::asset::{AssetMetaCheck, RenderAssetUsages};
+use bevy::asset::{AssetMetaCheck, RenderAssetUsages, UntypedAssetId};
 use bevy::camera::RenderTarget;
 use bevy::core_pipeline::tonemapping::Tonemapping;
 use bevy::gltf::GltfLoaderSettings;
 use bevy::image::ImageLoaderSettings;
 use bevy::prelude::*;
-use bevy::render::RenderApp;
 use bevy::render::mesh::RenderMesh;
 use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
 use bevy::render::render_asset::{RenderAsset, RenderAssetBytesPerFrame, RenderAssets};
 use bevy::render::render_resource::TextureFormat;
 use bevy::render::renderer::RenderDevice;
 use bevy::render::texture::GpuImage;
+use bevy::render::{Render, RenderApp, RenderSystems};
 use hitchless_bevy::hitchless::{self, Priority, scene::Stage};
 use hitchless_bevy::{
     Hitchless, HitchlessPlugin, LoadPriority, LoadProgress, Preload, StreamedScene,
@@ -33,8 +36,26 @@ enum Ticket {
     Model(hitchless::Handle<hitchless::Model>),
 }
 
+/// The images and the meshes that the render world has, which may be on a thread of its own.
+#[derive(Resource, Clone, Default)]
+struct OnGpu {
+    ids: Arc<[Mutex<HashSet<UntypedAssetId>>; 2]>,
+    is_wanted: Arc<AtomicBool>,
+}
+
+fn note_on_gpu<A: RenderAsset, const INDEX: usize>(
+    assets: Res<RenderAssets<A>>,
+    on_gpu: Res<OnGpu>,
+) {
+    if on_gpu.is_wanted.load(Relaxed) {
+        let mut ids = on_gpu.ids[INDEX].lock().expect("no holder panics");
+        ids.extend(assets.iter().map(|(id, _)| id.untyped()));
+    }
+}
+
 pub(crate) struct Game {
     app: App,
+    on_gpu: OnGpu,
     peer: Peer,
     /// Whether models are spawned too.
     spawns: bool,
@@ -63,20 +84,31 @@ impl Game {
         let meta_check = if tuned { AssetMetaCheck::Never } else { default() };
         let exit_condition = bevy::window::ExitCondition::DontExit;
         let mut app = App::new();
-        app.add_plugins(
-            DefaultPlugins
-                .set(TaskPoolPlugin { task_pool_options: pools })
-                .set(WindowPlugin { primary_window: None, exit_condition, ..default() })
-                .set(AssetPlugin { file_path: root.display().to_string(), meta_check, ..default() })
-                .disable::<PipelinedRenderingPlugin>(),
-        );
+        let plugins = DefaultPlugins
+            .set(TaskPoolPlugin { task_pool_options: pools })
+            .set(WindowPlugin { primary_window: None, exit_condition, ..default() })
+            .set(AssetPlugin { file_path: root.display().to_string(), meta_check, ..default() });
+        app.add_plugins(match peer.is_pipelined() {
+            true => plugins,
+            false => plugins.disable::<PipelinedRenderingPlugin>(),
+        });
+        let on_gpu = OnGpu::default();
+        let survey = (note_on_gpu::<GpuImage, 0>, note_on_gpu::<RenderMesh, 1>);
+        app.sub_app_mut(RenderApp)
+            .insert_resource(on_gpu.clone())
+            .add_systems(Render, survey.in_set(RenderSystems::Cleanup));
         // Bevy's loader needs all its types registered.
         app.world().resource::<AppTypeRegistry>().write().register_derived_types();
         if peer == Peer::Tuned {
             app.insert_resource(RenderAssetBytesPerFrame::new(8 << 20));
         }
-        if peer == Peer::Plugin {
-            app.add_plugins(HitchlessPlugin::new(hitchless::from_folder(root).cache_limit(0)));
+        if peer.has_plugin() {
+            let plugin = HitchlessPlugin::new(hitchless::builder().cache_limit(0));
+            app.add_plugins(if peer < Peer::Warming {
+                plugin.without_pipeline_warm_up()
+            } else {
+                plugin
+            });
         }
         while app.plugins_state() == PluginsState::Adding {
             bevy::tasks::tick_global_task_pools_on_main_thread();
@@ -98,7 +130,7 @@ impl Game {
         }
         let (prepared, tickets, done, urgent, before) = default();
         let spawns = !tuned && work != Work::SmallFiles;
-        Self { app, peer, spawns, prepared, tickets, done, urgent, before }
+        Self { app, on_gpu, peer, spawns, prepared, tickets, done, urgent, before }
     }
 
     fn ask(&mut self, path: &str, priority: Priority) -> Ticket {
@@ -114,7 +146,7 @@ impl Game {
         }
         let (server, path) = (world.resource::<AssetServer>(), path.to_owned());
         let usage =
-            if self.peer == Peer::Default { default() } else { RenderAssetUsages::RENDER_WORLD };
+            if self.peer < Peer::Tuned { default() } else { RenderAssetUsages::RENDER_WORLD };
         if self.spawns && !is_picture {
             let scene = server.load(GltfAssetLabel::Scene(0).from_asset(path));
             return Ticket::Spawned(world.spawn(WorldAssetRoot(scene.clone())).id(), scene);
@@ -154,13 +186,9 @@ impl Game {
         }
     }
 
-    fn is_uploaded<A: RenderAsset>(&self) -> bool {
-        let on_gpu = self.app.sub_app(RenderApp).world().resource::<RenderAssets<A>>();
-        self.app
-            .world()
-            .resource::<Assets<A::SourceAsset>>()
-            .ids()
-            .all(|id| on_gpu.get(id).is_some())
+    fn is_uploaded<A: Asset>(&self, index: usize) -> bool {
+        let on_gpu = self.on_gpu.ids[index].lock().expect("no holder panics");
+        self.app.world().resource::<Assets<A>>().ids().all(|id| on_gpu.contains(&id.untyped()))
     }
 
     fn counts(&mut self) -> [usize; 3] {
@@ -202,9 +230,15 @@ impl Subject for Game {
 
     fn is_loaded(&mut self) -> bool {
         self.done += self.tickets[self.done..].iter().take_while(|it| self.is_done(it)).count();
-        self.done == self.tickets.len()
-            && self.is_uploaded::<GpuImage>()
-            && self.is_uploaded::<RenderMesh>()
+        let is_loaded = self.done == self.tickets.len()
+            && self.is_uploaded::<Image>(0)
+            && self.is_uploaded::<Mesh>(1);
+        // With many small files, the survey would weigh on every frame.
+        self.on_gpu.is_wanted.store(
+            !is_loaded && (self.tickets.len() < 100 || self.done == self.tickets.len()),
+            Relaxed,
+        );
+        is_loaded
     }
 
     fn await_gpu(&mut self) {

@@ -73,7 +73,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             }
             for peer in peers {
                 let root = match (work, peer, &cooked) {
-                    (Work::Cooked, Peer::Plugin | Peer::Alone, Some(cooked)) => cooked,
+                    (Work::Cooked, _, Some(cooked)) if peer >= Peer::Plugin => cooked,
                     _ if work.is_generated() || peer == Peer::SameBlocks => generated.path(),
                     _ => &corpus,
                 };

@@ -23,6 +23,7 @@ impl Phase {
 
 const TIME: Figure = |it| it.load.time;
 const MISSED: Figure = |it| it.load.missed();
+const WORST: Figure = |it| it.load.worst();
 const ADDED: Figure = |it| it.load.added();
 const ADDED_OUT: Figure = |it| it.unload.added();
 const MEMORY: Figure = |it| it.peak_mib - it.idle_mib;
@@ -47,16 +48,31 @@ fn columns(work: Work) -> Vec<(&'static str, Figure)> {
 }
 
 /// Each is a peer's figure, over the least that its rivals have in the same round if it has any.
-const TARGETS: [(Work, &str, Peer, Figure, &[Peer], f64); 11] = {
-    use Peer::{Alone, Default, Plugin, SameBlocks, Tuned, Uncapped};
+const TARGETS: [(Work, &str, Peer, Figure, &[Peer], f64); 19] = {
+    use Peer::*;
     const BEVY: &[Peer] = &[Default, Tuned, Uncapped];
     [
         (Work::Heavy, "time over the fastest Bevy's", Alone, TIME, BEVY, 0.6),
         (Work::Heavy, "missed frames", Alone, MISSED, &[], 0.0),
-        (Work::Heavy, "missed frames", Plugin, MISSED, &[], 2.0),
+        (Work::Heavy, "missed frames", Plugin, MISSED, &[], 1.0),
+        (Work::Heavy, "missed frames", PluginPipelined, MISSED, &[], 0.0),
+        (Work::Heavy, "missed frames", Warming, MISSED, &[], 1.0),
+        (Work::Heavy, "missed frames", WarmingPipelined, MISSED, &[], 0.0),
+        (Work::Heavy, "worst frame", Plugin, WORST, &[], 20.0),
+        (Work::Heavy, "worst frame", Warming, WORST, &[], 20.0),
+        (Work::Heavy, "what unloading adds to the worst frame", Plugin, ADDED_OUT, &[], 5.0),
         (Work::Heavy, "time over default Bevy's", Plugin, TIME, &[Default], 1.0),
         (Work::Cooked, "time over the fastest Bevy's on the raw files", Alone, TIME, BEVY, 0.2),
         (Work::Cooked, "time over Bevy's on the same blocks", Alone, TIME, &[SameBlocks], 1.0),
+        (Work::Cooked, "time over default Bevy's on the raw files", Plugin, TIME, &[Default], 0.25),
+        (
+            Work::Cooked,
+            "time over default Bevy's on the raw files",
+            Warming,
+            TIME,
+            &[Default],
+            0.25,
+        ),
         (Work::Cooked, "missed frames", Alone, MISSED, &[], 0.0),
         (
             Work::Entities,
@@ -139,9 +155,15 @@ impl Results {
             loads.sort_by(|a, b| a.worst().total_cmp(&b.worst()));
             (peer.title(), loads[loads.len() / 2].frames.clone())
         };
-        // The one frame of a blocking load would flatten all others.
+        const SHOWN: [Peer; 5] = [
+            Peer::Default,
+            Peer::DefaultPipelined,
+            Peer::Plugin,
+            Peer::PluginPipelined,
+            Peer::Alone,
+        ];
         let runs: Vec<_> =
-            peers.iter().filter(|(peer, _)| **peer != Peer::Blocking).map(typical).collect();
+            peers.iter().filter(|(peer, _)| SHOWN.contains(peer)).map(typical).collect();
         crate::plot::frame_times(
             &format!("{}: frame times at 60 Hz", work.title()),
             &runs,

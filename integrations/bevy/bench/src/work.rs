@@ -61,9 +61,33 @@ impl Work {
     }
 
     pub(crate) fn peers(self) -> &'static [Peer] {
-        use Peer::{Alone, Blocking, Default, Plugin, SameBlocks, Tuned, Uncapped, WholeAssets};
+        use Peer::*;
         match self {
-            Self::Cooked => &[Default, Tuned, Uncapped, SameBlocks, Plugin, Alone],
+            Self::Heavy => &[
+                Default,
+                DefaultPipelined,
+                Tuned,
+                Uncapped,
+                Plugin,
+                PluginPipelined,
+                Warming,
+                WarmingPipelined,
+                Alone,
+                Blocking,
+                WholeAssets,
+            ],
+            Self::Cooked => &[
+                Default,
+                DefaultPipelined,
+                Tuned,
+                Uncapped,
+                SameBlocks,
+                Plugin,
+                PluginPipelined,
+                Warming,
+                WarmingPipelined,
+                Alone,
+            ],
             Self::Entities => &[Default, Plugin],
             Self::Urgent | Self::Cancel => &[Default, Tuned, Plugin, Alone],
             _ => &[Default, Tuned, Uncapped, Plugin, Alone, Blocking, WholeAssets],
@@ -126,10 +150,15 @@ pub(crate) fn generate() -> std::io::Result<tempfile::TempDir> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Peer {
     Default,
+    DefaultPipelined,
     Tuned,
     Uncapped,
     SameBlocks,
     Plugin,
+    PluginPipelined,
+    /// The plugin as it comes, which also compiles the pipelines. No other peer does.
+    Warming,
+    WarmingPipelined,
     Alone,
     Blocking,
     WholeAssets,
@@ -137,16 +166,28 @@ pub(crate) enum Peer {
 
 impl Peer {
     pub(crate) fn is_bevy(self) -> bool {
-        self <= Self::Plugin
+        self < Self::Alone
+    }
+
+    pub(crate) fn has_plugin(self) -> bool {
+        (Self::Plugin..Self::Alone).contains(&self)
+    }
+
+    pub(crate) fn is_pipelined(self) -> bool {
+        matches!(self, Self::DefaultPipelined | Self::PluginPipelined | Self::WarmingPipelined)
     }
 
     pub(crate) fn title(self) -> &'static str {
         match self {
             Self::Default => "Bevy default",
+            Self::DefaultPipelined => "Bevy default, pipelined",
             Self::Tuned => "Bevy tuned",
             Self::Uncapped => "Bevy tuned, no cap",
             Self::SameBlocks => "Bevy tuned, no cap, on the same blocks",
-            Self::Plugin => "Bevy with the plugin",
+            Self::Plugin => "The plugin",
+            Self::PluginPipelined => "The plugin, pipelined",
+            Self::Warming => "The plugin, compiling pipelines too",
+            Self::WarmingPipelined => "The plugin, compiling pipelines too, pipelined",
             Self::Alone => "Hitchless alone",
             Self::Blocking => "A blocking load",
             Self::WholeAssets => "Clock after each asset",

@@ -2,9 +2,13 @@
 
 mod animation;
 mod blueprint;
+mod layout;
 pub(crate) mod material;
 mod mesh;
+mod notes;
+mod omissions;
 mod staged;
+mod uv;
 
 use std::sync::Arc;
 
@@ -12,8 +16,10 @@ use hitchless::{
     LoadContext, Loader, Model, ModelSettings, Result, Terrain, TerrainLoader, TerrainSettings,
 };
 
-pub(crate) use self::blueprint::{Blueprint, Part, Slot};
-pub(crate) use self::staged::{Install, Stager};
+pub(crate) use self::blueprint::{Blueprint, Part, default_scene};
+pub(crate) use self::layout::{Layout, Slot};
+pub(crate) use self::notes::{Notes, json};
+pub(crate) use self::staged::{Arrival, Install, StagedMesh, Stager};
 
 pub(crate) fn transform(from: &hitchless::model::Transform) -> bevy::prelude::Transform {
     bevy::prelude::Transform {
@@ -65,8 +71,11 @@ impl Loader for GroundLoader {
             TerrainLoader::new().load(ctx, &wanted.clone().with_meshes(meshes)).await?;
         let mut parts = Vec::new();
         for chunk in &mut terrain.chunks {
-            let mesh = mesh::convert(chunk.data.take(), false);
-            parts.push(Part::new(&self.0, mesh, chunk, "Terrain".into()));
+            let data = chunk.data.take().map(Arc::unwrap_or_clone).unwrap_or_default();
+            let mesh = mesh::plain(data, self.0.custom_attributes(), |what| ctx.warn(what));
+            let part = Part::new(ctx, &self.0, (mesh, chunk), "Terrain".into()).await?;
+            self.0.send_ahead(ctx, &part.mesh, None);
+            parts.push(part);
             ctx.checkpoint().await;
         }
         terrain.attachment = Some(Arc::new(parts));

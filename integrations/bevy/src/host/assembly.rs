@@ -7,7 +7,7 @@ use hitchless::model::Material;
 use hitchless::scene::Group;
 use hitchless::{Dependency, Model};
 
-use crate::convert::{Blueprint, Slot};
+use crate::convert::{Blueprint, Layout, Slot, default_scene};
 
 /// What an entity of a scene draws.
 #[derive(Clone)]
@@ -32,6 +32,13 @@ pub(super) struct Placing {
     pub(super) content: Content,
     pub(super) model: Arc<Model>,
     pub(super) blueprint: Arc<Blueprint>,
+    scene: usize,
+}
+
+impl Placing {
+    pub(super) fn layout(&self) -> &Layout {
+        &self.blueprint.layouts[self.scene]
+    }
 }
 
 /// A node whose entity has yet to get its meshes, light and camera.
@@ -57,24 +64,25 @@ pub(super) struct Assembly {
 }
 
 impl Assembly {
-    /// `None` if the model has failed.
-    pub(super) fn new(content: Content) -> Option<Self> {
+    /// Of the model's default scene, unless one is given. `None` if the model has failed.
+    pub(super) fn new(content: Content, scene: Option<usize>) -> Option<Self> {
         let model = content.model.partial()?;
-        let blueprint = model.attachment.clone()?.downcast().ok()?;
-        let placing = Arc::new(Placing { content, model, blueprint });
+        let (blueprint, scene) = (Blueprint::of(&model)?, scene.unwrap_or(default_scene(&model)));
+        blueprint.layouts.get(scene)?;
+        let placing = Arc::new(Placing { content, model, blueprint, scene });
         Some(Self { placing, entities: Vec::new(), skinned: Vec::new() })
     }
 
     pub(super) fn next(&self) -> Option<&Slot> {
-        self.placing.blueprint.slots.get(self.entities.len())
+        self.placing.layout().slots.get(self.entities.len())
     }
 
     /// Takes the entity of the next node, and gives `dress` the nodes that can now be dressed.
     pub(super) fn place(&mut self, entity: Entity, mirrored: bool, mut dress: impl FnMut(Bare)) {
-        let slot = self.entities.len();
+        let (slot, placing) = (self.entities.len(), self.placing.clone());
+        // A hot reload can give a model fewer nodes than the scene that is being built from it.
+        let Some(plan) = placing.layout().slots.get(slot) else { return };
         self.entities.push(entity);
-        let placing = self.placing.clone();
-        let plan = &placing.blueprint.slots[slot];
         let (top, has_skin) =
             (self.entities[plan.top], placing.model.nodes[plan.node].skin.is_some());
         let bare = Bare { placing, slot, entity, top, mirrored, skeleton: None, drawn: 0 };

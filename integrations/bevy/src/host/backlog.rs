@@ -11,6 +11,7 @@ use super::Host;
 use super::assembly::{Assembly, Bare, Content};
 use super::looks::Look;
 use crate::convert::{Part, transform};
+use crate::costs::Chore;
 
 /// A step of catching up ends with whichever of these it reaches first.
 const STEP_ENTITIES: usize = 48;
@@ -42,11 +43,35 @@ pub(super) enum Job {
     },
 }
 
+/// What follows a step of a job that is not done.
+pub(super) enum Step {
+    GoesOn,
+    /// The upload of this mesh.
+    Awaits(AssetId<Mesh>),
+}
+
+/// What a job is parked for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Awaited {
+    Asset(hitchless::AssetId),
+    Mesh(AssetId<Mesh>),
+}
+
 fn unfinished<T>(asset: &Dependency<T>) -> Option<hitchless::AssetId> {
     (!asset.state().is_done()).then(|| asset.id())
 }
 
 impl Job {
+    fn group(&self) -> Group {
+        match self {
+            Self::Expand { content, .. } => content.group,
+            Self::Dress(bare) => bare.placing.content.group,
+            Self::Ground { group, .. } | Self::Toggle(group) | Self::Despawn { group, .. } => {
+                *group
+            }
+        }
+    }
+
     fn awaited(&self) -> Option<hitchless::AssetId> {
         let (drawn, material) = match self {
             Self::Expand { content, .. } => (unfinished(&content.model), &content.material),
@@ -65,11 +90,25 @@ impl Host {
     pub(crate) fn hear(&mut self, events: &[Event]) {
         for event in events {
             match event.kind {
-                EventKind::Ready | EventKind::Failed if !self.waiting.is_empty() => {
-                    self.backlog.extend(self.waiting.remove(&event.id).into_iter().flatten());
-                }
-                EventKind::Reloaded => self.looks.outdate(event.id),
+                EventKind::Ready | EventKind::Failed => self.resume(Awaited::Asset(event.id)),
+                EventKind::Reloaded | EventKind::Swapped => self.follow_change(event),
                 _ => {}
+            }
+        }
+    }
+
+    fn park(&mut self, job: Job, awaited: Awaited) {
+        if let Some(members) = self.groups.get_mut(&job.group()) {
+            members.parked += 1;
+            self.waiting.entry(awaited).or_default().push(job);
+        }
+    }
+
+    pub(super) fn resume(&mut self, awaited: Awaited) {
+        for job in self.waiting.remove(&awaited).into_iter().flatten() {
+            if let Some(members) = self.groups.get_mut(&job.group()) {
+                members.parked -= 1;
+                self.backlog.push_back(job);
             }
         }
     }
@@ -79,9 +118,13 @@ impl Host {
         for _ in 0..STEP_ENTITIES {
             let Some(mut job) = self.backlog.pop_front() else { return };
             if let Some(asset) = job.awaited() {
-                self.waiting.entry(asset).or_default().push(job);
-            } else if self.advance(&mut job).is_some() {
-                self.backlog.push_front(job);
+                self.park(job, Awaited::Asset(asset));
+                continue;
+            }
+            match self.advance(&mut job) {
+                Some(Step::GoesOn) => self.backlog.push_front(job),
+                Some(Step::Awaits(mesh)) => self.park(job, Awaited::Mesh(mesh)),
+                None => {}
             }
             if self.charged >= STEP_CHARGE {
                 return;
@@ -90,15 +133,15 @@ impl Host {
     }
 
     /// Does about one entity's worth. `None` once the job is done, or its entities are gone.
-    fn advance(&mut self, job: &mut Job) -> Option<()> {
+    fn advance(&mut self, job: &mut Job) -> Option<Step> {
         match job {
             Job::Dress(bare) => return self.dress(bare),
             Job::Expand { content, entity, mirrored, assembly } => {
                 if assembly.is_none() {
-                    *assembly = Assembly::new(content.clone());
+                    *assembly = self.assemble(content.clone(), None, *entity);
                 }
                 let Some(assembly) = assembly else {
-                    let marker = self.looks.missing_model(&mut self.world);
+                    let marker = self.missing_model();
                     self.add(content.group, *entity, marker);
                     return None;
                 };
@@ -113,19 +156,24 @@ impl Host {
             Job::Ground { group, entity, terrain, material, mirrored, next } => {
                 let terrain = terrain.get()?;
                 let part = terrain.attachment.as_ref()?.downcast_ref::<Vec<Part>>()?.get(*next)?;
+                if !self.install_mesh(&part.mesh) {
+                    return Some(Step::Awaits(part.mesh.handle.id()));
+                }
                 *next += 1;
                 let look = Look::of_file(material.as_ref()).unwrap_or(Look::Ground);
                 self.draw(*group, *entity, part, (&look, *mirrored), Transform::IDENTITY)?;
             }
             Job::Toggle(group) => {
-                self.groups.get_mut(group)?.toggle_next(&mut self.world).then_some(())?;
-                self.charge(self.costs.toggle);
+                let members = self.groups.get_mut(group)?;
+                members.toggled_in = self.frame;
+                members.toggle_next(&mut self.world).then_some(())?;
+                self.charge(Chore::Toggle, 1.0);
             }
             Job::Despawn { group, keep } => {
                 self.groups.get_mut(group)?.despawn_next(&mut self.world, *keep).then_some(())?;
-                self.charge(self.costs.despawn);
+                self.charge(Chore::Despawn, 1.0);
             }
         }
-        Some(())
+        Some(Step::GoesOn)
     }
 }

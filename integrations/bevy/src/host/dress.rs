@@ -14,19 +14,23 @@ use hitchless::scene::Group;
 
 use super::Host;
 use super::assembly::{Bare, Placing};
+use super::backlog::Step;
 use super::looks::Look;
 use super::members::Withheld;
+use super::warm_up::Variant;
 use crate::components::Extras;
-use crate::convert::{Install, Part, mirrors, transform};
+use crate::convert::{Install, Notes, Part, mirrors, transform};
+use crate::costs::Chore;
 
 /// For a light whose file gives it no end.
 const LIGHT_RANGE: f32 = 20.0;
 
 impl Host {
     /// Spawns the node's next mesh, or at last adds all the rest. `None` once it is done.
-    pub(super) fn dress(&mut self, bare: &mut Bare) -> Option<()> {
-        let Placing { content, model, blueprint } = &*bare.placing;
-        let node = &model.nodes[blueprint.slots[bare.slot].node];
+    pub(super) fn dress(&mut self, bare: &mut Bare) -> Option<Step> {
+        let Placing { content, model, blueprint, .. } = &*bare.placing;
+        let layout = bare.placing.layout();
+        let node = &model.nodes[layout.slots[bare.slot].node];
         let parts =
             node.mesh.map_or(&[][..], |mesh| &blueprint.parts[&(mesh, node.skin.is_some())]);
         if bare.drawn == parts.len() * node.instances.len().max(1) {
@@ -34,6 +38,9 @@ impl Host {
             return None;
         }
         let part = &parts[bare.drawn % parts.len()];
+        if !self.install_mesh(&part.mesh) {
+            return Some(Step::Awaits(part.mesh.handle.id()));
+        }
         let place = node.instances.get(bare.drawn / parts.len()).copied().unwrap_or_default();
         bare.drawn += 1;
 
@@ -46,18 +53,18 @@ impl Host {
             self.insert(drawn, MeshMorphWeights::Reference(bare.entity));
         }
         if let Some((skin, skeleton)) =
-            node.skin.zip(bare.skeleton.as_ref()).filter(|_| part.skinned)
+            node.skin.zip(bare.skeleton.as_ref()).filter(|_| part.mesh.shape.is_skinned())
         {
             self.install(&*blueprint.skins[skin]);
             let joint =
-                |&node: &usize| blueprint.slot_of[node].map_or(bare.entity, |at| skeleton[at]);
+                |node: &usize| layout.slot_of.get(node).map_or(bare.entity, |&at| skeleton[at]);
             let skin = SkinnedMesh {
                 inverse_bindposes: blueprint.skins[skin].handle.clone(),
                 joints: model.skins[skin].joints.iter().map(joint).collect(),
             };
             self.insert(drawn, (skin, DynamicSkinnedMeshBounds));
         }
-        Some(())
+        Some(Step::GoesOn)
     }
 
     /// `None` if it is gone: an observer may despawn it at any insert.
@@ -67,10 +74,21 @@ impl Host {
     }
 
     pub(crate) fn install(&mut self, asset: &dyn Install) {
-        let cost = asset.install(&mut self.world, &self.costs);
-        self.charge(cost);
+        if asset.install(&mut self.world) {
+            self.charge(Chore::Asset, 1.0);
+        }
     }
 
+    /// Has an entity get Bevy's glTF components when it wakes.
+    pub(super) fn annotate(&mut self, group: Group, entity: Entity, notes: Option<&Notes>) {
+        if let Some(notes) = notes
+            && let Some(members) = self.groups.get_mut(&group)
+        {
+            members.give(&mut self.world, entity, Withheld::Notes(notes.clone()));
+        }
+    }
+
+    /// The part's mesh must be installed.
     pub(super) fn draw(
         &mut self,
         group: Group,
@@ -79,17 +97,23 @@ impl Host {
         (look, mirrored): (&Look, bool),
         place: Transform,
     ) -> Option<Entity> {
-        self.install(&*part.mesh);
-        let (material, new_assets) = self.looks.material(&mut self.world, look, mirrored);
-        self.charge(self.costs.asset * new_assets);
+        let (material, key) = self.material(look, mirrored);
+        let key = Variant::key(&part.mesh.shape, key);
+        let variant = || Variant { shape: part.mesh.shape.clone(), material: material.clone() };
+        self.groups.get_mut(&group)?.variants.entry(key).or_insert_with(variant);
         // Without `NoAutoAabb` Bevy would walk the mesh again for each new entity.
         let mesh = (Mesh3d(part.mesh.handle.clone()), part.bounds, NoAutoAabb);
-        self.add(group, parent, (mesh, MeshMaterial3d(material), part.name.clone(), place))
+        let drawn =
+            self.add(group, parent, (mesh, MeshMaterial3d(material), part.name.clone(), place))?;
+        self.annotate(group, drawn, part.notes.as_ref());
+        Some(drawn)
     }
 
     fn finish(&mut self, bare: &Bare, node: &model::Node, parts: &[Part]) -> Option<()> {
-        let Placing { content, model, blueprint } = &*bare.placing;
-        let slot = &blueprint.slots[bare.slot];
+        let Placing { content, model, blueprint, .. } = &*bare.placing;
+        let layout = bare.placing.layout();
+        let slot = &layout.slots[bare.slot];
+        self.annotate(content.group, bare.entity, slot.notes.as_ref());
         if node.extras != Value::Null {
             self.insert(bare.entity, Extras(node.extras.clone()))?;
         }
@@ -113,7 +137,7 @@ impl Host {
         if !node.visible {
             members.give(&mut self.world, bare.entity, Withheld::Concealment);
         }
-        if camera.is_some() && blueprint.first_camera == Some(slot.node) {
+        if camera.is_some() && layout.first_camera == Some(slot.node) {
             members.give(&mut self.world, bare.entity, Withheld::ActiveCamera);
         }
         if slot.target.is_some() && slot.parent.is_none() {
@@ -124,7 +148,9 @@ impl Host {
             );
             blueprint.clips.iter().for_each(|clip| self.install(&**clip));
         }
-        self.light(content.group, bare.entity, &model.lights[node.light?]);
+        let light = &model.lights[node.light?];
+        let shining = self.light(content.group, bare.entity, light)?;
+        self.annotate(content.group, shining, Notes::of_extras(&light.extras).as_ref());
         Some(())
     }
 

@@ -1,21 +1,24 @@
 //! The entities of one group, and what they are given when they wake.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use bevy::camera::visibility::RenderLayers;
 use bevy::prelude::*;
 
 use super::assembly::Assembly;
 use super::reflect::Reflected;
+use super::warm_up::Variant;
 use crate::components::ModelAnimations;
+use crate::convert::Notes;
 
 /// A loading scene is on this layer, and its cameras come this much later than the game's.
-const LOADING_SCREEN_LAYER: usize = 30;
+pub(crate) const LOADING_SCREEN_LAYER: usize = 30;
 const LOADING_SCREEN_ORDER: isize = 1000;
 
 /// What a dormant entity must not have yet.
 pub(super) enum Withheld {
     Reflected(Reflected),
+    Notes(Notes),
     Player(ModelAnimations),
     ActiveCamera,
     /// For a node that its file hides, which stays hidden when the others wake.
@@ -37,6 +40,15 @@ pub(super) struct Members {
     pub(super) awake: usize,
     /// The glTF whose nodes are coming.
     pub(super) assembly: Option<Assembly>,
+    /// How many of its jobs wait for an asset or for a mesh's upload.
+    pub(super) parked: usize,
+    /// What its entities need pipelines for, by key.
+    pub(super) variants: HashMap<u64, Variant>,
+    /// Whether it has been found prepared while it was dormant, which then holds until its reveal.
+    pub(super) was_prepared: bool,
+    /// Whether revealing it changes the views, and the frame in which that was last done.
+    pub(super) changes_views: bool,
+    pub(super) toggled_in: u64,
     withheld: BTreeMap<Entity, Vec<Withheld>>,
 }
 
@@ -52,6 +64,11 @@ impl Members {
             all: Vec::new(),
             awake: 0,
             assembly: None,
+            parked: 0,
+            variants: HashMap::new(),
+            was_prepared: false,
+            changes_views: false,
+            toggled_in: 0,
             withheld: BTreeMap::new(),
         }
     }
@@ -91,6 +108,7 @@ impl Members {
         }
         for part in self.withheld.get(&entity).into_iter().flatten() {
             part.switch(world, entity, self.is_shown);
+            self.changes_views |= world.get::<Camera>(entity).is_some();
         }
         if self.is_loading_screen && self.is_shown {
             world
@@ -128,12 +146,13 @@ impl Withheld {
         match self {
             Self::Reflected(component) if awake => component.insert(&mut entity),
             Self::Reflected(component) => component.remove(&mut entity),
+            Self::Notes(notes) if awake => notes.insert(&mut entity),
             Self::Player(clips) if awake => {
                 entity.insert((AnimationPlayer::default(), clips.clone()));
             }
             Self::Player(_) => _ = entity.remove::<AnimationPlayer>(),
             Self::Concealment => _ = entity.insert(Visibility::Hidden),
-            Self::ActiveCamera => {}
+            Self::Notes(_) | Self::ActiveCamera => {}
         }
         // A camera that came as the requirement of another component must stop too.
         if (!awake || matches!(self, Self::ActiveCamera))

@@ -5,10 +5,13 @@
 
 mod assembly;
 mod backlog;
+mod changes;
 mod dress;
 mod looks;
 mod members;
+mod meshes;
 mod reflect;
+mod warm_up;
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
@@ -19,19 +22,27 @@ use hitchless::scene::{EntityView, Environment, Group, GroupInfo, SceneHost};
 use hitchless::{Error, ErrorKind, Result};
 
 use self::assembly::{Assembly, Content};
-use self::backlog::Job;
+use self::backlog::{Awaited, Job};
+pub(crate) use self::looks::Look;
 use self::looks::Looks;
+pub(crate) use self::members::LOADING_SCREEN_LAYER;
 use self::members::{Members, Withheld};
-use crate::components::{HasZone, SceneEntity, SceneGroup};
+use self::meshes::MeshesInFlight;
+use self::warm_up::WarmUp;
+use crate::components::{Followed, SceneEntity, SceneGroup};
 use crate::convert::transform;
-use crate::costs::LaterCosts;
+use crate::costs::{Chore, CostModel};
 use crate::images::Images;
+use crate::render::Report;
+
+/// A renderer that has drawn none of this many frames has stopped, and nothing waits for it.
+const MOST_FRAMES_BEHIND: u64 = 8;
 
 pub(crate) struct Host {
     /// The game's during a pump, and an empty one otherwise.
     pub(crate) world: World,
     pub(crate) assets: hitchless::Assets,
-    pub(crate) costs: LaterCosts,
+    pub(crate) costs: CostModel,
     pub(crate) looks: Looks,
     /// The entities that have asked for groups.
     pub(crate) owners: HashMap<Group, Entity>,
@@ -41,11 +52,21 @@ pub(crate) struct Host {
     pub(crate) environment: Option<Environment>,
     /// The new places of groups. They are given outside a pump, when the world is not at hand.
     pub(crate) moved_roots: Vec<(Entity, Mat4)>,
+    /// The images that show another texture since this was last taken.
+    pub(crate) swapped_images: Vec<AssetId<Image>>,
+    /// The models whose meshes are installed only when they are drawn, with how many reasons there are.
+    pub(crate) undrawn_models: HashMap<String, usize>,
+    /// While the models come back for a new device. The entities keep the meshes that they have.
+    pub(crate) is_recovering: bool,
+    pub(crate) warm_up: WarmUp,
+    /// The number of this frame, and the renderer's report, unless there is none that runs.
+    frame: u64,
+    report: Option<Report>,
+    meshes: MeshesInFlight,
     with_cameras: bool,
     groups: HashMap<Group, Members>,
     backlog: VecDeque<Job>,
-    /// Jobs of scenes that are shown before their assets have come.
-    waiting: HashMap<hitchless::AssetId, Vec<Job>>,
+    waiting: HashMap<Awaited, Vec<Job>>,
     /// Since the last step of catching up began.
     charged: Duration,
     reflector: reflect::Reflector,
@@ -63,11 +84,18 @@ impl Host {
             world: World::new(),
             assets: assets.clone(),
             costs: default(),
-            looks: Looks::new(world, images),
+            looks: Looks::new(images),
             owners: default(),
             loading_screen_is_up: false,
             environment: None,
             moved_roots: default(),
+            swapped_images: default(),
+            undrawn_models: default(),
+            is_recovering: false,
+            warm_up: default(),
+            frame: 0,
+            report: None,
+            meshes: default(),
             with_cameras,
             groups: default(),
             backlog: default(),
@@ -77,9 +105,41 @@ impl Host {
         }
     }
 
-    pub(crate) fn charge(&mut self, time: Duration) {
-        self.charged += time;
+    pub(crate) fn charge(&mut self, chore: Chore, count: f64) {
+        let time = self.costs.count(chore, count);
+        self.charged = self.charged.saturating_add(time);
         self.assets.charge(time);
+    }
+
+    /// Takes up what the renderer, if there is one, has done. Returns the number of the new frame.
+    pub(crate) fn begin_frame(&mut self, report: Option<Report>) -> u64 {
+        self.frame += 1;
+        self.report = report.filter(|report| self.frame - report.frame <= MOST_FRAMES_BEHIND);
+        self.is_recovering &= self.assets.pending() > 0;
+        self.land_meshes();
+        self.frame
+    }
+
+    pub(crate) fn advance_warm_up(&mut self) {
+        self.warm_up.advance(&mut self.world, self.frame, self.report.as_ref());
+    }
+
+    /// `above` is the entity that stands for the model's scene.
+    fn assemble(
+        &mut self,
+        content: Content,
+        scene: Option<usize>,
+        above: Entity,
+    ) -> Option<Assembly> {
+        let group = content.group;
+        let assembly = Assembly::new(content, scene)?;
+        let notes = assembly.placing.layout().notes.as_ref();
+        match (notes, self.world.get_entity_mut(above)) {
+            // The top of a group is never dormant.
+            (Some(notes), Ok(mut top)) if top.contains::<SceneGroup>() => notes.insert(&mut top),
+            _ => self.annotate(group, above, notes),
+        }
+        Some(assembly)
     }
 
     /// Stops building or revealing a group that is about to be taken down.
@@ -101,7 +161,7 @@ impl Host {
         if members.is_shown && members.awake + 1 == members.all.len() {
             self.backlog.push_back(Job::Toggle(group));
         }
-        self.charge(self.costs.spawn);
+        self.charge(Chore::Spawn, 1.0);
         Some(entity)
     }
 
@@ -142,7 +202,7 @@ impl SceneHost for Host {
         // A glTF that is a scene comes a node at a time.
         let mut assembly = members.assembly.take();
         if is_node && assembly.is_none() {
-            assembly = content.clone().and_then(Assembly::new);
+            assembly = content.clone().and_then(|it| self.assemble(it, view.model_scene, parent));
         }
         let bundle = (transform(&view.transform), SceneEntity(view.id));
         let name = assembly.as_ref().and_then(Assembly::next).map(|slot| slot.name.clone());
@@ -151,10 +211,14 @@ impl SceneHost for Host {
             None => self.add(group, parent, bundle),
         }
         .ok_or_else(gone)?;
-        if view.has_zone
+        let draws = view.model.is_some() || view.terrain.is_some();
+        if (view.has_zone || (draws && self.assets.is_streaming()))
             && let Ok(mut entity) = self.world.get_entity_mut(entity)
         {
-            entity.insert(HasZone);
+            entity.insert(Followed);
+        }
+        if let Some(custom) = view.custom_model {
+            warn_once!("the plugin does not draw custom models, such as {}", custom.path());
         }
 
         let members = self.groups.get_mut(&group).ok_or_else(gone)?;
@@ -182,6 +246,10 @@ impl SceneHost for Host {
 
     fn reveal(&mut self, group: Group) {
         self.toggle(group, true);
+        if let Some(members) = self.groups.get_mut(&group) {
+            // Fog needs other pipelines.
+            members.changes_views |= self.environment.as_ref().is_some_and(|it| it.fog.is_some());
+        }
     }
 
     fn hide(&mut self, group: Group) {
@@ -214,6 +282,21 @@ impl SceneHost for Host {
 
     fn catch_up(&mut self) {
         self.work_off();
+    }
+
+    fn is_prepared(&mut self, group: Group) -> bool {
+        let Some(members) = self.groups.get_mut(&group) else { return true };
+        if members.parked > 0 {
+            return false;
+        }
+        let Some(report) = self.report.as_ref().filter(|_| self.warm_up.is_on) else { return true };
+        if members.is_shown && members.changes_views {
+            return report.frame >= members.toggled_in
+                && self.warm_up.has_all(&members.variants, report);
+        }
+        members.was_prepared =
+            members.was_prepared || self.warm_up.has_all(&members.variants, report);
+        members.was_prepared
     }
 
     fn set_environment(&mut self, environment: &Environment) {

@@ -9,7 +9,8 @@ use bevy::reflect::{TypeRegistration, TypeRegistry};
 use hitchless::scene::EntityView;
 use hitchless::{Error, Result, Value};
 use serde::de::{Deserialize, DeserializeSeed, Deserializer};
-use serde_json::Value as Json;
+
+use crate::convert::json;
 
 type LoadImage = dyn Fn(&str) -> Handle<Image>;
 
@@ -85,7 +86,7 @@ fn read(
 ) -> Result<Box<dyn Reflect>, String> {
     let mut reader = Reader { load_image, is_inside: false };
     let given = TypedReflectDeserializer::with_processor(registration, registry, &mut reader)
-        .deserialize(json(value))
+        .deserialize(json(value, |value| value["$asset"].as_str().map(Into::into)))
         .map_err(|error| error.to_string())?;
     given.try_into_reflect().map_err(|_| incomplete(registration))
 }
@@ -93,21 +94,6 @@ fn read(
 fn incomplete(registration: &TypeRegistration) -> String {
     let name = registration.type_info().type_path();
     format!("fields are missing, and {name} lacks #[reflect(Default)]")
-}
-
-/// An `$asset` becomes its path, and a whole number an integer, which serves for a float too.
-fn json(value: &Value) -> Json {
-    match (value, value["$asset"].as_str()) {
-        (_, Some(path)) => path.into(),
-        (Value::Bool(truth), _) => (*truth).into(),
-        _ if let Some(whole) = value.as_i64() => whole.into(),
-        (Value::LargeUnsigned(whole), _) => (*whole).into(),
-        (Value::Number(n), _) => (*n).into(),
-        (Value::String(text), _) => text.as_str().into(),
-        (Value::Array(items), _) => items.iter().map(json).collect(),
-        (Value::Object(members), _) => members.iter().map(|(k, v)| (k.clone(), json(v))).collect(),
-        _ => Json::Null,
-    }
 }
 
 /// Reads a path where a `Handle<Image>` is wanted, and refuses a struct that is incomplete. Bevy would

@@ -19,21 +19,40 @@ pub(crate) struct Game {
 #[derive(Resource, Default, Deref, DerefMut)]
 pub(crate) struct Heard(Vec<(Entity, String)>);
 
+pub(crate) fn asset_plugin(root: &Path, is_watched: bool) -> AssetPlugin {
+    let file_path = root.to_str().unwrap().into();
+    AssetPlugin { file_path, watch_for_changes_override: Some(is_watched), ..default() }
+}
+
 impl Game {
     /// On an empty folder, with no renderer and no workers, so that frames can be counted.
     pub(crate) fn headless() -> Self {
+        Self::headless_with(false, |_| {}, |_| {})
+    }
+
+    /// It calls those two before and after it adds Bevy's plugins.
+    pub(crate) fn headless_with(
+        is_watched: bool,
+        before: impl FnOnce(&mut App),
+        after: impl FnOnce(&mut App),
+    ) -> Self {
         let mut app = App::new();
-        app.add_plugins((MinimalPlugins, AssetPlugin::default(), TransformPlugin));
-        app.add_plugins((bevy::mesh::MeshPlugin, VisibilityPlugin));
         let folder = tempfile::tempdir().unwrap();
-        let game = Self::new(app, folder.path(), 0);
+        before(&mut app);
+        app.add_plugins((MinimalPlugins, asset_plugin(folder.path(), is_watched), TransformPlugin));
+        app.add_plugins((bevy::mesh::MeshPlugin, VisibilityPlugin));
+        after(&mut app);
+        let game = Self::new(app, folder.path(), hitchless::builder().workers(0));
         Self { _folder: Some(folder), ..game }
     }
 
-    pub(crate) fn new(mut app: App, root: &Path, workers: usize) -> Self {
+    /// It adds the plugin, unless the app has it.
+    pub(crate) fn new(mut app: App, root: &Path, builder: hitchless::Builder) -> Self {
         let clock = VirtualClock::default();
-        let builder = hitchless::from_folder(root).clock(clock.clone()).workers(workers);
-        app.add_plugins(HitchlessPlugin::new(builder)).init_resource::<Heard>();
+        if !app.is_plugin_added::<HitchlessPlugin>() {
+            app.add_plugins(HitchlessPlugin::new(builder.clock(clock.clone())));
+        }
+        app.init_resource::<Heard>();
         app.add_observer(|it: On<SceneReady>, mut heard: ResMut<Heard>| {
             heard.push((it.entity, "ready".into()))
         });
@@ -88,6 +107,7 @@ impl Game {
     pub(crate) fn frames(&mut self, count: usize) {
         for _ in 0..count {
             self.app.update();
+            assert_eq!(self.app.should_exit(), None);
             self.clock.advance(std::time::Duration::from_millis(16));
         }
     }
@@ -95,9 +115,13 @@ impl Game {
     /// Returns the number of frames that it took.
     #[track_caller]
     pub(crate) fn until(&mut self, mut done: impl FnMut(&mut Self) -> bool) -> usize {
-        let stepped = (0..20_000).find(|_| {
+        let stepped = (0..20_000).find(|frames| {
             done(self) || {
                 self.frames(1);
+                // Bevy's own threads may have to do their part.
+                if *frames > 500 {
+                    std::thread::sleep(std::time::Duration::from_millis(2));
+                }
                 false
             }
         });
@@ -109,6 +133,31 @@ impl Game {
         let owner = self.spawn(scene);
         self.until(|game| !game.heard(owner).is_empty());
         owner
+    }
+
+    /// Waits until Bevy's server says that it has ended, and gives the error if there is one.
+    #[track_caller]
+    pub(crate) fn wait_for<A: Asset>(&mut self, handle: &Handle<A>) -> Option<String> {
+        let server = self.world().resource::<AssetServer>().clone();
+        self.until(|_| {
+            server.is_loaded_with_dependencies(handle) || server.load_state(handle).is_failed()
+        });
+        match server.load_state(handle) {
+            bevy::asset::LoadState::Failed(error) => Some(error.to_string()),
+            _ => None,
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn asset<A: Asset>(&self, handle: &Handle<A>) -> &A {
+        self.app.world().resource::<Assets<A>>().get(handle).unwrap()
+    }
+
+    /// The asset that the only entity with a `C` has.
+    pub(crate) fn only<C: Component + std::ops::Deref<Target = Handle<A>>, A: Asset>(
+        &mut self,
+    ) -> Handle<A> {
+        Handle::clone(self.world().query::<&C>().single(self.app.world()).unwrap())
     }
 
     pub(crate) fn heard(&self, of: Entity) -> Vec<String> {

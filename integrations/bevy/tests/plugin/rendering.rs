@@ -1,64 +1,15 @@
 //! What reaches the screen, beside what Bevy's own loader puts there.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
 
-use bevy::camera::RenderTarget;
 use bevy::camera::primitives::Aabb;
-use bevy::core_pipeline::tonemapping::Tonemapping;
 use bevy::prelude::*;
-use bevy::render::RenderPlugin;
-use bevy::render::gpu_readback::{Readback, ReadbackComplete};
-use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
-use bevy::render::render_resource::{TextureFormat, TextureUsages};
+use bevy::render::render_resource::TextureFormat;
 use hitchless::{ModelSettings, Streamer, Texture, TextureSettings, Usage};
 use hitchless_bevy::*;
 
 use crate::game::Game;
-
-const SIDE: u32 = 192;
-
-fn rendering_game(root: &Path, pipelined: bool) -> Game {
-    let mut plugins = DefaultPlugins
-        .set(WindowPlugin {
-            primary_window: None,
-            exit_condition: bevy::window::ExitCondition::DontExit,
-            ..default()
-        })
-        .set(AssetPlugin { file_path: root.to_str().unwrap().into(), ..default() })
-        .set(RenderPlugin { synchronous_pipeline_compilation: true, ..default() })
-        .disable::<bevy::log::LogPlugin>();
-    if !pipelined {
-        plugins = plugins.disable::<PipelinedRenderingPlugin>();
-    }
-    let mut app = App::new();
-    app.add_plugins(plugins);
-    // Bevy's loader needs all its types registered.
-    app.world().resource::<AppTypeRegistry>().write().register_derived_types();
-    Game::new(app, root, 2)
-}
-
-fn read_back(game: &mut Game, image: &Handle<Image>) -> Vec<u8> {
-    let (send, receive) = mpsc::channel();
-    let mut reader = game.world().spawn(Readback::texture(image.clone()));
-    let reader =
-        reader.observe(move |done: On<ReadbackComplete>| _ = send.send(done.data.clone())).id();
-    let mut data = None;
-    game.until(|_| receive.try_recv().map(|bytes| data = Some(bytes)).is_ok());
-    game.world().despawn(reader);
-    data.unwrap()
-}
-
-fn save(path: &Path, side: u32, pixels: Vec<u8>) {
-    let mut image = Image::new_target_texture(
-        side,
-        pixels.len() as u32 / 4 / side,
-        TextureFormat::Rgba8UnormSrgb,
-        None,
-    );
-    image.data = Some(pixels);
-    image.try_into_dynamic().unwrap().save(path).unwrap();
-}
+use crate::screen::{differing, read_back, rendering_game, save, shoot};
 
 #[test]
 fn an_image_goes_up_in_slices_and_comes_down_again_with_pipelined_rendering_on_or_off() {
@@ -191,24 +142,12 @@ fn models_look_and_move_as_they_do_through_the_loader_of_bevy() {
     let settings =
         ModelSettings::default().with_textures(TextureSettings::default().with_mips(false));
     game.world().non_send_mut::<hitchless::scene::Scenes>().set_model_settings(settings);
-    let mut target = Image::new_target_texture(SIDE, SIDE, TextureFormat::Rgba8UnormSrgb, None);
-    target.texture_descriptor.usage |= TextureUsages::COPY_SRC;
-    let target = game.world().add_asset(target);
-    let view = (RenderTarget::Image(target.clone().into()), Tonemapping::None, Msaa::Off);
-    let camera = game.spawn((Camera3d::default(), view));
+    let (camera, target) = crate::screen::camera(&mut game);
     game.spawn((
         DirectionalLight { illuminance: 3000.0, ..default() },
         Transform::default().looking_to(-Vec3::ONE, Vec3::Y),
     ));
-    let shoot = |game: &mut Game| {
-        game.frames(5);
-        read_back(game, &target)
-    };
-    let empty = shoot(&mut game);
-    let differing = |a: &[u8], b: &[u8]| {
-        let pixels = a.chunks(4).zip(b.chunks(4));
-        pixels.filter(|(a, b)| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 6)).count()
-    };
+    let empty = shoot(&mut game, &target);
 
     let mut unlike = Vec::new();
     for path in MODELS {
@@ -227,7 +166,7 @@ fn models_look_and_move_as_they_do_through_the_loader_of_bevy() {
         let theirs = game.spawn(WorldAssetRoot(scene));
         stage(&mut game, camera, clip);
         aim(&mut game, camera);
-        let (wanted, wanted_names) = (shoot(&mut game), names(&mut game, theirs));
+        let (wanted, wanted_names) = (shoot(&mut game, &target), names(&mut game, theirs));
         game.world().despawn(theirs);
 
         let ours = game.load(StreamedScene::new(path));
@@ -235,16 +174,16 @@ fn models_look_and_move_as_they_do_through_the_loader_of_bevy() {
         let clip =
             clips.iter(game.world()).flat_map(|it| it.iter().map(|(_, clip)| clip.clone())).next();
         stage(&mut game, camera, clip);
-        let got = shoot(&mut game);
+        let got = shoot(&mut game, &target);
         assert_eq!(names(&mut game, ours), wanted_names, "{path}");
         game.world().despawn(ours);
 
         let (covered, wrong) = (differing(&wanted, &empty), differing(&wanted, &got));
         unlike.extend((covered < 300 || wrong * 200 > covered).then_some((path, wrong, covered)));
-        if let Some(folder) = std::env::var_os("HITCHLESS_PICTURES") {
-            let name = Path::new(path).with_extension("png");
-            save(&Path::new(&folder).join(name.file_name().unwrap()), SIDE, [wanted, got].concat());
-        }
+        crate::screen::show(
+            Path::new(path).file_stem().unwrap().to_str().unwrap(),
+            &[&wanted, &got],
+        );
     }
     assert_eq!(unlike, []);
 }
