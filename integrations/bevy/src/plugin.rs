@@ -207,7 +207,8 @@ fn build_streamer(app: &App, mut builder: Builder) -> Streamer {
             posts.post_with(move |host: &mut Host| host.receive(arrival));
         }
     });
-    let streamer = builder.loader(ModelLoader(stager.clone())).loader(GroundLoader(stager)).build();
+    let builder = builder.loader(ModelLoader(stager.clone())).loader(GroundLoader(stager));
+    let streamer = builder.with_yielding_workers().build();
     dispatcher.get_or_init(|| streamer.assets().dispatcher());
     streamer
 }

@@ -79,8 +79,11 @@ impl Fetch {
         let bytes = {
             let lost = || Error::new(ErrorKind::Cancelled, "Bevy has dropped the read");
             let (promise, outcome) = hitchless::__private::promise(lost);
-            let read = async move { promise.keep(self.read(most).await) };
-            ctx.on_main_thread(move || bevy::tasks::IoTaskPool::get().spawn(read).detach()).await?;
+            let start = move || {
+                let read = async move { promise.keep(self.read(most).await) };
+                bevy::tasks::IoTaskPool::get().spawn(read).detach();
+            };
+            ctx.on_main_thread(start).await?;
             outcome.await?
         };
         ctx.progress(bytes.len() as u64, Some(bytes.len() as u64))?;

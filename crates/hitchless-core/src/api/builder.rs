@@ -10,7 +10,7 @@ use crate::base::clock::{Clock, SystemClock};
 use crate::base::error::Result;
 use crate::base::inbox::Inbox;
 use crate::base::limits::Limits;
-use crate::base::sync::{AtomicBool, AtomicU64, AtomicUsize, Mutex};
+use crate::base::sync::{AtomicBool, AtomicU64, AtomicUsize, Mutex, SeqCst};
 use crate::base::trace::{Timer, Tracer};
 use crate::base::wakers::Wakers;
 use crate::budget::Budget;
@@ -47,6 +47,7 @@ pub struct Builder {
     workers: usize,
     cores: usize,
     threads: Threads,
+    workers_yield: bool,
     async_loading: bool,
     cache_limit: u64,
     allowance: Option<u64>,
@@ -67,6 +68,7 @@ impl Default for Builder {
             workers: cores.unwrap_or(usize::from(!cfg!(target_family = "wasm"))),
             cores: cores.unwrap_or(1),
             threads: Threads::Own,
+            workers_yield: false,
             async_loading: true,
             cache_limit: 512 << 20,
             allowance: None,
@@ -144,6 +146,13 @@ impl Builder {
         Self { threads: Threads::Lent(Box::new(submit)), ..self }
     }
 
+    /// For an engine that passes its frame from thread to thread. Any of those may be woken on a worker's
+    /// core, and would wait there for milliseconds, so the workers yield often.
+    #[doc(hidden)]
+    pub fn with_yielding_workers(self) -> Self {
+        Self { workers_yield: true, ..self }
+    }
+
     /// For the test kit, which plays the workers by hand.
     pub(crate) fn without_threads(self) -> Self {
         Self { threads: Threads::None, ..self }
@@ -192,6 +201,7 @@ impl Builder {
         let port = Port::new(&*self.backend, graph.device.load_full(), &graph, &blocked);
         let arrivals = Arc::new(Inbox::waking(&blocked));
         let executor = Executor::new(self.threads, self.cores, self.timer.clone(), blocked.clone());
+        executor.workers_yield.store(self.workers_yield, SeqCst);
         let memory = Gate::new(0);
         let sweeper = Sweeper::new(&executor, &memory, &blocked);
         let uploads = UploadQueue::new(

@@ -67,6 +67,8 @@ pub(crate) struct Executor {
     running: AtomicUsize,
     /// Set whenever a worker passes a checkpoint or takes a job. The spare clears it.
     workers_move: AtomicBool,
+    /// Whether all workers yield as often as the spare one does.
+    pub(crate) workers_yield: AtomicBool,
     /// Threads that a shutdown waits for, and whoever waits.
     present: AtomicUsize,
     leavers: Wakers,
@@ -100,6 +102,7 @@ impl Executor {
             active: AtomicUsize::new(0),
             running: AtomicUsize::new(0),
             workers_move: AtomicBool::new(false),
+            workers_yield: AtomicBool::new(false),
             present: AtomicUsize::new(0),
             leavers: Wakers::default(),
             is_closed: AtomicBool::new(false),
@@ -284,6 +287,9 @@ impl Executor {
     }
 
     fn work(&self) {
+        if self.workers_yield.load(SeqCst) {
+            spare::take_turns();
+        }
         let me = Arc::new(Sleeper { thread: thread::current(), is_roused: AtomicBool::new(false) });
         self.is_starting.store(false, SeqCst);
         while !self.try_leave() {

@@ -26,7 +26,7 @@ const TRICKLE_PAUSE: Duration = Duration::from_millis(2);
 const JOBS_CONSIDERED: usize = 8;
 
 std::thread_local! {
-    /// When its turn ends, while this thread works in the engine thread's idle time.
+    /// When its turn ends, while this thread takes turns.
     static TURN_ENDS: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
@@ -75,7 +75,7 @@ pub(super) fn work(executor: &Executor) {
         let are_stuck = now - *workers_still_since.get_or_insert(now) >= STUCK_AFTER;
 
         if let Some(job) = take_fitting_job(executor) {
-            TURN_ENDS.set(Some(Instant::now()));
+            take_turns();
             give_way();
             executor.run_traced(&job, Pausing::BeforeNextFrame);
             TURN_ENDS.set(None);
@@ -105,7 +105,12 @@ fn take_fitting_job(executor: &Executor) -> Option<Arc<Job>> {
     })
 }
 
-/// Yields if this is the spare worker and its turn is over, or any worker that has taken the core of
+/// Has the calling thread yield at its checkpoints, whenever it has worked for a turn.
+pub(super) fn take_turns() {
+    TURN_ENDS.set(Some(Instant::now()));
+}
+
+/// Yields if this thread takes turns and its turn is over, or any worker that has taken the core of
 /// a pump. Checkpoints call it, and so does long work that cannot pause.
 pub fn give_way() {
     if TURN_ENDS.get().is_some_and(|end| Instant::now() >= end) {

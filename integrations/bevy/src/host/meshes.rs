@@ -12,6 +12,9 @@ use crate::convert::{Arrival, Install, StagedMesh};
 use crate::costs::Chore;
 use crate::render::{Handover, MeshUpload};
 
+/// For the first mesh of a shape, Bevy sets up an allocator, whose tables take megabytes.
+const NEW_SLAB: std::time::Duration = std::time::Duration::from_millis(2);
+
 /// The meshes that the render world is uploading, each with whether that is over.
 pub(super) type MeshesInFlight =
     bevy::platform::collections::HashMap<AssetId<Mesh>, (Weak<StagedMesh>, Arc<AtomicBool>)>;
@@ -40,6 +43,9 @@ impl Host {
     pub(super) fn install_mesh(&mut self, mesh: &Arc<StagedMesh>) -> bool {
         if mesh.is_installed() {
             return true;
+        }
+        if self.report.is_some() && self.shapes.insert(mesh.shape.key) {
+            self.assets.charge(NEW_SLAB);
         }
         let packed = lock(&mesh.packed).take();
         if let Some(packed) = packed.filter(|_| self.report.is_some()) {

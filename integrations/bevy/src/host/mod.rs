@@ -63,6 +63,8 @@ pub(crate) struct Host {
     frame: u64,
     report: Option<Report>,
     meshes: MeshesInFlight,
+    /// The keys of the shapes of all meshes so far.
+    shapes: std::collections::HashSet<u64>,
     with_cameras: bool,
     groups: HashMap<Group, Members>,
     backlog: VecDeque<Job>,
@@ -96,6 +98,7 @@ impl Host {
             frame: 0,
             report: None,
             meshes: default(),
+            shapes: default(),
             with_cameras,
             groups: default(),
             backlog: default(),

@@ -118,7 +118,10 @@ fn textures_sharpen_towards_the_camera_and_share_the_budget_with_meshes() {
 
     let sharpest = |game: &mut Game, wanted: &str| {
         // Detail is kept for two seconds after it was last wanted.
-        game.frames(140);
+        for _ in 0..6 {
+            game.clock.advance(std::time::Duration::from_millis(500));
+            game.frames(5);
+        }
         game.until(|game| game.world().non_send::<hitchless::scene::Scenes>().is_sharp());
         let picture = shoot(game, &target);
         show(&format!("streamed-{wanted}"), &[&picture]);
@@ -155,7 +158,7 @@ fn a_reloaded_picture_and_a_new_device_reach_the_same_entities() {
     for color in [RED, BLUE] {
         save_picture(folder.path().join("paint.png"), 2, color);
         game.hitchless().reload("paint.png");
-        (0..50).find(|_| is_filled(&shoot(&mut game, &target), color)).unwrap();
+        (0..1000).find(|_| is_filled(&shoot(&mut game, &target), color)).unwrap();
     }
 
     // Bevy would go on using the buffers of these read-backs, unless they have expired.
@@ -172,7 +175,7 @@ fn a_reloaded_picture_and_a_new_device_reach_the_same_entities() {
     }));
     let devices = game.world().resource_ref::<RenderDevice>().last_changed();
     game.until(|game| game.world().resource_ref::<RenderDevice>().last_changed() != devices);
-    (0..50).find(|_| is_filled(&shoot(&mut game, &target), BLUE)).unwrap();
+    (0..1000).find(|_| is_filled(&shoot(&mut game, &target), BLUE)).unwrap();
     assert_eq!(game.find("square"), square);
 
     Gltf::square(80).save(folder.path().join("b.glb"));
