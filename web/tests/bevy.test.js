@@ -35,11 +35,14 @@ for (const form of ["raw", "cooked"]) {
       await Promise.all([heard("press Space"), page.goto(url)]);
       await page.click("canvas");
       await Promise.all([heard("a lamp is placed"), page.keyboard.down("Space")]);
-      let found;
-      for (let tries = 0; tries < 20 && !(found?.lamps > 300); tries++) {
-        found = count(await page.screenshot({ path: join(site, `${form}.png`) }));
+      // The yard and the worm are two scenes, and each appears when it is ready.
+      const isWhole = ({ lamps, worm, tiles }) => lamps > 300 && worm > 300 && tiles > 3000;
+      const look = async () => count(await page.screenshot({ path: join(site, `${form}.png`) }));
+      let found = await look();
+      for (let tries = 0; tries < 20 && !isWhole(found); tries++) {
+        found = await look();
       }
-      assert.ok(found.lamps > 300 && found.worm > 300 && found.tiles > 3000, JSON.stringify(found));
+      assert.ok(isWhole(found), JSON.stringify(found));
       assert.deepEqual(complaints.filter((text) => /panicked|ERROR/.test(text)), []);
     });
   });
