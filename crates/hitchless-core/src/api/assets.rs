@@ -244,6 +244,13 @@ impl Assets {
         self.hub.set_workers(count);
     }
 
+    /// For an engine that compiles pipelines on a thread of its own: while it does, the workers leave it
+    /// a core, which it would otherwise take from the frame.
+    #[doc(hidden)]
+    pub fn leave_a_core(&self, leaves: bool) {
+        self.hub.loads.executor.leave_a_core(leaves);
+    }
+
     /// Whether loads return at once.
     pub fn async_loading(&self) -> bool {
         self.hub.async_loading.load(SeqCst)

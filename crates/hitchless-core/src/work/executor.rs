@@ -69,6 +69,8 @@ pub(crate) struct Executor {
     workers_move: AtomicBool,
     /// Whether all workers yield as often as the spare one does.
     pub(crate) workers_yield: AtomicBool,
+    /// Whether the engine has work of its own for one core, besides its frames.
+    leaves_a_core: AtomicBool,
     /// Threads that a shutdown waits for, and whoever waits.
     present: AtomicUsize,
     leavers: Wakers,
@@ -103,6 +105,7 @@ impl Executor {
             running: AtomicUsize::new(0),
             workers_move: AtomicBool::new(false),
             workers_yield: AtomicBool::new(false),
+            leaves_a_core: AtomicBool::new(false),
             present: AtomicUsize::new(0),
             leavers: Wakers::default(),
             is_closed: AtomicBool::new(false),
@@ -148,7 +151,19 @@ impl Executor {
     }
 
     fn full_time_workers(&self) -> usize {
-        self.workers().saturating_sub(usize::from(self.has_spare_worker()))
+        match self.has_spare_worker() {
+            true => self.workers().saturating_sub(1 + usize::from(self.leaves_a_core.load(SeqCst))),
+            false => self.workers(),
+        }
+    }
+
+    /// Has one full-time worker leave, or come back. This holds only where the workers fill every
+    /// core; the spare one is there then, so jobs go on even on two cores.
+    pub(crate) fn leave_a_core(&self, leaves: bool) {
+        if self.leaves_a_core.swap(leaves, SeqCst) != leaves {
+            self.rouse_all();
+            self.staff();
+        }
     }
 
     /// Whether one more job can run without taking the engine thread's core.

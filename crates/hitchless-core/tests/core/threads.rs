@@ -188,3 +188,17 @@ fn the_creating_thread_can_wait_while_another_becomes_the_engine_thread() {
     stop.send(()).unwrap();
     engine.join().unwrap();
 }
+
+#[test]
+fn loads_go_on_while_the_workers_leave_a_core_to_the_engine() {
+    let cores = thread::available_parallelism().unwrap().get().max(2);
+    let mut streamer = text_streamer(cores, || thread::current().name().unwrap().into());
+    for (leaves, path) in [(true, "0.txt"), (false, "1.txt")] {
+        streamer.assets().leave_a_core(leaves);
+        let handle = streamer.assets().load::<String>(path);
+        pump_until(&mut streamer, |_| handle.is_done());
+        let loaded_on = handle.get().unwrap();
+        assert!(loaded_on.starts_with("hitchless-"), "{loaded_on}");
+        assert!(!leaves || cores > 2 || *loaded_on == "hitchless-spare", "{loaded_on}");
+    }
+}

@@ -125,6 +125,7 @@ impl Host {
 
     pub(crate) fn advance_warm_up(&mut self) {
         self.warm_up.advance(&mut self.world, self.frame, self.report.as_ref());
+        self.assets.leave_a_core(self.warm_up.is_compiling());
     }
 
     /// `above` is the entity that stands for the model's scene.

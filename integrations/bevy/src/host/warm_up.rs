@@ -110,6 +110,10 @@ impl WarmUp {
         is_there
     }
 
+    pub(super) fn is_compiling(&self) -> bool {
+        !self.trials.is_empty()
+    }
+
     /// A new device has no pipelines.
     pub(crate) fn forget_all(&mut self) {
         self.progress.values_mut().for_each(|progress| progress.views = 0);
