@@ -56,8 +56,8 @@ ResourceProgress = {}
 ---@field applyEnvironment? boolean
 ---@field persistent? boolean An added scene outlives scene changes.
 ---@field position? number[]
----@field rotation? number[] A quaternion.
----@field scale? number[]
+---@field rotation? number[] Three angles in degrees, or a quaternion.
+---@field scale? number|number[]
 ---@field priority? Priority
 
 ---@class SceneLoad
@@ -92,10 +92,10 @@ ResourceProgress = {}
 ---@field loading boolean Read-only.
 ---@field loadingProgress number Read-only.
 ---@field currentScene string? Read-only.
----@field holdLoading fun() Keeps the loading screen up after the swap.
+---@field holdLoading fun() Keeps the loading screen up after the swap. A failed load releases it, and so does an error in the script that holds it.
 ---@field releaseLoading fun()
 ---@field preloadScene fun(scene: Scene)
----@field getPreloadProgress fun(scene: Scene): number
+---@field getPreloadProgress fun(scene: Scene): number, string? 1 when the scene is in. If the preload has failed: 0, and the error.
 ---@field cancelPreload fun(scene: Scene)
 SceneManager = {}
 

@@ -1960,7 +1960,8 @@ hl_status hl_set_loading_scene(struct hl_streamer streamer,
                                double delay,
                                double budget_ms);
 
-// Keeps the loading screen up after the swap, until hl_release_loading. Engine thread.
+// Keeps the loading screen up after the swap, until hl_release_loading. A scene change that fails or is
+// cancelled releases it. Engine thread.
 hl_status hl_hold_loading(struct hl_streamer streamer);
 
 // Lets the loading screen go once its scene change has ended. Engine thread.
@@ -1974,8 +1975,11 @@ hl_status hl_is_covered(struct hl_streamer streamer,
 // Brings in a scene's assets at low priority, and keeps them until it is entered. Engine thread.
 hl_status hl_preload_scene(struct hl_streamer streamer, const char *scene);
 
-// Gives exactly 1 when that has ended, and 0 if it was not asked for. Engine thread.
-hl_status hl_get_preload_progress(struct hl_streamer streamer, const char *scene, double *out);
+// Gives exactly 1 when the scene is in, and 0 if it was not asked for. If the preload has failed, so does
+// this call, with that error. Engine thread.
+hl_status hl_get_preload_progress(struct hl_streamer streamer,
+                                  const char *scene,
+                                  double *out);
 
 // Stops a preload. Engine thread.
 hl_status hl_cancel_preload(struct hl_streamer streamer, const char *scene);

@@ -326,7 +326,8 @@ fn on_scenes(streamer: hl_streamer, act: fn(&mut Scenes)) -> hl_status {
     })
 }
 
-/// Keeps the loading screen up after the swap, until hl_release_loading. Engine thread.
+/// Keeps the loading screen up after the swap, until hl_release_loading. A scene change that fails or is
+/// cancelled releases it. Engine thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn hl_hold_loading(streamer: hl_streamer) -> hl_status {
     on_scenes(streamer, Scenes::hold_loading)
@@ -364,7 +365,8 @@ pub unsafe extern "C" fn hl_preload_scene(
     })
 }
 
-/// Gives exactly 1 when that has ended, and 0 if it was not asked for. Engine thread.
+/// Gives exactly 1 when the scene is in, and 0 if it was not asked for. If the preload has failed, so does
+/// this call, with that error. Engine thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hl_get_preload_progress(
     streamer: hl_streamer,
@@ -373,7 +375,11 @@ pub unsafe extern "C" fn hl_get_preload_progress(
 ) -> hl_status {
     call(|| {
         streamer.with_engine(|Engine { scenes, .. }| {
-            put(out, || Ok(scenes.preload_progress(scene.text("scene")?)))
+            put(out, || {
+                let scene = scene.text("scene")?;
+                let progress = scenes.preload_progress(scene);
+                scenes.preload_error(scene).map_or(Ok(progress), |error| Err(error.into()))
+            })
         })
     })
 }

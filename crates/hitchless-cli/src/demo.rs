@@ -80,6 +80,11 @@ fn cached(side: u16) -> io::Result<PathBuf> {
 }
 
 pub(crate) fn run(options: Options) -> io::Result<bool> {
+    if options.plot.is_some() && options.play.trace.is_some() {
+        return Err(io::Error::other(
+            "--plot makes two runs, and --trace records one; give one of them",
+        ));
+    }
     if let Some(root) = &options.write {
         let (side, has_scripts) = (options.texture_size, !options.no_scripts);
         let written = match options.cooked {
@@ -95,8 +100,8 @@ pub(crate) fn run(options: Options) -> io::Result<bool> {
     let mut how = options.play;
     how.overlay = true;
     if !how.headless && options.plot.is_none() {
-        if let Some(report) = play::play(&subject, &how) {
-            return play::print(&report?, &how);
+        if let Some(report) = play::play(&subject, &how)? {
+            return play::print(&report, &how);
         } else if !how.needs_frames() && Gpu::open().is_err() {
             eprintln!("There is nothing to draw with, so the demo's content is only loaded.");
             let root = Root::parse(&root.to_string_lossy()).map_err(io::Error::other)?;
@@ -112,7 +117,7 @@ pub(crate) fn run(options: Options) -> io::Result<bool> {
     for (name, blocking) in [("Async loading on", false), ("Async loading off", true)] {
         eprintln!("{name}:");
         (how.blocking, how.input) = (blocking, own_input.clone().or(tour(blocking)));
-        let report = play::play(&subject, &how).transpose()?.unwrap_or_default();
+        let report = play::play(&subject, &how)?.unwrap_or_default();
         all_well &= play::print(&report, &how)?;
         runs.push((name, report.frames.iter().map(|frame| millis(frame.whole)).collect()));
         adapter = report.adapter;

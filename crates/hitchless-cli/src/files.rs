@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use hitchless::{AssetPath, Assets, Builder, Error, ErrorKind};
 use walkdir::WalkDir;
 
-use crate::root::Root;
+use crate::root::{self, Root};
+
+/// Says whether a file in a folder is to be listed.
+type Filter<'a> = &'a dyn Fn(&str) -> bool;
 
 /// The files that a command works on.
 #[derive(clap::Args)]
@@ -26,7 +29,7 @@ fn fold(path: &str) -> Option<AssetPath> {
 
 impl Files {
     pub(crate) fn builder(&self) -> Builder {
-        crate::root::builder(&self.roots)
+        root::builder(root::source(&self.roots))
     }
 
     /// Whether one of the paths is the root itself.
@@ -47,11 +50,16 @@ impl Files {
 
     /// Each file to load, or why a folder gave none.
     pub(crate) fn expand(&self, assets: &Assets) -> Vec<Result<String, Error>> {
+        self.list(assets, &|path| assets.can_load(path))
+    }
+
+    /// Like [`expand`](Self::expand), with those files of the folders that are `wanted`.
+    pub(crate) fn list(&self, assets: &Assets, wanted: Filter<'_>) -> Vec<Result<String, Error>> {
         let mut found = Vec::new();
         for given in &self.paths {
             let given = self.relative(given);
             match AssetPath::new(&given) {
-                Ok(path) => match self.contents(&path, assets) {
+                Ok(path) => match self.contents(&path, assets, wanted) {
                     Some(files) if files.is_empty() => {
                         let cause = "the folder has no file of a kind that can be loaded";
                         found.push(Err(Error::new(ErrorKind::NotFound, cause).in_file(&given)));
@@ -74,16 +82,21 @@ impl Files {
     }
 
     /// The assets below `path`, each once, if it is a folder in any root.
-    fn contents(&self, path: &AssetPath, assets: &Assets) -> Option<Vec<Result<String, Error>>> {
+    fn contents(
+        &self,
+        path: &AssetPath,
+        assets: &Assets,
+        wanted: Filter<'_>,
+    ) -> Option<Vec<Result<String, Error>>> {
         let of_root = |root: &Root| match root {
             Root::Folder(root) => {
-                Some(Folder(root).walk(&Folder(root).find(path)?, assets).collect())
+                Some(Folder(root).walk(&Folder(root).find(path)?, wanted).collect())
             }
-            Root::Zip(zip) => among(zip.paths(), path, assets),
-            Root::Build(_) if assets.can_load(path.as_str()) => None,
-            Root::Build(build) => match assets.download_size([""; 0]).wait() {
+            Root::Zip(zip) => among(zip.paths(), path, wanted),
+            Root::Build(..) if assets.can_load(path.as_str()) => None,
+            Root::Build(build, _) => match assets.download_size([""; 0]).wait() {
                 // That has read the index.
-                Ok(_) => among(build.paths()?, path, assets),
+                Ok(_) => among(build.paths()?, path, wanted),
                 Err(error) => Some(vec![Err(error.in_file(path.as_str()))]),
             },
         };
@@ -99,7 +112,7 @@ impl Files {
 fn among<'a>(
     paths: impl Iterator<Item = &'a str>,
     folder: &AssetPath,
-    assets: &Assets,
+    wanted: Filter<'_>,
 ) -> Option<Vec<Result<String, Error>>> {
     let folder = fold(folder.as_str())?;
     let prefix = if folder.as_str().is_empty() { String::new() } else { format!("{folder}/") };
@@ -110,7 +123,7 @@ fn among<'a>(
     };
     Some(
         below
-            .filter(|path| !is_hidden(path) && assets.can_load(path))
+            .filter(|path| !is_hidden(path) && wanted(path))
             .map(|path| Ok(path.to_owned()))
             .collect(),
     )
@@ -144,7 +157,11 @@ impl Folder<'_> {
         path.as_str().split('/').try_fold(self.0.to_owned(), descend).filter(|found| found.is_dir())
     }
 
-    fn walk(self, folder: &Path, assets: &Assets) -> impl Iterator<Item = Result<String, Error>> {
+    fn walk(
+        self,
+        folder: &Path,
+        wanted: Filter<'_>,
+    ) -> impl Iterator<Item = Result<String, Error>> {
         let relative = move |path: &Path| {
             path.strip_prefix(self.0).unwrap_or(path).to_string_lossy().into_owned()
         };
@@ -155,15 +172,14 @@ impl Folder<'_> {
         };
         walk.into_iter().filter_entry(shown).filter_map(move |entry| match entry {
             Ok(entry) if entry.file_type().is_dir() => None,
-            Ok(entry) => Some(relative(entry.path())).filter(|path| assets.can_load(path)).map(Ok),
+            Ok(entry) => Some(relative(entry.path())).filter(|path| wanted(path)).map(Ok),
             // A link back up leads only to files that are found anyway.
             Err(error) if error.loop_ancestor().is_some() => None,
             Err(error) => {
                 let path = relative(error.path().unwrap_or(self.0));
                 let error = Error::from(error.into_io_error()?).in_file(&path);
                 // A broken link matters only if it stands for an asset.
-                (error.kind() != ErrorKind::NotFound || assets.can_load(&path))
-                    .then_some(Err(error))
+                (error.kind() != ErrorKind::NotFound || wanted(&path)).then_some(Err(error))
             }
         })
     }

@@ -9,8 +9,11 @@ mod inspect;
 mod load;
 mod play;
 mod plot;
+mod project;
 mod root;
+mod tap;
 mod terminal;
+mod trace;
 
 use std::io;
 use std::path::PathBuf;
@@ -57,16 +60,13 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Find missing files, wrong letter case, cycles and undecodable assets, for a game's CI
-    Check {
-        #[command(flatten)]
-        files: Files,
-        /// Print one JSON object in place of the report
-        #[arg(long)]
-        json: bool,
-        /// Also show what each file pulls in, with sizes
-        #[arg(long)]
-        tree: bool,
+    /// Find all that would go wrong in playing a project or in loading some files, and show what is large
+    Check(check::Options),
+    /// Print the JSON Schema of a project's scene files, with its components, for an editor
+    Schema {
+        /// A folder, zip or URL with a hitchless.toml
+        #[arg(default_value = ".")]
+        project: String,
     },
     /// Cook files, and all that they name, into a build that loads quickly and patches in small pieces
     Cook(cook::Options),
@@ -99,7 +99,8 @@ fn run(command: Command) -> io::Result<bool> {
         Command::Play { project, options } => play::run(&project, &options),
         Command::Load { files, options } => load::run(&files, &options),
         Command::Inspect { files, json } => inspect::run(&files, json),
-        Command::Check { files, json, tree } => check::run(&files, json, tree),
+        Command::Check(options) => check::run(options),
+        Command::Schema { project } => project::print_schema(&project),
         Command::Cook(options) => cook::run(&options),
         Command::Prune { folder, keep, json } => cook::prune(&folder, keep.get(), json),
         Command::Sample { write, options } => {

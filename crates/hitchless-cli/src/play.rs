@@ -1,18 +1,21 @@
 //! `hitchless play`: its options, and its report.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use hitchless::GpuHolder;
 use hitchless::pack_format::ENTRY;
 use hitchless::scene::Project;
-use hitchless::{ErrorKind, FolderSource, GpuHolder, PackSource};
-use hitchless_player::{FrameTime, Report, Run, Tour};
+use hitchless_player::{FrameTime, Report, Run, Tour, ZoneState};
 use serde_json::json;
 
 use crate::load::report::{Spread, millis, resident_bytes};
-use crate::root::Root;
-use crate::terminal::Plain;
+use crate::project::Settings;
+use crate::root::{self, Root};
+use crate::terminal::{Plain, about};
+use crate::trace::Trace;
 
 #[derive(clap::Args, Clone)]
 pub(crate) struct Options {
@@ -40,6 +43,12 @@ pub(crate) struct Options {
     /// Smooth edges on a software GPU too
     #[arg(long)]
     antialias: bool,
+    /// Read no more than this many megabytes a second, to see a loading screen as on a slow disk
+    #[arg(long, value_name = "MB_PER_S", value_parser = rate)]
+    throttle: Option<f64>,
+    /// Write a trace of every thread, for Perfetto
+    #[arg(long, value_name = "FILE")]
+    pub(crate) trace: Option<PathBuf>,
     /// Print one JSON object in place of the report
     #[arg(long)]
     json: bool,
@@ -59,6 +68,12 @@ fn size(text: &str) -> Result<[u32; 2], &'static str> {
         .ok_or("expected a size such as 1280x720, up to 8192")
 }
 
+/// In bytes a second.
+fn rate(text: &str) -> Result<f64, &'static str> {
+    let megabytes = text.parse::<f64>().ok().filter(|rate| (0.001..=1e6).contains(rate));
+    megabytes.map(|rate| rate * 1e6).ok_or("expected megabytes a second, from 0.001 to 1000000")
+}
+
 /// What is to be played.
 #[derive(Clone)]
 pub(crate) struct Subject {
@@ -75,16 +90,10 @@ impl Subject {
         let as_root = Root::parse(text);
         let is_archive =
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"))
-                || matches!(as_root, Ok(Root::Zip(_) | Root::Build(_)));
+                || matches!(as_root, Ok(Root::Zip(_) | Root::Build(..)));
         if let Some((build, scene)) = in_build(path) {
-            let has_project = hitchless::from_folder(build)
-                .build()
-                .assets()
-                .load::<Project>(Project::FILE)
-                .wait();
-            let has_project =
-                has_project.err().is_none_or(|error| error.kind() != ErrorKind::NotFound);
-            let root = Root::Build(PackSource::new(FolderSource::new(build)));
+            let root = Root::of_folder(build);
+            let has_project = !Settings::read(std::slice::from_ref(&root)).is_absent();
             return Ok(Self { root, scene: Some(scene), has_project });
         } else if matches!(as_root, Ok(Root::Folder(_))) && !path.join(Project::FILE).exists() {
             return Err(format!(
@@ -119,7 +128,7 @@ fn in_build(path: &Path) -> Option<(&Path, String)> {
 }
 
 /// `None` if it is to have a window and there is no display.
-pub(crate) fn play(subject: &Subject, options: &Options) -> Option<io::Result<Report>> {
+pub(crate) fn play(subject: &Subject, options: &Options) -> io::Result<Option<Report>> {
     let mut run = Run::default();
     (run.options.scene, run.options.without_project) =
         (subject.scene.clone(), !subject.has_project);
@@ -128,17 +137,33 @@ pub(crate) fn play(subject: &Subject, options: &Options) -> Option<io::Result<Re
         (options.antialias.then_some(true), options.input.clone().unwrap_or_default());
     (run.size, run.frames, run.screenshot) =
         (options.size, options.frames, options.screenshot.clone());
-    let builder = crate::root::builder(std::slice::from_ref(&subject.root));
+    let mut builder = match options.throttle {
+        Some(rate) => subject.root.throttled(rate).map_err(io::Error::other)?,
+        None => root::builder(root::source(std::slice::from_ref(&subject.root))),
+    };
+    // Opened first, so that a bad name costs no run.
+    let file = options.trace.as_deref().map(|path| File::create(path).map_err(about(path)));
+    let trace = file.transpose()?.map(|file| (file, Trace::new()));
+    if let Some((_, trace)) = &trace {
+        builder = builder.clock(trace.clone()).tracer(trace.clone());
+    }
     let say = &|line: &str| eprintln!("{}", Plain(line));
-    let outcome =
-        if options.headless { run.headless(builder, say) } else { run.in_window(builder, say)? };
-    Some(outcome.map_err(io::Error::other))
+    let outcome = match options.headless {
+        true => Some(run.headless(builder, say)),
+        false => run.in_window(builder, say),
+    };
+    // That of a run which has failed shows what it was waiting for.
+    if let (Some((file, trace)), Some(path)) = (trace, &options.trace) {
+        let frames = outcome.iter().flatten().flat_map(|report| &report.work);
+        frames.for_each(|frame| trace.add_span("frame", frame.clone()));
+        trace.write(file).map_err(about(path))?;
+    }
+    outcome.transpose().map_err(io::Error::other)
 }
 
 pub(crate) fn run(subject: &Subject, options: &Options) -> io::Result<bool> {
-    let report = play(subject, options)
-        .ok_or_else(|| io::Error::other("there is no display; try --headless"))??;
-    print(&report, options)
+    let no_display = || io::Error::other("there is no display; try --headless");
+    print(&play(subject, options)?.ok_or_else(no_display)?, options)
 }
 
 pub(crate) fn print(report: &Report, options: &Options) -> io::Result<bool> {
@@ -159,11 +184,13 @@ pub(crate) fn print(report: &Report, options: &Options) -> io::Result<bool> {
         let (resident, wanted) = it.detail.map(|it| (it.resident, it.wanted)).unzip();
         json!({"path": &*it.path, "bytes": it.bytes, "resident": resident, "wanted": wanted})
     };
+    let zone = |it: &ZoneState| json!({"scene": it.scene, "bounds": it.bounds, "state": it.state});
     let marks = report.marks.iter().map(|mark| {
         json!({
             "name": mark.name, "scene": mark.scene, "texts": mark.texts, "bars": mark.bars,
             "entities": mark.entities, "groups": mark.groups, "sounds_started": mark.sounds_started,
             "gpu_bytes": mark.gpu_bytes, "cached_bytes": mark.cached_bytes, "lua_bytes": mark.lua_bytes,
+            "zones": mark.zones.iter().map(zone).collect::<Vec<_>>(),
             "gpu_holders": mark.gpu_holders.iter().map(holder).collect::<Vec<_>>(),
         })
     });

@@ -82,7 +82,7 @@ pub use work::executor::LentWork;
 /// For the other crates of Hitchless, which depend on this exact version. It is no part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::base::spelling::{fold, nearest};
+    pub use crate::base::spelling::{did_you_mean, fold, nearest};
     pub use crate::base::sync::lock;
     pub use crate::base::work_count::count_work;
     pub use crate::gpu::staging::{StagedRows, Staging, StagingFactory};

@@ -133,7 +133,8 @@ impl Bindings {
     }
 
     /// Runs `call` on behalf of `owner`. The handlers and coroutines that it sets up, and those that
-    /// they do, end with [`disown`](Self::disown).
+    /// they do, end with [`disown`](Self::disown). If any of that fails after `owner` has held the loading
+    /// screen, the screen is released.
     pub fn as_owner<T>(
         &self,
         owner: &Table,
@@ -142,7 +143,23 @@ impl Bindings {
         let before: Value = self.runtime.get("owner")?;
         self.runtime.set("owner", owner)?;
         let result = call();
-        self.runtime.set("owner", before).and(result)
+        self.runtime.set("owner", before)?;
+        if result.is_err() {
+            // Inside a pump this fails too, and the script's own error says more.
+            drop(self.runtime.get::<Function>("note_failure")?.call::<()>(owner));
+        }
+        result
+    }
+
+    /// On whose behalf the code that is running now runs.
+    pub fn owner(&self) -> Option<Table> {
+        self.runtime.get("owner").ok()
+    }
+
+    /// Has a failure of `owner` release the loading screen, whoever has held it. It is for the scripts
+    /// of that screen.
+    pub fn release_loading_on_failure(&self, owner: &Table) -> mlua::Result<()> {
+        self.runtime.get::<Function>("note_holder")?.call(owner)
     }
 
     /// Ends the handlers and coroutines of `owner`, as when a script's entity has gone.

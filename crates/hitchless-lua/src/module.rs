@@ -1,5 +1,6 @@
 //! Puts together one global table.
 
+use hitchless::__private::did_you_mean;
 use mlua::{Function, IntoLuaMulti, Lua, Result, Table};
 
 use crate::args::Args;
@@ -15,7 +16,10 @@ pub(crate) struct Module<'a> {
 impl<'a> Module<'a> {
     pub(crate) fn new(lua: &'a Lua, runtime: &Table, name: &'static str) -> Result<Self> {
         let (getters, setters) = (lua.create_table()?, lua.create_table()?);
-        let table = runtime.get::<Function>("module")?.call((name, &getters, &setters))?;
+        let hint = lua.create_function(|_, (wanted, names): (String, Vec<String>)| {
+            Ok(did_you_mean(&wanted, names.iter().map(String::as_str)))
+        })?;
+        let table = runtime.get::<Function>("module")?.call((name, &getters, &setters, hint))?;
         Ok(Self { lua, name, table, getters, setters })
     }
 

@@ -2,6 +2,8 @@
 
 local runtime = {}
 local handlers, routines, errors = {}, {}, {}
+-- The owners and coroutines that the loading screen is held for.
+local holders = setmetatable({}, { __mode = "k" })
 
 local function expect_function(value, call, name)
   if type(value) ~= "function" then
@@ -17,9 +19,16 @@ local function without(list, is_gone)
   return kept
 end
 
--- Gives the global table `name` properties, keeping any that the game has given it.
-function runtime.module(name, getters, setters)
-  local module = type(_G[name]) == "table" and _G[name] or {}
+-- Gives the global table `name` properties, keeping any that the game has given it. Setting a name that
+-- it lacks is an error; in a table of the game's, only if that name is nearly a property.
+function runtime.module(name, getters, setters, did_you_mean)
+  local is_games = type(_G[name]) == "table"
+  local module = is_games and _G[name] or {}
+  local function hint(key)
+    local names = {}
+    for known in pairs(getters) do names[#names + 1] = known end
+    return did_you_mean(tostring(key), names)
+  end
   local meta = {}
   for key, value in pairs(getmetatable(module) or {}) do meta[key] = value end
   local index, new_index = meta.__index, meta.__newindex
@@ -35,6 +44,8 @@ function runtime.module(name, getters, setters)
       error(name .. "." .. key .. " is read-only", 2)
     elseif type(new_index) == "function" then
       new_index(self, key, value)
+    elseif not is_games or hint(key) ~= "" then
+      error(name .. ' has no property "' .. tostring(key) .. '"' .. hint(key), 2)
     else
       rawset(new_index or self, key, value)
     end
@@ -43,12 +54,28 @@ function runtime.module(name, getters, setters)
   return module
 end
 
+function runtime.note_holder(owner)
+  holders[owner or runtime.owner or coroutine.running() or runtime] = true
+end
+
+-- A script that has failed would never let the loading screen go.
+function runtime.note_failure(owner)
+  if holders[owner] then runtime.release_loading() end
+end
+
+function runtime.forget_holder()
+  holders[runtime.owner or coroutine.running() or runtime] = nil
+end
+
 local function resume(routine, ...)
   local before = runtime.owner
   runtime.owner = routine.owner
   local ok, problem = coroutine.resume(routine.thread, ...)
   runtime.owner = before
-  if not ok then errors[#errors + 1] = problem end
+  if not ok then
+    errors[#errors + 1] = problem
+    pcall(runtime.note_failure, routine.owner or routine.thread)
+  end
   routine.is_over = routine.is_over or coroutine.status(routine.thread) == "dead"
 end
 

@@ -5,8 +5,11 @@ use std::time::Duration;
 
 use hitchless::scene::{
     EntityId, Group, LoadOptions, SceneLoad, SceneLoader, SceneLoaderSettings, SceneRef, Scenes,
+    notation,
 };
-use mlua::{IntoLua, Lua, Result, Table, UserData, UserDataFields, UserDataMethods, Value};
+use mlua::{
+    Function, IntoLua, Lua, Result, Table, UserData, UserDataFields, UserDataMethods, Value,
+};
 
 use crate::args::{Arg, Args, assigned, wait_method};
 use crate::assets::{priority, texts};
@@ -21,14 +24,37 @@ impl Arg for SceneRef {
     }
 }
 
-impl<const N: usize> Arg for [f32; N] {
-    const EXPECTED: &str = if N == 3 { "three numbers" } else { "four numbers" };
+/// One number, or a list of them.
+fn numbers(value: &Value) -> Option<Vec<f32>> {
+    let number = |value: &Value| Some(<f64 as Arg>::from(value)? as f32);
+    match value.as_table() {
+        Some(list) => list.sequence_values().map(|item| number(&item.ok()?)).collect(),
+        None => Some(vec![number(value)?]),
+    }
+}
+
+impl Arg for [f32; 3] {
+    const EXPECTED: &str = "three numbers";
     fn from(value: &Value) -> Option<Self> {
-        let items = value
-            .as_table()?
-            .sequence_values()
-            .map(|item| Some(<f64 as Arg>::from(&item.ok()?)? as f32));
-        items.collect::<Option<Vec<_>>>()?.try_into().ok()
+        numbers(value)?.try_into().ok()
+    }
+}
+
+struct Rotation([f32; 4]);
+
+impl Arg for Rotation {
+    const EXPECTED: &str = notation::A_ROTATION;
+    fn from(value: &Value) -> Option<Self> {
+        notation::rotation(&numbers(value)?).map(Self)
+    }
+}
+
+struct Scale([f32; 3]);
+
+impl Arg for Scale {
+    const EXPECTED: &str = notation::A_SCALE;
+    fn from(value: &Value) -> Option<Self> {
+        notation::scale(&numbers(value)?).map(Self)
     }
 }
 
@@ -48,8 +74,8 @@ fn options(args: &mut Args<'_>) -> Result<LoadOptions> {
             "applyEnvironment" => options.apply_environment = args.convert(&key, &value)?,
             "persistent" => options.persistent = args.convert(&key, &value)?,
             "position" => options.transform.position = args.convert(&key, &value)?,
-            "rotation" => options.transform.rotation = args.convert(&key, &value)?,
-            "scale" => options.transform.scale = args.convert(&key, &value)?,
+            "rotation" => options.transform.rotation = args.convert::<Rotation>(&key, &value)?.0,
+            "scale" => options.transform.scale = args.convert::<Scale>(&key, &value)?.0,
             "priority" => options.priority = priority(args, args.convert(&key, &value)?)?,
             _ => {
                 return Err(args.refuse("options", format_args!("without the unknown key '{key}'")));
@@ -129,16 +155,27 @@ pub(crate) fn register(lua: &Lua, runtime: &Table, game: &Rc<dyn Game>) -> Resul
     module.getter("currentScene", game, |game| {
         game.with_scenes(|scenes| scenes.current_scene().map(|(_, name)| name.to_owned()))
     })?;
-    module.function("holdLoading", game, |_, game, _| game.with_scenes(Scenes::hold_loading))?;
-    module
-        .function("releaseLoading", game, |_, game, _| game.with_scenes(Scenes::release_loading))?;
+    for (name, set, note) in [
+        ("holdLoading", Scenes::hold_loading as fn(&mut Scenes), "note_holder"),
+        ("releaseLoading", Scenes::release_loading, "forget_holder"),
+    ] {
+        let note: Function = runtime.get(note)?;
+        module.function(name, game, move |_, game, _| {
+            game.with_scenes(set)?;
+            note.call::<()>(())
+        })?;
+    }
+    runtime.set("release_loading", module.table.get::<Function>("releaseLoading")?)?;
     module.function("preloadScene", game, |_, game, args| {
         let scene: SceneRef = args.take("scene")?;
         game.with_scenes(|scenes| scenes.preload_scene(scene))?.map_err(mlua::Error::runtime)
     })?;
     module.function("getPreloadProgress", game, |_, game, args| {
         let scene: SceneRef = args.take("scene")?;
-        game.with_scenes(|scenes| scenes.preload_progress(scene))
+        game.with_scenes(|scenes| {
+            let progress = scenes.preload_progress(scene.clone());
+            (progress, scenes.preload_error(scene).map(|error| error.to_string()))
+        })
     })?;
     module.function("cancelPreload", game, |_, game, args| {
         let scene: SceneRef = args.take("scene")?;

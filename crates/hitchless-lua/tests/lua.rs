@@ -377,3 +377,16 @@ fn a_script_sets_the_gpu_budget_states_a_want_and_moves_the_origin() {
     assert_eq!(game.streamer.borrow().assets().gpu_budget(), Some(2 << 20));
     assert_eq!(game.host.borrow().shown().next().unwrap().position, [-5.0, 0.0, 0.0]);
 }
+
+#[test]
+fn setting_an_unknown_property_is_an_error_with_its_line() {
+    let game = Game::new();
+    for (script, expected) in [
+        ("Engine.onSceneLoded = print", "did you mean \"onSceneLoaded\"?"),
+        ("SceneManager.speed = 1", "SceneManager has no property \"speed\""),
+        ("SceneManager.loadAsync('a').alowActivation = true", "alowActivation"),
+    ] {
+        let error = game.try_run(script).unwrap_err();
+        assert!(error.contains(expected) && error.contains(":1: "), "{error}");
+    }
+}

@@ -15,21 +15,26 @@ mod components;
 mod desktop;
 mod gpu;
 mod input;
+mod launch;
 mod overlay;
 mod player;
 mod render;
+mod script_file;
 #[cfg(not(target_family = "wasm"))]
 mod scripts;
 mod stage;
 mod ui;
-#[cfg(not(target_family = "wasm"))]
-mod watchdog;
+mod zone_map;
 
 #[cfg(target_family = "wasm")]
 pub use browser::Canvas;
+pub use components::{components, load_file_of};
 #[cfg(not(target_family = "wasm"))]
 pub use desktop::{Mark, Report, Run, Tour};
 pub use gpu::Gpu;
 pub use input::Input;
+pub use launch::no_start_scene;
 pub use overlay::FrameTime;
-pub use player::{Options, Player, add_loaders};
+pub use player::{Options, Player, add_loaders, add_plain_loaders};
+pub use script_file::Script;
+pub use zone_map::ZoneState;

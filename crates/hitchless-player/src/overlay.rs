@@ -9,7 +9,7 @@ use hitchless::{Overrun, Stats};
 use crate::render::LEVEL_COLORS;
 
 const FRAMES_SHOWN: usize = 160;
-const BACKDROP: Color32 = Color32::from_black_alpha(190);
+pub(crate) const BACKDROP: Color32 = Color32::from_black_alpha(190);
 const NOTICE_TIME: Duration = Duration::from_secs(8);
 
 /// What one frame took.
@@ -70,6 +70,15 @@ impl Overlay {
         let known = self.notices.iter_mut().find(|(old, _)| old == text).map(|(_, at)| *at = now);
         self.notices.extend(known.is_none().then(|| (text.to_owned(), now)));
         known.is_none()
+    }
+
+    /// Starts the time of each error anew.
+    pub(crate) fn keep_errors(&mut self, now: Duration) {
+        self.notices.iter_mut().for_each(|(_, at)| *at = now);
+    }
+
+    pub(crate) fn clear_errors(&mut self) {
+        self.notices.clear();
     }
 
     pub(crate) fn draw(&mut self, ui: &egui::Ui, stats: &Stats, is_async: bool, now: Duration) {

@@ -7,24 +7,29 @@ use std::time::Duration;
 
 use glam::{DVec3, Vec3};
 use hitchless::kira_0_12::KiraLoader;
-use hitchless::scene::{Project, SceneEvent, SceneLoad, Scenes, Viewer, is_scene_file};
+use hitchless::scene::{SceneEvent, Scenes, Viewer};
 use hitchless::wgpu_29::attach;
-use hitchless::{
-    Assets, Budget, Builder, Error, EventKind, Handle, ModelLoader, Stats, Streamer, Warning,
-};
+use hitchless::{Assets, Budget, Builder, Error, EventKind, ModelLoader, Stats, Streamer, Warning};
 
 use crate::audio::Audio;
-use crate::components::ScriptLoader;
 use crate::gpu::Gpu;
 use crate::input::{Input, Inputs};
+use crate::launch::Launch;
 use crate::overlay::{FrameTime, Overlay, draw_legend};
 use crate::render::{PartsLoader, Renderer};
+use crate::script_file::ScriptLoader;
 use crate::stage::Stage;
 use crate::ui::Ui;
+use crate::zone_map::{ZoneState, draw_zones, nearest_zones};
 
 /// Adds the loaders of what only the player's components name: scripts, and sounds for kira.
 pub fn add_loaders(builder: Builder) -> Builder {
-    builder.loader(KiraLoader::new()).loader(ScriptLoader)
+    builder.loader(KiraLoader::new()).loader(ScriptLoader { is_for_player: true })
+}
+
+/// Lets a tool load the same kinds of files for any engine: a script is only read.
+pub fn add_plain_loaders(builder: Builder) -> Builder {
+    builder.loader(ScriptLoader { is_for_player: false })
 }
 
 /// How a [`Player`] starts.
@@ -55,10 +60,9 @@ pub struct Player {
     pub(crate) streamer: Rc<RefCell<Streamer>>,
     pub(crate) assets: Assets,
     gpu: Gpu,
-    /// Until the first scene is asked for.
-    options: Option<Options>,
-    project: Option<Handle<Project>>,
-    first_load: Option<SceneLoad>,
+    launch: Launch,
+    /// Whether the project's `async_loading` is overruled.
+    blocking: bool,
     inputs: Inputs,
     overlay: Overlay,
     errors: Vec<String>,
@@ -94,12 +98,11 @@ impl Player {
             #[cfg(not(target_family = "wasm"))]
             scripts: crate::scripts::Scripts::new(&streamer, &scenes, &stage)
                 .map_err(|error| error.to_string())?,
-            project: (!options.without_project).then(|| assets.load(Project::FILE)),
-            options: Some(options),
+            launch: Launch::new(&assets, options.scene, !options.without_project),
+            blocking: options.blocking,
             ui: Ui::new(gpu, format),
             audio: Audio::new(),
             gpu: gpu.clone(),
-            first_load: None,
             inputs: Inputs::default(),
             errors: Vec::new(),
             warnings: Vec::new(),
@@ -122,7 +125,7 @@ impl Player {
 
     /// Does a frame's loading and nothing else, as while nothing can be seen.
     pub fn pump(&mut self) {
-        self.start_when_ready();
+        self.advance_launch();
         self.scenes
             .borrow_mut()
             .pump(&mut self.streamer.borrow_mut(), &mut *self.stage.borrow_mut());
@@ -145,7 +148,8 @@ impl Player {
         self.overlay.is_open ^= self.inputs.was_pressed("F1");
         self.renderer.shows_levels ^= self.inputs.was_pressed("F3");
         if self.inputs.was_pressed("F2") {
-            self.set_async(!self.is_async());
+            self.blocking = self.is_async();
+            set_async(&self.assets, (!self.blocking).then(|| self.launch.budget()));
         }
 
         self.pump();
@@ -172,8 +176,10 @@ impl Player {
         scenes.set_viewers(&[viewer]);
         scenes.set_screen(height, fov);
         let (stats, is_async) = (self.stats(), self.is_async());
+        let zones = if self.overlay.is_open { nearest_zones(scenes, eye) } else { Vec::new() };
         self.ui.draw((&mut encoder, target), (stage, scenes), &self.inputs, |ui| {
             self.overlay.draw(ui, &stats, is_async, now);
+            draw_zones(ui, &zones, eye);
             if self.renderer.shows_levels {
                 draw_legend(ui);
             }
@@ -186,47 +192,32 @@ impl Player {
         self.assets.async_loading() && self.assets.budget() != Budget::UNLIMITED
     }
 
-    /// A browser cannot block, so there it is the budget that goes.
-    fn set_async(&self, on: bool) {
-        self.assets.set_async_loading(on || cfg!(target_family = "wasm"));
-        let own =
-            self.project.as_ref().and_then(|project| project.get()?.budget).unwrap_or_default();
-        self.assets.set_budget(if on { own } else { Budget::UNLIMITED });
-    }
-
-    fn start_when_ready(&mut self) {
-        let is_ready = self.project.as_ref().is_none_or(|project| project.is_done())
-            && self.renderer.is_warm();
-        let Some(options) = self.options.take_if(|_| is_ready) else { return };
-        let project = self.project.clone();
-        self.warn(project.iter().flat_map(|project| project.warnings()));
-        project.iter().filter_map(|project| project.error()).for_each(|error| self.report(error));
-        let project = project.and_then(|project| project.get());
-        project
-            .iter()
-            .for_each(|project| project.apply(&self.assets, &mut self.scenes.borrow_mut()));
-        if options.blocking {
-            self.set_async(false);
+    fn advance_launch(&mut self) {
+        if !self.renderer.is_warm() {
+            return;
         }
-        match (options.scene.or(project.as_ref().and_then(|it| it.start_scene.clone())), project) {
-            (Some(scene), _) => {
-                self.first_load = Some(self.scenes.borrow_mut().load_async(scene.as_str()))
+        let configure = || {
+            if self.blocking {
+                set_async(&self.assets, None);
             }
-            (None, Some(_)) => {
-                self.report(Error::malformed("it names no scene").in_file(Project::FILE))
-            }
-            (None, None) => {}
+        };
+        let outcome = self.launch.advance(&self.assets, &mut self.scenes.borrow_mut(), configure);
+        if let Some(outcome) = outcome {
+            self.overlay.clear_errors();
+            self.warn(outcome.warnings);
+            outcome.errors.into_iter().for_each(|error| self.report(error));
+        } else if self.has_failed() {
+            self.overlay.keep_errors(self.assets.now());
         }
     }
 
     fn take_events(&mut self) {
-        let (mut errors, mut is_edited) = (Vec::new(), false);
+        let mut errors = Vec::new();
         for event in self.streamer.borrow().events() {
             self.stage.borrow_mut().catalog.note(event);
             if event.kind != EventKind::Ready {
                 self.ui.forget(event.id);
             }
-            is_edited |= event.kind == EventKind::Reloaded && is_scene_file(&event.path);
             errors.extend(
                 event
                     .error
@@ -249,13 +240,10 @@ impl Player {
                 _ => {}
             }
         }
-        let current = scenes
-            .current_scene()
-            .map(|(_, name)| name)
-            .or(self.first_load.as_ref().map(SceneLoad::scene));
-        if let Some(name) = current.filter(|_| is_edited && !scenes.is_loading()).map(String::from)
+        #[cfg(not(target_family = "wasm"))]
         {
-            scenes.load_async(name.as_str());
+            let rebuilt = scenes.rebuild_edited_scene_files(self.streamer.borrow().events());
+            self.scripts.hear(scenes.events(), rebuilt);
         }
         let revealed = std::mem::take(&mut self.stage.borrow_mut().revealed);
         let files = revealed.into_iter().filter_map(|group| scenes.scene_of(group));
@@ -289,13 +277,12 @@ impl Player {
 
     /// Whether it has tried to start, and has no scene and none coming.
     pub fn has_failed(&self) -> bool {
-        let scenes = self.scenes.borrow();
-        self.options.is_none() && scenes.current_scene().is_none() && !scenes.is_loading()
+        self.launch.has_failed(&self.scenes.borrow())
     }
 
     /// The project's name, once that is known.
     pub fn name(&self) -> Option<String> {
-        self.project.as_ref()?.get()?.name.clone()
+        self.launch.name()
     }
 
     /// The scene that is running.
@@ -313,6 +300,15 @@ impl Player {
         &self.ui.bars
     }
 
+    /// The zones on the overlay's map, nearest first.
+    pub fn zones(&self) -> Vec<ZoneState> {
+        let scenes = self.scenes.borrow();
+        nearest_zones(
+            &scenes,
+            (self.last_eye.unwrap_or_default() - DVec3::from(scenes.origin())).as_vec3(),
+        )
+    }
+
     /// What the frame before the last took.
     pub fn frame_time(&self) -> Option<FrameTime> {
         self.overlay.frames.back().copied()
@@ -327,4 +323,10 @@ impl Player {
     pub fn assets(&self) -> &Assets {
         &self.assets
     }
+}
+
+/// With no budget, async loading is off. A browser cannot block, so there it is only the budget that goes.
+fn set_async(assets: &Assets, budget: Option<Budget>) {
+    assets.set_async_loading(budget.is_some() || cfg!(target_family = "wasm"));
+    assets.set_budget(budget.unwrap_or(Budget::UNLIMITED));
 }

@@ -8,7 +8,7 @@ use hitchless::model::Material;
 use hitchless::scene::{
     EntityId, EntityView, Environment, Group, GroupInfo, SceneHost, Scenes, Transform,
 };
-use hitchless::{Assets, Dependency, Error, Model, Result, Terrain};
+use hitchless::{Assets, Dependency, Model, Result, Terrain};
 
 use crate::components::Component;
 use crate::gpu::Gpu;
@@ -38,7 +38,7 @@ pub(crate) struct Entity {
 /// The entities of one group.
 #[derive(Default)]
 pub(crate) struct Cast {
-    is_cover: bool,
+    pub(crate) is_cover: bool,
     placement: Mat4,
     /// How far it has been moved since it was built.
     pub(crate) shift: Vec3,
@@ -160,15 +160,7 @@ impl SceneHost for Stage {
     fn spawn(&mut self, view: &EntityView<'_>) -> Result<()> {
         let cast = self.dormant.entry(view.id.group).or_default();
         for (name, value) in view.components {
-            let named = |error: Error| {
-                Error::malformed(format_args!(
-                    "entity {} \"{}\": {}",
-                    view.id.index,
-                    view.name,
-                    error.cause()
-                ))
-            };
-            let component = Component::read(name, value, &self.assets).map_err(named)?;
+            let component = Component::read(name, value, &self.assets);
             cast.components.extend(component.map(|component| (view.id.index, component)));
         }
         if let Some(material) = view.material {

@@ -7,6 +7,7 @@ use hitchless_formats::model::Transform;
 use hitchless_formats::{TerrainSettings, Value};
 
 use crate::components::{ComponentStore, Members, Stored, vec_bytes};
+use crate::file::review::{FileSettings, Notes};
 
 /// A line and a column.
 pub(crate) type Position = (u32, u32);
@@ -118,12 +119,14 @@ pub struct SceneData {
     pub(crate) fog: Option<Fog>,
     /// If it is made of a model, and of another scene than the default: that scene's index.
     pub(crate) model_scene: Option<usize>,
+    /// If it was read for a check.
+    pub(crate) notes: Option<Box<Notes>>,
     /// What the nodes, `references` and `known` point to, summed as they are added.
     indirect_bytes: usize,
 }
 
 impl Asset for SceneData {
-    type Settings = hitchless_formats::ModelSettings;
+    type Settings = FileSettings;
     const KIND: hitchless_core::BuildKind = hitchless_core::BuildKind::Scene;
 
     fn cpu_bytes(&self) -> Option<u64> {

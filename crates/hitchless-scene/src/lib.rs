@@ -6,19 +6,25 @@
 
 mod components;
 mod data;
+mod declared;
 mod file;
 mod group;
 #[cfg(feature = "hecs-0_11")]
 pub mod hecs_0_11;
+#[doc(hidden)]
+pub mod notation;
 #[cfg(feature = "project")]
 mod project;
 mod run;
 pub mod testkit;
 
 pub use data::{Entity, Fog, SceneData, SceneLoaderSettings, StreamingZone, is_scene_file};
+pub use declared::Components;
 #[cfg(feature = "pack")]
 #[doc(hidden)]
 pub use file::cooked;
+#[doc(hidden)]
+pub use file::review::{Mention, MentionKind};
 pub use file::scene::{Environment, Scene, SceneSettings};
 pub use group::{EntityId, EntityView, Group, GroupInfo};
 use hitchless_core::Builder;
@@ -33,7 +39,7 @@ pub use run::options::LoadOptions;
 pub use run::scene_loaders::SceneLoader;
 pub use run::scene_ref::SceneRef;
 pub use run::scenes::Scenes;
-pub use run::zone::{Viewer, ZoneId};
+pub use run::zone::{Viewer, ZoneId, ZoneInfo};
 
 /// The JSON Schema of scene and prefab files, for editors.
 pub const SCENE_SCHEMA: &str = include_str!("../schemas/scene.schema.json");

@@ -1,15 +1,18 @@
 //! A project's settings file, `hitchless.toml`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use hitchless_core::__private::did_you_mean;
 use hitchless_core::{Asset, Assets, Budget, Error, ErrorKind, LoadContext, Loader, Result};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::file::did_you_mean;
+use crate::data::Position;
+use crate::declared::Components;
 use crate::run::scenes::Scenes;
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 15] = [
     "version",
     "name",
     "start_scene",
@@ -23,6 +26,8 @@ const KEYS: [&str; 13] = [
     "wait_for_detail",
     "scenes",
     "cook",
+    "components",
+    "player",
 ];
 const LARGEST: usize = 1 << 20;
 
@@ -53,6 +58,12 @@ pub struct Project {
     pub gpu_budget: Option<u64>,
     /// See [`Scenes::wait_for_detail`].
     pub wait_for_detail: Option<bool>,
+    /// The game's own components.
+    pub components: Components,
+    /// False if the game has an engine of its own, so that `hitchless check` does not hold it to the player's rules.
+    pub player: Option<bool>,
+    /// Where each scene's name or path first stands as a value.
+    places: BTreeMap<String, Position>,
 }
 
 impl Asset for Project {
@@ -65,6 +76,9 @@ impl Project {
 
     /// Registers the scenes and sets all that the file says. It does not load the start scene.
     pub fn apply(&self, assets: &Assets, scenes: &mut Scenes) {
+        if self.components != Components::default() {
+            scenes.set_components(self.components.clone());
+        }
         if let Some(threads) = self.threads {
             assets.set_workers(threads);
         }
@@ -93,6 +107,32 @@ impl Project {
             scenes.set_loading_delay(delay);
         }
     }
+
+    /// Takes back what [`apply`](Self::apply) has set, so that an edited file can be applied in its place. The
+    /// number of workers stays, and so does streaming.
+    pub fn withdraw(&self, assets: &Assets, scenes: &mut Scenes) {
+        let usual = Self {
+            budget: self.budget.map(|_| Budget::default()),
+            async_loading: self.async_loading.map(|_| true),
+            wait_for_detail: self.wait_for_detail.map(|_| false),
+            loading_delay: self.loading_delay.map(|_| Duration::ZERO),
+            ..Self::default()
+        };
+        usual.apply(assets, scenes);
+        if self.gpu_budget.is_some() {
+            assets.set_gpu_budget(None);
+        }
+        if self.loading_scene.is_some() {
+            scenes.clear_loading_scene();
+        }
+        self.scenes.iter().for_each(|(name, _)| scenes.unregister(name));
+    }
+
+    /// The line and column at which the file gives a scene's name or path as a value.
+    #[doc(hidden)]
+    pub fn place_of(&self, scene: &str) -> Option<(u32, u32)> {
+        self.places.get(scene).copied()
+    }
 }
 
 pub(crate) struct ProjectLoader;
@@ -113,7 +153,7 @@ impl Loader for ProjectLoader {
     }
 }
 
-fn number(value: &DeValue<'_>) -> Option<f64> {
+pub(crate) fn number(value: &DeValue<'_>) -> Option<f64> {
     match value {
         DeValue::Integer(whole) => {
             i64::from_str_radix(whole.as_str(), whole.radix()).ok().map(|n| n as f64)
@@ -128,12 +168,27 @@ fn distance(one: &str, other: &str) -> usize {
     strsim::osa_distance(one, other)
 }
 
+pub(crate) fn parse_table(text: &str) -> Result<Spanned<DeTable<'_>>> {
+    DeTable::parse(text).map_err(|error| {
+        let is_escape = error.message().contains("escape");
+        let hint = if is_escape { "; write / in paths, not a backslash" } else { "" };
+        let cause = Error::malformed(format_args!("{}{hint}", error.message()));
+        hitchless_formats::text::locate(cause, text, error.span().map_or(0, |span| span.start))
+    })
+}
+
 fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
     let located =
         |error: Error, offset: usize| hitchless_formats::text::locate(error, text, offset);
-    let table = DeTable::parse(text).map_err(|error| {
-        located(Error::malformed(error.message()), error.span().map_or(0, |span| span.start))
-    })?;
+    let line_starts: Vec<usize> =
+        [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+    let position = |offset: usize| {
+        let line = line_starts.partition_point(|&start| start <= offset);
+        // A very long line is not counted through again for each value in it.
+        let column = text[line_starts[line - 1]..offset].chars().take(4096).count();
+        (line as u32, column as u32 + 1)
+    };
+    let table = parse_table(text)?;
     let expected = |what: &str, value: &Spanned<DeValue<'_>>| {
         located(Error::malformed(format_args!("expected {what}")), value.span().start)
     };
@@ -150,15 +205,25 @@ fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
             format!("this is version {}; this build reads version 1", &text[version.span()]);
         return Err(located(Error::new(ErrorKind::Unsupported, cause), version.span().start));
     }
-    let mut project = Project::default();
+    let (mut project, mut places) = (Project::default(), BTreeMap::new());
+    let mut scene = |value: &Spanned<DeValue<'_>>| {
+        string(value).inspect(|scene| {
+            places.entry(scene.clone()).or_insert_with(|| position(value.span().start));
+        })
+    };
     for (key, value) in table.get_ref() {
         let number = number(value.get_ref());
         match &**key.get_ref() {
             // The cooker reads its own rules.
             "version" | "cook" => {}
             "name" => project.name = Some(string(value)?),
-            "start_scene" => project.start_scene = Some(string(value)?),
-            "loading_scene" => project.loading_scene = Some(string(value)?),
+            "start_scene" => project.start_scene = Some(scene(value)?),
+            "loading_scene" => project.loading_scene = Some(scene(value)?),
+            "player" => project.player = Some(boolean(value)?),
+            "components" => {
+                let table = value.get_ref().as_table().ok_or_else(|| expected("a table", value))?;
+                project.components = Components::from_table(text, table)?;
+            }
             "loading_delay" => {
                 let delay = number.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
                 project.loading_delay = Some(delay.ok_or_else(|| expected("seconds", value))?);
@@ -203,12 +268,17 @@ fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
                         ));
                         return Err(located(error, name.span().start));
                     }
-                    project.scenes.push((name.get_ref().to_string(), string(path)?));
+                    project.scenes.push((name.get_ref().to_string(), scene(path)?));
                 }
             }
-            unknown => warn(format!("unknown key \"{unknown}\"{}", did_you_mean(unknown, KEYS))),
+            unknown => {
+                let ((line, column), hint) =
+                    (position(key.span().start), did_you_mean(unknown, KEYS));
+                warn(format!("line {line}, column {column}: unknown key \"{unknown}\"{hint}"));
+            }
         }
     }
+    project.places = places;
     // A game that registers its scenes in code has no list here.
     for (key, scene) in
         [("start_scene", &project.start_scene), ("loading_scene", &project.loading_scene)]

@@ -75,7 +75,7 @@ impl Source for OverlaySource {
     fn watch(&self, listener: ChangeListener) -> Result<Watch> {
         let watches = self.layers.iter().map(|(layer, _)| layer.watch_files(listener.clone()));
         let is_there = |watch: &Result<Watch>| !matches!(watch, Err(error) if error.kind() == ErrorKind::NotFound);
-        watches.filter(is_there).collect::<Result<Vec<_>>>().map(Watch::new)
+        watches.filter(is_there).collect()
     }
 
     fn cooked(&self) -> Option<&dyn CookedSource> {

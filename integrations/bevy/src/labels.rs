@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use bevy::asset::UntypedAssetId;
 use bevy::prelude::*;
-use hitchless::__private::{Promise, lock, nearest};
+use hitchless::__private::{Promise, lock, did_you_mean};
 use hitchless::scene::{SceneRef, Scenes};
 use hitchless::{AnyHandle, Error, ErrorKind, Event, EventKind, Model, Result, Want};
 
@@ -240,9 +240,7 @@ impl Request {
 fn find<T>(what: &str, all: &[T], name: fn(&T) -> &str, wanted: &str) -> Result<usize> {
     let by_index = || wanted.parse().ok().filter(|&index| index < all.len());
     all.iter().position(|it| name(it) == wanted).or_else(by_index).ok_or_else(|| {
-        let hint =
-            nearest(wanted, all.iter().map(name)).map(|it| format!("; did you mean \"{it}\"?"));
-        let (count, hint) = (all.len(), hint.unwrap_or_default());
+        let (count, hint) = (all.len(), did_you_mean(wanted, all.iter().map(name)));
         let cause = format!("the model has no {what} \"{wanted}\" among its {count}{hint}");
         Error::new(ErrorKind::NotFound, cause)
     })

@@ -76,7 +76,7 @@ impl Plugin for HitchlessPlugin {
             pump::begin_frame,
             pump::follow_device.run_if(resource_exists::<RenderDevice>),
             sources::reload_saved.run_if(resource_exists::<Watchers>),
-            screen::configure.run_if(resource_changed::<LoadingSettings>),
+            (screen::configure.run_if(resource_changed::<LoadingSettings>), screen::hold),
             releases::release_unused,
             (zones::follow_origin, zones::move_groups).chain(),
             (requests::queue_changes, requests::start_loads, requests::steer_loads).chain(),

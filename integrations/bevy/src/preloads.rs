@@ -40,9 +40,15 @@ pub(crate) fn follow(
             has_time = timing.has_time_to_start(default());
         }
         if matches!(progress.stage, Stage::Reading | Stage::Loading) {
+            if let Some(error) = scenes.preload_error(preload.0.clone()) {
+                error!("{error}");
+                progress.stage = Stage::Failed;
+                continue;
+            }
             let (now, before) = (scenes.preload_progress(preload.0.clone()), progress.fraction);
-            // It falls only when the scene has been entered.
-            let fraction = if now < before && ended.is_empty() { 1.0 } else { now.max(before) };
+            // It falls only when the scene has been entered, or has failed just now.
+            let is_entered = now < before && scenes.preload_error(preload.0.clone()).is_none();
+            let fraction = if is_entered && ended.is_empty() { 1.0 } else { now.max(before) };
             let stage = if fraction == 1.0 { Stage::Done } else { Stage::Loading };
             progress.set_if_neq(LoadProgress { stage, fraction });
         }

@@ -55,7 +55,16 @@ pub(crate) fn configure(
     scenes.set_wait_for_zones(!settings.skip_zones);
     scenes.set_wait_for_detail(settings.wait_for_detail);
     scenes.set_covered_budget(settings.budget);
-    if settings.hold { scenes.hold_loading() } else { scenes.release_loading() }
+    if !settings.hold {
+        scenes.release_loading();
+    }
+}
+
+/// In every frame, since a scene change that fails releases the screen.
+pub(crate) fn hold(settings: Res<LoadingSettings>, mut scenes: NonSendMut<Scenes>) {
+    if settings.hold {
+        scenes.hold_loading();
+    }
 }
 
 pub(crate) fn show(

@@ -4,7 +4,6 @@ mod game;
 mod pacer;
 pub(crate) mod report;
 mod requests;
-mod trace;
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -22,9 +21,9 @@ use self::game::GameWork;
 use self::pacer::Pacer;
 use self::report::{Report, millis, resident_bytes};
 use self::requests::Requests;
-use self::trace::Trace;
 use crate::files::Files;
 use crate::terminal::about;
+use crate::trace::Trace;
 
 #[derive(Parser)]
 pub(crate) struct Options {

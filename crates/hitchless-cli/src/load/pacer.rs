@@ -10,7 +10,7 @@ use hitchless_player::Gpu;
 
 use super::game::GameWork;
 use super::report::{Overrun, Report, Slow, Spread, millis};
-use super::trace::Trace;
+use crate::trace::Trace;
 
 const SLOWEST_SHOWN: usize = 5;
 

@@ -1,6 +1,8 @@
 //! The program, run as a user runs it.
 
+mod check;
 mod cook;
+mod editing;
 mod player;
 #[path = "../../../hitchless/tests/formats/server.rs"]
 #[allow(dead_code)]
@@ -339,25 +341,6 @@ fn check_finds_every_fault_at_once() {
         "loop.prefab.json cycle",
     ];
     assert_eq!((output.status.code(), found), (Some(1), expected.map(String::from).to_vec()));
-}
-
-#[test]
-fn check_follows_the_project_and_what_is_named_as_a_scene() {
-    let folder = tempfile::tempdir().unwrap();
-    let doors = ["b.json", "level.1", "in_code"]
-        .map(|to| json!({"components": {"SceneLoader": {"scene": to}}}));
-    std::fs::write(folder.path().join("a.scene.json"), json!({"entities": doors}).to_string())
-        .unwrap();
-    let project = "loading_scene = 'lodaing'\n[scenes]\nloading = 'a.scene.json'\n'level.1' = 'gone.scene.json'";
-    std::fs::write(folder.path().join("hitchless.toml"), project).unwrap();
-    for path in [".", "hitchless.toml"] {
-        let report = &lines(&run(folder.path(), &["check", "--json", path]))[0];
-        let paths = |list: &str| {
-            json!(report[list].as_array().unwrap().iter().map(|it| &it["path"]).collect::<Vec<_>>())
-        };
-        assert_eq!(paths("errors"), json!(["b.json", "gone.scene.json"]));
-        assert_eq!(paths("warnings"), json!(["hitchless.toml"]));
-    }
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn a_script_s_error_has_its_line_and_the_game_goes_on() {
 }
 
 /// A folder with `a.scene.json`, which has these entities, and other files.
-fn project(entities: Value, files: &[(&str, &str)]) -> tempfile::TempDir {
+pub(crate) fn project(entities: Value, files: &[(&str, &str)]) -> tempfile::TempDir {
     let (folder, scene) = (tempfile::tempdir().unwrap(), json!({"entities": entities}).to_string());
     for (name, text) in files.iter().chain([&("a.scene.json", &*scene)]) {
         std::fs::write(folder.path().join(name), text).unwrap();
@@ -258,4 +258,120 @@ fn the_cooked_demo_streams_under_its_budget_and_shows_its_levels() {
         color.into_iter().max().unwrap() - color.into_iter().min().unwrap()
     });
     assert!(tinted > plain + 20, "{plain} {tinted}");
+}
+
+fn messages(report: &Value, list: &str) -> Vec<String> {
+    let all = report[list].as_array().unwrap().iter();
+    all.map(|it| it["message"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn the_game_comes_back_from_a_held_loading_screen_whatever_goes_wrong() {
+    let hold = "SceneManager.holdLoading()\n";
+    for (menu, screen, scene, error) in [
+        ("", hold, "levle", "did you mean \"level\"?"),
+        (hold, "", "gone.scene.json", "gone.scene.json: no such file"),
+        ("", &format!("{hold}error('oh')"), "level", "screen.lua:2: oh"),
+        ("", &format!("{hold}function onUpdate() error('oh') end"), "level", "screen.lua:2: oh"),
+        (
+            "",
+            &format!("{hold}Engine.onSceneLoaded(function() error('oh') end)"),
+            "level",
+            "screen.lua:2: oh",
+        ),
+        (hold, "function onStart() error('oh') end", "level", "screen.lua:1: oh"),
+        (hold, "function (", "level", "screen.lua:1: "),
+    ] {
+        let with_script = |script: &str, text: &str| json!([{"components": {"Script": {"$asset": script}, "Text": {"text": text}}}]);
+        let files = [
+            ("hitchless.toml", "loading_scene = 'screen.scene.json'\nloading_delay = 0.2\n[scenes]\nmenu = 'a.scene.json'\nlevel = 'b.scene.json'"),
+            ("screen.scene.json", &json!({"entities": with_script("screen.lua", "covered")}).to_string()),
+            ("b.scene.json", &json!({"entities": with_script("level.lua", "")}).to_string()),
+            ("screen.lua", screen),
+            ("level.lua", "function onUpdate() if not SceneManager.loading then entity.text = 'back' end end"),
+            ("menu.lua", &format!("{menu}SceneManager.loadScene('{scene}'):wait() Engine.waitUntil(function() return not SceneManager.loading end) entity.text = 'back'")
+                .replace("SceneManager.loadScene", "function onStart() SceneManager.loadScene").replace("'back'", "'back' end")),
+        ];
+        let folder = project(with_script("menu.lua", ""), &files);
+        let Some(report) = play(folder.path(), ".", "text back; frames 2; mark end") else {
+            return;
+        };
+        assert_eq!(report["marks"][0]["texts"], json!(["back"]), "{screen}");
+        assert!(messages(&report, "errors").iter().any(|it| it.contains(error)), "{report}");
+    }
+}
+
+#[test]
+fn scripts_share_what_they_require_and_write_values_as_scene_files_do() {
+    let user = |script: &str| json!({"components": {"Script": {"$asset": script}, "Text": {}}});
+    let forms = "entity.color = '#f00' entity.scale = 2 entity.rotation = {0, 180, 0}
+        assert(entity.color[4] == 1 and entity.scale[3] == 2 and entity.rotation[2] > 0.99)
+        entity.color = {0, 1, 0}
+        entity.text = 'count ' .. require('lib.' .. 'count').next()
+        entity.colour = '#f00'";
+    let files = [
+        ("count.lua", "error('the wrong folder')"),
+        ("a.lua", "entity.text = 'count ' .. require 'lib.count'.next()"),
+        ("b.lua", forms),
+        ("c.lua", "\nrequire('lib.cont')"),
+        ("d.lua", "SceneManager.loadingDely = 1"),
+    ];
+    let folder = project(json!(["a.lua", "b.lua", "c.lua", "d.lua"].map(user)), &files);
+    std::fs::create_dir(folder.path().join("lib")).unwrap();
+    let module = "local n = 0 return { next = function() n = n + 1 return n end }";
+    std::fs::write(folder.path().join("lib/count.lua"), module).unwrap();
+    let Some(report) = play(folder.path(), "a.scene.json", "text count 2; mark end") else {
+        return;
+    };
+    assert_eq!(report["marks"][0]["texts"], json!(["count 1", "count 2"]));
+    let errors = messages(&report, "errors");
+    for expected in [
+        "b.lua:5: an entity has no colour to set; did you mean \"color\"?",
+        "lib/cont.lua: no such file; did you mean \"lib/count.lua\"? (asked for by c.lua:2)",
+        "d.lua:1: SceneManager has no property \"loadingDely\"; did you mean \"loadingDelay\"?",
+    ] {
+        assert!(errors.iter().any(|it| it == expected), "{expected}: {errors:?}");
+    }
+}
+
+#[test]
+fn a_throttled_run_is_traced_and_marks_its_zones() {
+    let zone = |scene: &str, x: u32| {
+        let bounds = json!({"min": [x, 0, 0], "max": [x + 5, 5, 5]});
+        json!({"components": {"StreamingZone": {"scene": scene, "bounds": bounds, "load_distance": 10}}})
+    };
+    let text = r#"{"entities": [{"components": {"Text": {"text": "here"}}}]}"#;
+    let folder = project(
+        json!([zone("b.scene.json", 0), zone("b.scene.json", 50)]),
+        &[("b.scene.json", text)],
+    );
+    assert!(run(folder.path(), &["cook", "--out", "build", "a.scene.json"]).status.success());
+    if play(folder.path(), "a.scene.json", "frames 1").is_none() {
+        return;
+    }
+    for scene in ["a.scene.json", "build/a.scene.json"] {
+        let flags =
+            "--headless --json --overlay --size 160x90 --throttle 0.01 --trace trace.json --input";
+        let args: Vec<_> = ["play", scene]
+            .into_iter()
+            .chain(flags.split(' '))
+            .chain(["text here; mark end"])
+            .collect();
+        let report = lines(&run(folder.path(), &args)).remove(0);
+        let zones = &report["marks"][0]["zones"];
+        assert_eq!(
+            json!([zones[0]["state"], zones[1]["state"], zones[1]["bounds"][0][0]]),
+            json!(["loaded", "out", 50.0])
+        );
+        let trace = std::fs::read_to_string(folder.path().join("trace.json")).unwrap();
+        let trace: Value = serde_json::from_str(&trace).unwrap();
+        let has = |name: &str| {
+            trace["traceEvents"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|it| it["name"].as_str().unwrap().ends_with(name))
+        };
+        assert!(has("frame") && has("b.scene.json"));
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use hitchless::Result;
 use hitchless::scene::{SceneData, cooked};
-use hitchless::{ModelSettings, Result};
 use hitchless_formats::cooked::codec::{Encoder, Stored};
 use hitchless_formats::cooked::picture::Meaning;
 
@@ -13,7 +13,7 @@ use crate::outcome::{Name, Role, Use};
 impl Worker<'_> {
     pub(super) fn scene(&mut self) -> Result<()> {
         let streamer = self.builder().build();
-        let (data, _handle) = self.load::<SceneData>(&streamer, ModelSettings::default())?;
+        let (data, _handle) = self.load::<SceneData>(&streamer, Default::default())?;
         self.add_form(cooked::FORM, &[cooked::write(&data)])?;
         let names = &mut self.outcome.names;
         for (path, role, position) in cooked::files(&data) {

@@ -153,6 +153,12 @@ impl Assets {
         }
     }
 
+    /// How many files have been saved so far, in use or not. When it changes, a load that has failed is worth
+    /// another try.
+    pub fn saves(&self) -> usize {
+        self.hub.loads.graph.save_count.load(SeqCst)
+    }
+
     /// Turns hot reload on: [reloads](Self::reload) each file as it is saved, until the result is
     /// dropped. It blocks while the source's folders are walked.
     pub fn watch(&self) -> Result<Watch> {

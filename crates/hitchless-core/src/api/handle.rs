@@ -219,6 +219,11 @@ impl AnyHandle {
         self.slot().content().footprint()
     }
 
+    /// The part of [`memory_bytes`](Self::memory_bytes) that is in textures and buffers, once it is ready.
+    pub fn gpu_bytes(&self) -> u64 {
+        self.slot().content().gpu_bytes()
+    }
+
     /// A typed handle, if the asset is a `T`.
     pub fn typed<T: Asset>(&self) -> Option<Handle<T>> {
         (self.slot().identity().key.asset_type == TypeId::of::<T>())

@@ -108,7 +108,7 @@ impl Error {
         self
     }
 
-    /// Says where in the file the fault is. Lines and columns count from 1.
+    /// Says where in the file the fault is. Lines and columns count from 1; the column 0 stands for none.
     #[must_use]
     pub fn at(mut self, line: u32, column: u32) -> Self {
         Arc::make_mut(&mut self.0).position = Some((line, column));
@@ -121,7 +121,7 @@ impl Error {
     pub fn named_at(mut self, file: &str, line: u32, column: u32) -> Self {
         let chain = &mut Arc::make_mut(&mut self.0).chain;
         chain.retain(|asker| &**asker != file);
-        chain.insert(0, format!("{file}:{line}:{column}").into());
+        chain.insert(0, place(file, line, column).into());
         self
     }
 
@@ -199,11 +199,15 @@ impl From<std::io::Error> for Error {
     }
 }
 
+fn place(file: &str, line: u32, column: u32) -> String {
+    if column == 0 { format!("{file}:{line}") } else { format!("{file}:{line}:{column}") }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.path().is_empty() {
             match self.position() {
-                Some((line, column)) => write!(f, "{}:{line}:{column}: ", self.path())?,
+                Some((line, column)) => write!(f, "{}: ", place(self.path(), line, column))?,
                 None => write!(f, "{}: ", self.path())?,
             }
         }

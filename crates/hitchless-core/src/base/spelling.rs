@@ -20,3 +20,8 @@ pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Op
     let scored = alike.take(2000).map(|name| (strsim::osa_distance(&head(name), &folded), name));
     scored.filter(|(distance, _)| *distance <= tolerance).min().map(|(_, name)| name)
 }
+
+/// The end of a message about a name that is not among `names`. It is empty if none of them is near.
+pub fn did_you_mean<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(wanted, names).map(|near| format!("; did you mean \"{near}\"?")).unwrap_or_default()
+}

@@ -41,6 +41,8 @@ pub(crate) struct Graph {
     pub(crate) device: ArcSwap<Device>,
     /// Saves that the ledger has yet to see, and one more while it has reloads in hand.
     pub(crate) reloads: AtomicUsize,
+    /// How often a file has been saved.
+    pub(crate) save_count: AtomicUsize,
     pub(crate) waiter: OnceLock<Weak<dyn Waiter>>,
     /// Loaders take this to add an edge, so that two cannot close a cycle unseen.
     pub(super) linking: Mutex<()>,
@@ -60,6 +62,7 @@ impl Graph {
             wants: Wants::new(),
             device: ArcSwap::new(Device::new()),
             reloads: AtomicUsize::new(0),
+            save_count: AtomicUsize::new(0),
             waiter: OnceLock::new(),
             linking: Mutex::default(),
             saves: SkipMap::new(),
@@ -163,6 +166,7 @@ impl Graph {
             self.saves.compare_insert(file, now, |&before| before < now);
             self.reloads.fetch_add(1, SeqCst);
             self.messages.push(Message::Saved(file));
+            self.save_count.fetch_add(1, SeqCst);
         }
     }
 

@@ -105,6 +105,13 @@ impl Content {
         }
     }
 
+    pub(crate) fn gpu_bytes(&self) -> u64 {
+        match self {
+            Self::Loading(_) => 0,
+            Self::Ended(version) => version.gpu_bytes,
+        }
+    }
+
     /// CPU and GPU memory that evicting it gives back.
     pub(crate) fn footprint(&self) -> u64 {
         match self {

@@ -1,8 +1,10 @@
 //! What a source can give besides whole files: a file to read in pieces, and word of changes.
 
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 
 use crate::base::bytes::Bytes;
+use crate::base::error::Error;
 
 /// A file that can be read in pieces, on any thread.
 pub trait OpenFile: Send + Sync + 'static {
@@ -31,11 +33,33 @@ pub type ChangeListener = Arc<dyn Fn(&str) + Send + Sync>;
 #[must_use = "watching stops when this is dropped"]
 pub struct Watch {
     _guard: Box<dyn Send>,
+    errors: Vec<Receiver<Error>>,
 }
 
 impl Watch {
     /// Wraps whatever stops the watching when it is dropped.
     pub fn new(guard: impl Send + 'static) -> Self {
-        Self { _guard: Box::new(guard) }
+        Self { _guard: Box::new(guard), errors: Vec::new() }
+    }
+
+    /// Adds a channel on which the source tells of what has gone wrong in the watching.
+    pub fn with_errors(mut self, errors: Receiver<Error>) -> Self {
+        self.errors.push(errors);
+        self
+    }
+
+    /// What has gone wrong since the last call, such as a folder that is gone. Watching goes on where it
+    /// can. It does not block.
+    pub fn take_errors(&self) -> Vec<Error> {
+        self.errors.iter().flat_map(Receiver::try_iter).collect()
+    }
+}
+
+/// One watch for several sources.
+impl FromIterator<Self> for Watch {
+    fn from_iter<I: IntoIterator<Item = Self>>(watches: I) -> Self {
+        let mut watches: Vec<_> = watches.into_iter().collect();
+        let errors = watches.iter_mut().flat_map(|watch| watch.errors.drain(..)).collect();
+        Self { _guard: Box::new(watches), errors }
     }
 }

@@ -68,6 +68,10 @@ impl Lookup {
         path: &AssetPath,
         missing: Error,
     ) -> Result<AssetPath> {
+        if path.as_str().contains(['\x07', '\x08', '\t', '\n', '\x0b', '\x0c', '\r']) {
+            let hint = "a backslash in quotes has become a control character, so write / in paths";
+            return Err(Error::new(missing.kind(), format_args!("{}; {hint}", missing.cause())));
+        }
         let mut real = String::new();
         let mut segments = path.as_str().split('/');
         while let Some(wanted) = segments.next() {

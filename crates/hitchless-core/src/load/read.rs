@@ -148,6 +148,12 @@ impl<'a> ReadContext<'a> {
         self.load.job().priority()
     }
 
+    /// The name of the asset that the file is read for.
+    #[doc(hidden)]
+    pub fn asset(&self) -> &str {
+        self.load.name()
+    }
+
     /// The sizes past which input is refused.
     pub fn limits(&self) -> &Limits {
         self.load.limits()

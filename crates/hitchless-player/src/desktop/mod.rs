@@ -4,6 +4,7 @@ mod headless;
 mod tour;
 mod window;
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -38,6 +39,8 @@ pub struct Report {
     pub adapter: String,
     /// From when the first scene was shown, without those that took a screenshot.
     pub frames: Vec<FrameTime>,
+    /// When the work of each frame began and ended, from the very first.
+    pub work: Vec<Range<Instant>>,
     /// Those of the tour.
     pub marks: Vec<Mark>,
     /// How often something in view was left out because it was not ready.
@@ -61,7 +64,7 @@ struct Session<'a> {
     is_timed: bool,
     /// Takes a line for each error and warning, as it happens.
     say: &'a dyn Fn(&str),
-    _watch: Option<Watch>,
+    watch: Option<Watch>,
 }
 
 impl<'a> Session<'a> {
@@ -74,10 +77,10 @@ impl<'a> Session<'a> {
     ) -> Result<Self, String> {
         gpu.silence_panics_once_lost();
         let player = gpu.guard(|| Player::new(builder, &gpu, format, run.options.clone()))?;
-        let _watch =
+        let watch =
             player.assets().watch().inspect_err(|error| say(&format!("warning: {error}"))).ok();
         let report = Report { adapter: gpu.name(), ..Report::default() };
-        Ok(Self { player, gpu, format, run, report, frames_shown: 0, is_timed: false, say, _watch })
+        Ok(Self { player, gpu, format, run, report, frames_shown: 0, is_timed: false, say, watch })
     }
 
     /// Runs a frame, and `present`s it. Returns whether the run's own length has been reached.
@@ -92,6 +95,7 @@ impl<'a> Session<'a> {
             present();
             Ok(())
         })?;
+        self.report.work.push(start..Instant::now());
         self.report.frames.extend(self.player.frame_time().filter(|_| self.is_timed));
         let mut rest = Duration::ZERO;
         if self.gpu.is_software() {
@@ -102,7 +106,9 @@ impl<'a> Session<'a> {
         std::thread::sleep(rest);
         self.is_timed = self.player.scene().is_some();
         self.frames_shown += usize::from(self.is_timed || self.frames_shown > 0);
-        for warning in self.player.take_warnings() {
+        let of_watch =
+            self.watch.iter().flat_map(Watch::take_errors).map(|error| error.to_string());
+        for warning in self.player.take_warnings().into_iter().chain(of_watch) {
             (self.say)(&format!("warning: {warning}"));
             self.report.warnings.push(warning);
         }

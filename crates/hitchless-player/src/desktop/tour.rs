@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use hitchless::GpuHolder;
 use hitchless::scene::SceneHost;
+use hitchless::scene::notation::doubt_key;
 
-use crate::{Input, Player};
+use crate::{Input, Player, ZoneState};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -47,6 +48,7 @@ pub struct Mark {
     /// Dormant ones included.
     pub entities: usize,
     pub groups: usize,
+    pub zones: Vec<ZoneState>,
     pub sounds_started: usize,
     pub gpu_bytes: u64,
     /// The largest twenty.
@@ -78,12 +80,8 @@ impl FromStr for Tour {
                     Step::Send(Input::Button(true)),
                     Step::Send(Input::Button(false)),
                 ]),
-                ("key" | "down" | "up", _)
-                    if rest.len() < 2 || !rest.starts_with(char::is_uppercase) =>
-                {
-                    return Err(format!(
-                        "\"{rest}\" is no key; they have names such as KeyW and Space"
-                    ));
+                ("key" | "down" | "up", _) if let Some(doubt) = doubt_key(rest) => {
+                    return Err(doubt);
                 }
                 ("key", _) => steps.extend([key(true), key(false)]),
                 ("down" | "up", _) => steps.push_back(key(verb == "down")),
@@ -175,6 +173,7 @@ impl Mark {
             bars: player.bars().to_vec(),
             entities: stage.entity_count(),
             groups: stage.shown.len(),
+            zones: player.zones(),
             sounds_started: player.audio.started,
             gpu_bytes: stats.gpu_bytes,
             gpu_holders: player.streamer.borrow().gpu_holders(20),

@@ -3,10 +3,16 @@
 use hitchless_core::{ErrorKind, Result};
 
 use super::json::Reader;
+use super::review::{MentionKind, Review};
 use crate::data::{SceneLoaderSettings, StreamingZone};
 
-pub(super) fn scene_loader(json: &mut Reader<'_>) -> Result<SceneLoaderSettings> {
-    let mut settings = SceneLoaderSettings::new("");
+pub(crate) const OWN_COMPONENTS: [&str; 2] = ["SceneLoader", "StreamingZone"];
+
+pub(super) fn scene_loader(
+    json: &mut Reader<'_>,
+    review: &mut Review<'_>,
+) -> Result<SceneLoaderSettings> {
+    let (mut settings, mut named_at) = (SceneLoaderSettings::new(""), None);
     json.open(b'{')?;
     while let Some(key) = json.key(&[
         "scene",
@@ -16,7 +22,7 @@ pub(super) fn scene_loader(json: &mut Reader<'_>) -> Result<SceneLoaderSettings>
         "activate_when_ready",
     ])? {
         match key {
-            "scene" => settings.scene = json.path()?,
+            "scene" => (settings.scene, named_at) = (json.path()?, Some(json.position())),
             "additive" => settings.additive = json.boolean()?,
             "apply_environment" => settings.apply_environment = json.boolean()?,
             "load_on_start" => settings.load_on_start = json.boolean()?,
@@ -26,12 +32,21 @@ pub(super) fn scene_loader(json: &mut Reader<'_>) -> Result<SceneLoaderSettings>
     if settings.load_on_start && settings.scene.is_empty() {
         return Err(json.error(ErrorKind::Malformed, "this SceneLoader names no scene"));
     }
+    review.loader(&settings, named_at);
     Ok(settings)
 }
 
-pub(super) fn streaming_zone(json: &mut Reader<'_>) -> Result<StreamingZone> {
+pub(super) fn streaming_zone(
+    json: &mut Reader<'_>,
+    review: &mut Review<'_>,
+) -> Result<StreamingZone> {
     let (mut scene, mut bounds, mut load, mut unload) = (None, [[0.0; 3]; 2], 100.0, None);
     let (mut stand_in, mut far) = (None, None);
+    let mut added_scene = |json: &mut Reader<'_>| -> Result<String> {
+        let scene = json.path()?;
+        review.mention(MentionKind::AddedScene, &scene, Some(json.position()));
+        Ok(scene)
+    };
     json.open(b'{')?;
     while let Some(key) = json.key(&[
         "scene",
@@ -42,10 +57,10 @@ pub(super) fn streaming_zone(json: &mut Reader<'_>) -> Result<StreamingZone> {
         "stand_in_distance",
     ])? {
         match key {
-            "scene" => scene = Some(json.path()?),
+            "scene" => scene = Some(added_scene(json)?),
             "load_distance" => load = json.number()?,
             "unload_distance" => unload = Some(json.number()?),
-            "stand_in" => stand_in = Some(json.path()?),
+            "stand_in" => stand_in = Some(added_scene(json)?),
             "stand_in_distance" => far = Some(json.number()?),
             _ => {
                 json.open(b'{')?;

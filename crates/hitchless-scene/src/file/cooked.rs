@@ -3,10 +3,11 @@
 
 use hitchless_core::__private::{CookedFile, FormReader};
 use hitchless_core::{LoadContext, Result};
+use hitchless_formats::TerrainSettings;
 use hitchless_formats::cooked::codec::{Decoder, Encoder, Stored, damaged};
 use hitchless_formats::{__stored_enum as stored_enum, __stored_struct as stored_struct};
-use hitchless_formats::{TerrainSettings, Value};
 
+use super::review::{self, MentionKind, Review, Written};
 use crate::components::{self, Members};
 use crate::data::{Fog, Node, Rare, Reference, SceneData, SceneLoaderSettings, StreamingZone, Use};
 
@@ -56,7 +57,11 @@ pub fn write(data: &SceneData) -> Vec<u8> {
     std::mem::take(&mut out.bytes)
 }
 
-pub(super) async fn read(ctx: &LoadContext, file: &dyn CookedFile) -> Result<SceneData> {
+pub(super) async fn read(
+    ctx: &LoadContext,
+    file: &dyn CookedFile,
+    mut review: Review<'_>,
+) -> Result<SceneData> {
     let bytes = FormReader::open(ctx, file, FORM).await?.read_all().await?;
     let (input, mut data) = (&mut Decoder::new(&bytes), SceneData::new());
     data.terrains = input.take_list(ctx).await?;
@@ -77,7 +82,11 @@ pub(super) async fn read(ctx: &LoadContext, file: &dyn CookedFile) -> Result<Sce
     for index in 0..count {
         let (depth, transform, name) = (input.take()?, input.take()?, data.name(input.take_str()?));
         let [model, material, prefab] = input.take()?;
-        let components = data.components.add(components::Stored::Nothing, input.take()?);
+        let mut members: Members = input.take()?;
+        for (name, value) in &mut members {
+            review.component(name, value, &Written::default())?;
+        }
+        let components = data.components.add(components::Stored::Nothing, members);
         let deepest = data.nodes.last().map_or(0, |before| before.depth + 1);
         if depth > deepest {
             return Err(damaged());
@@ -99,6 +108,12 @@ pub(super) async fn read(ctx: &LoadContext, file: &dyn CookedFile) -> Result<Sce
         });
         if let Some(stored) = input.take::<Option<Rare>>()? {
             check_use(&data, stored.terrain, Use::Terrain(0))?;
+            if let Some(loader) = &stored.loader {
+                review.loader(loader, None);
+            }
+            for scene in stored.linked_scenes().skip(usize::from(stored.loader.is_some())) {
+                review.mention(MentionKind::AddedScene, scene, None);
+            }
             data.change_rare(index, |rare| *rare = stored);
         }
         if index % STRETCH == STRETCH - 1 {
@@ -106,6 +121,7 @@ pub(super) async fn read(ctx: &LoadContext, file: &dyn CookedFile) -> Result<Sce
             ctx.checkpoint().await;
         }
     }
+    data.notes = review.finish();
     data.shrink_to_fit();
     Ok(data)
 }
@@ -160,19 +176,6 @@ pub fn linked_scenes(data: &SceneData) -> impl Iterator<Item = &str> {
 /// path of an `$asset` is left out, as it is among the [`files`].
 pub fn texts(data: &SceneData, mut found: impl FnMut(&str)) {
     for node in &data.nodes {
-        let components: &Members = &data.components.get(node.components);
-        let mut open: Vec<&Value> = components.values().collect();
-        while let Some(value) = open.pop() {
-            match value {
-                Value::String(text) => found(text),
-                Value::Array(items) => open.extend(items),
-                Value::Object(members) => {
-                    open.extend(
-                        members.iter().filter(|(key, _)| *key != "$asset").map(|(_, value)| value),
-                    );
-                }
-                _ => {}
-            }
-        }
+        data.components.get(node.components).values().flat_map(review::texts).for_each(&mut found);
     }
 }

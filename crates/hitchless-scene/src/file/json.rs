@@ -7,11 +7,13 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::time::Duration;
 
+use hitchless_core::__private::did_you_mean;
 use hitchless_core::{AssetPath, Bytes, Error, ErrorKind, LoadContext, Result};
 use hitchless_formats::Value;
 
-use super::did_you_mean;
+use super::review::warn_at;
 use crate::data::Position;
+use crate::notation::{self, ColorUse};
 
 /// The version of the file formats that this build writes about and reads.
 const VERSION: f64 = 1.0;
@@ -35,11 +37,25 @@ pub(super) struct Reader<'a> {
     /// An offset whose position is known. Positions are asked for in order, so each is counted
     /// from the last.
     counted: Cell<(usize, Position)>,
+    /// For each object that it is in, a bit for each of the known keys that it has met there.
+    keys_met: Vec<u32>,
+    /// If it is there, it gets the place of each key at the top of a value.
+    pub(super) key_places: Option<BTreeMap<String, Position>>,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new(ctx: &'a LoadContext, text: &'a str) -> Self {
-        Self { ctx, text, at: 0, token: 0, after_value: false, counted: Cell::new((0, (1, 1))) }
+        let counted = Cell::new((0, (1, 1)));
+        Self {
+            ctx,
+            text,
+            at: 0,
+            token: 0,
+            after_value: false,
+            counted,
+            keys_met: Vec::new(),
+            key_places: None,
+        }
     }
 
     pub(super) fn share_read(&self) -> f64 {
@@ -65,6 +81,15 @@ impl<'a> Reader<'a> {
     pub(super) fn error(&self, kind: ErrorKind, cause: impl Display) -> Error {
         let (line, column) = self.position();
         Error::new(kind, cause).at(line, column)
+    }
+
+    /// Warns about the last token.
+    pub(super) fn warn(&self, message: impl Display) {
+        warn_at(self.ctx, Some(self.position()), message);
+    }
+
+    pub(super) fn warn_of_repeat(&self, key: &str) {
+        self.warn(format_args!("the key \"{key}\" is given twice"));
     }
 
     fn cut_off(&self, inside: &str) -> Error {
@@ -108,6 +133,9 @@ impl<'a> Reader<'a> {
     /// Enters an object (`{`) or a list (`[`).
     pub(super) fn open(&mut self, bracket: u8) -> Result<()> {
         self.after_value = false;
+        if bracket == b'{' {
+            self.keys_met.push(0);
+        }
         let what = if bracket == b'{' { "an object" } else { "a list" };
         self.take(bracket)?.then_some(()).ok_or_else(|| self.expected(what))
     }
@@ -129,6 +157,7 @@ impl<'a> Reader<'a> {
     /// The object's next key, with the reader before its value. If there is none, it is left.
     fn any_key(&mut self) -> Result<Option<Cow<'a, str>>> {
         if !self.more(b'}')? {
+            self.keys_met.pop();
             return Ok(None);
         }
         let (key, start) = (self.quoted("a key in double quotes")?, self.token);
@@ -137,19 +166,21 @@ impl<'a> Reader<'a> {
         Ok(Some(key))
     }
 
-    /// The object's next key that is one of `known` and not null. Others are skipped with a warning.
+    /// The object's next key that is one of `known`, of which there are at most 32, and not null. Others are skipped with a warning.
     pub(super) fn key(&mut self, known: &[&'static str]) -> Result<Option<&'static str>> {
         while let Some(key) = self.any_key()? {
-            if let Some(known) = known.iter().find(|known| **known == key) {
+            if let Some(index) = known.iter().position(|known| *known == key) {
+                if let Some(met) = self.keys_met.last_mut()
+                    && std::mem::replace(met, *met | 1 << index) & 1 << index != 0
+                {
+                    self.warn_of_repeat(&key);
+                }
                 if self.peek()? != b'n' {
-                    return Ok(Some(known));
+                    return Ok(Some(known[index]));
                 }
             } else if key != "$schema" {
-                let (line, column) = self.position();
                 let hint = did_you_mean(&key, known.iter().copied());
-                self.ctx.warn(format_args!(
-                    "line {line}, column {column}: unknown key \"{key}\"{hint}"
-                ));
+                self.warn(format_args!("unknown key \"{key}\"{hint}"));
             }
             self.value(&mut |_, path| path)?;
         }
@@ -220,18 +251,61 @@ impl<'a> Reader<'a> {
         self.word("true or false", |word| word.parse().ok())
     }
 
-    pub(super) fn numbers<const N: usize>(&mut self) -> Result<[f32; N]> {
+    /// A list of up to four numbers, as what `convert` makes of them. It is the last token afterwards.
+    fn list_of_numbers<T>(
+        &mut self,
+        what: impl Display,
+        convert: impl FnOnce(&[f32]) -> Option<T>,
+    ) -> Result<T> {
+        if self.peek()? != b'[' {
+            return Err(self.expected(&what.to_string()));
+        }
         self.open(b'[')?;
-        let (start, mut numbers, mut count) = (self.token, [0.0; N], 0);
+        let (start, mut numbers, mut count) = (self.token, [0.0; 4], 0);
         while self.item()? {
-            numbers[count.min(N - 1)] = self.number()?;
+            numbers[count.min(3)] = self.number()?;
             count += 1;
         }
-        if count == N {
-            return Ok(numbers);
-        }
         self.token = start;
-        Err(self.error(ErrorKind::Malformed, format_args!("expected {N} numbers, found {count}")))
+        numbers.get(..count).and_then(convert).ok_or_else(|| {
+            self.error(ErrorKind::Malformed, format_args!("expected {what}, found {count}"))
+        })
+    }
+
+    pub(super) fn numbers<const N: usize>(&mut self) -> Result<[f32; N]> {
+        self.list_of_numbers(format_args!("{N} numbers"), |numbers| numbers.try_into().ok())
+    }
+
+    pub(super) fn color(&mut self, usage: ColorUse) -> Result<[f32; 4]> {
+        if self.peek()? == b'"' {
+            let color = notation::hex_color(&self.string()?, usage);
+            return color.ok_or_else(|| self.expected(notation::A_COLOR));
+        }
+        let color = self.list_of_numbers(notation::A_COLOR, notation::color)?;
+        if let Some(doubt) = notation::doubt_color(color, usage) {
+            self.warn(doubt);
+        }
+        Ok(color)
+    }
+
+    /// A colour whose alpha has no use.
+    pub(super) fn opaque_color(&mut self, usage: ColorUse) -> Result<[f32; 3]> {
+        self.color(usage).map(|[red, green, blue, _]| [red, green, blue])
+    }
+
+    pub(super) fn rotation(&mut self) -> Result<[f32; 4]> {
+        let rotation = self.list_of_numbers(notation::A_ROTATION, notation::rotation)?;
+        if let Some(doubt) = notation::doubt_rotation(rotation) {
+            self.warn(doubt);
+        }
+        Ok(rotation)
+    }
+
+    pub(super) fn scale(&mut self) -> Result<[f32; 3]> {
+        match self.peek()? {
+            b'-' | b'.' | b'0'..=b'9' => Ok([self.number()?; 3]),
+            _ => self.list_of_numbers(notation::A_SCALE, notation::scale),
+        }
     }
 
     pub(super) fn version(&mut self) -> Result<()> {
@@ -280,6 +354,13 @@ impl<'a> Reader<'a> {
                 self.open(b'{')?;
                 let mut members = BTreeMap::new();
                 while let Some(key) = self.any_key()? {
+                    if members.contains_key(&*key) {
+                        self.warn_of_repeat(&key);
+                    }
+                    if depth == 0 && self.key_places.is_some() {
+                        let position = self.position();
+                        self.key_places.get_or_insert_default().insert(key.to_string(), position);
+                    }
                     let value = if key == "$asset" {
                         self.path().map(|path| Value::String(asset(self.position(), path)))
                     } else {

@@ -6,6 +6,7 @@ use hitchless_formats::ModelSettings;
 use hitchless_formats::model::{AlphaMode, Material, TextureSlot};
 
 use super::json::{Reader, decode};
+use crate::notation::ColorUse;
 
 const KEYS: [&str; 20] = [
     "name",
@@ -58,7 +59,7 @@ impl Loader for MaterialLoader {
             match key {
                 "name" => m.name = json.string()?.into_owned(),
                 "version" => json.version()?,
-                "base_color" => m.base_color = json.numbers()?,
+                "base_color" => m.base_color = json.color(ColorUse::Surface)?,
                 "base_color_texture" => base_color_path = Some(json.path()?),
                 "metallic" => m.metallic = json.number()?,
                 "roughness" => m.roughness = json.number()?,
@@ -73,7 +74,7 @@ impl Loader for MaterialLoader {
                     m.occlusion_texture = Some(slot(&json.path()?, data, [255; 4]))
                 }
                 "occlusion_strength" => m.occlusion_strength = json.number()?,
-                "emissive" => m.emissive = json.numbers()?,
+                "emissive" => m.emissive = json.opaque_color(ColorUse::Light)?,
                 "emissive_texture" => {
                     m.emissive_texture = Some(slot(&json.path()?, color, [0, 0, 0, 255]))
                 }

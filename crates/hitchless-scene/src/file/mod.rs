@@ -12,12 +12,5 @@ pub(crate) mod material;
 pub(crate) mod outline;
 pub(crate) mod parse;
 pub(crate) mod places;
+pub(crate) mod review;
 pub(crate) mod scene;
-
-/// The end of a warning about a name that is not among `names`. It is empty if none of them is close.
-pub(crate) fn did_you_mean<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    match hitchless_core::__private::nearest(wanted, names) {
-        Some(nearest) => format!("; did you mean \"{nearest}\"?"),
-        None => String::new(),
-    }
-}

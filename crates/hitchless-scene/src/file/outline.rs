@@ -8,8 +8,10 @@ use hitchless_formats::ModelSettings;
 use hitchless_formats::identity::Identity;
 
 use super::places::{Places, named_at};
+use super::review::FileSettings;
 use crate::components::vec_bytes;
 use crate::data::{SceneData, Use};
+use crate::declared::Components;
 
 /// Makes a scene in code.
 pub(crate) type Recipe = Identity<dyn Fn() -> Arc<SceneData> + Send + Sync>;
@@ -17,8 +19,7 @@ pub(crate) type Recipe = Identity<dyn Fn() -> Arc<SceneData> + Send + Sync>;
 /// How a scene is loaded.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct SceneSettings {
-    pub(crate) models: ModelSettings,
-    pub(crate) keep_going: bool,
+    pub(crate) files: FileSettings,
     /// In place of a file.
     pub(crate) recipe: Option<Recipe>,
     /// If the file is a model: the name or index of the scene to place, in place of its default.
@@ -28,16 +29,26 @@ pub struct SceneSettings {
 impl SceneSettings {
     /// Sets how its models, materials and sky are loaded.
     #[must_use]
-    pub fn with_models(self, models: ModelSettings) -> Self {
-        Self { models, ..self }
+    pub fn with_models(mut self, models: ModelSettings) -> Self {
+        self.files.models = models;
+        self
+    }
+
+    /// Sets the declarations that its components are [checked against](crate::Scenes::set_components). Two
+    /// requests share a scene only if they have the very same ones.
+    #[must_use]
+    pub fn with_components(mut self, components: Arc<Components>) -> Self {
+        self.files.components = Some(Identity(components));
+        self
     }
 
     /// For a tool that wants every fault, not just the first: a broken prefab is a problem, and
-    /// a cycle is listed in [`Scene::faults`](crate::Scene::faults).
+    /// a cycle or a value that does not fit is listed in [`Scene::faults`](crate::Scene::faults).
     #[must_use]
     #[doc(hidden)]
-    pub fn with_keep_going(self, keep_going: bool) -> Self {
-        Self { keep_going, ..self }
+    pub fn with_keep_going(mut self, keep_going: bool) -> Self {
+        self.files.keep_going = keep_going;
+        self
     }
 }
 
@@ -84,7 +95,7 @@ impl Loader for OutlineLoader {
     }
 
     async fn load(&self, ctx: &LoadContext, settings: &SceneSettings) -> Result<Outline> {
-        let start = |path: &str| ctx.depend::<SceneData>(path, settings.models.clone());
+        let start = |path: &str| ctx.depend::<SceneData>(path, settings.files.clone());
         let root = ctx.path().to_string();
         let is_whole_file = settings.recipe.is_none() && settings.model_scene.is_none();
         let dependency = is_whole_file.then(|| start(&root));
@@ -96,13 +107,13 @@ impl Loader for OutlineLoader {
         while let Some((path, dependency, by, position)) = found.get(files.len()).cloned() {
             let data = match (&dependency, &settings.recipe) {
                 (Some(dependency), _) => match ctx.need(dependency).await {
-                    Err(_) if settings.keep_going && !files.is_empty() => Arc::default(),
+                    Err(_) if settings.files.keep_going && !files.is_empty() => Arc::default(),
                     read => read.map_err(|error| named_at(error, &found[by].0, position))?,
                 },
                 (None, Some(recipe)) => recipe.0(),
                 (None, None) => {
                     let scene = settings.model_scene.as_deref();
-                    Arc::new(super::parse::from_model(ctx, &settings.models, scene).await?)
+                    Arc::new(super::parse::from_model(ctx, &settings.files.models, scene).await?)
                 }
             };
             let mut targets = Vec::with_capacity(data.references.len());
@@ -124,9 +135,11 @@ impl Loader for OutlineLoader {
             }
             files.push(File { path, data, dependency, targets });
         }
-        let (entities, faults) = measure(ctx, &files).await;
+        let (entities, mut faults) = measure(ctx, &files).await;
+        let notes = files.iter().filter_map(|file| file.data.notes.as_deref());
+        faults.extend(notes.flat_map(|notes| notes.faults.clone()));
         match faults.first() {
-            Some(fault) if !settings.keep_going => Err(fault.clone()),
+            Some(fault) if !settings.files.keep_going => Err(fault.clone()),
             _ => Ok(Outline { files, entities, faults, places: Arc::new(places) }),
         }
     }

@@ -1,12 +1,15 @@
 //! Turns one scene file, prefab file or glTF into data, without following what it names.
 
+use hitchless_core::__private::did_you_mean;
 use hitchless_core::{Error, ErrorKind, LoadContext, Loader, Result};
 use hitchless_formats::{Model, ModelSettings, TerrainSettings};
 
 use super::component;
 use super::json::{Reader, decode};
+use super::review::{FileSettings, Review, Written};
 use crate::components::{Members, Stored};
 use crate::data::{Fog, Node, SceneData, Use};
+use crate::notation::ColorUse;
 
 const ENTITY_KEYS: [&str; 10] = [
     "name",
@@ -32,16 +35,17 @@ impl Loader for FileLoader {
         &[]
     }
 
-    async fn load(&self, ctx: &LoadContext, models: &ModelSettings) -> Result<SceneData> {
+    async fn load(&self, ctx: &LoadContext, settings: &FileSettings) -> Result<SceneData> {
         if hitchless_formats::model::EXTENSIONS
             .iter()
             .any(|extension| ctx.path().has_extension(extension))
         {
-            return from_model(ctx, models, None).await;
+            return from_model(ctx, &settings.models, None).await;
         }
+        let mut review = Review::new(ctx, settings);
         #[cfg(feature = "pack")]
         if let Some(file) = ctx.cooked().await?.filter(|file| file.has(super::cooked::FORM)) {
-            return Box::pin(super::cooked::read(ctx, &*file)).await;
+            return Box::pin(super::cooked::read(ctx, &*file, review)).await;
         }
         let bytes = ctx.read().await?;
         ctx.reserve(bytes.len() as u64).await?;
@@ -52,7 +56,7 @@ impl Loader for FileLoader {
             match key {
                 "version" => json.version()?,
                 "environment" => environment(json, &mut data)?,
-                "entities" => entities(json, &mut data).await?,
+                "entities" => entities(json, &mut data, &mut review).await?,
                 _ => {
                     json.open(b'[')?;
                     while json.item()? {
@@ -63,6 +67,7 @@ impl Loader for FileLoader {
             }
         }
         json.finish()?;
+        data.notes = review.finish();
         data.shrink_to_fit();
         Ok(data)
     }
@@ -77,13 +82,13 @@ fn environment(json: &mut Reader<'_>, data: &mut SceneData) -> Result<()> {
     while let Some(key) = json.key(&["sky", "ambient", "fog"])? {
         match key {
             "sky" => data.sky = reference(json, data, Use::Sky)?,
-            "ambient" => data.ambient = Some(json.numbers()?),
+            "ambient" => data.ambient = Some(json.opaque_color(ColorUse::Light)?),
             _ => {
                 let fog = data.fog.insert(Fog { color: [1.0; 3], density: 0.01 });
                 json.open(b'{')?;
                 while let Some(key) = json.key(&["color", "density"])? {
                     match key {
-                        "color" => fog.color = json.numbers()?,
+                        "color" => fog.color = json.opaque_color(ColorUse::Surface)?,
                         _ => fog.density = json.number()?,
                     }
                 }
@@ -94,7 +99,11 @@ fn environment(json: &mut Reader<'_>, data: &mut SceneData) -> Result<()> {
 }
 
 /// Reads the tree in a loop, so that its depth costs no stack.
-async fn entities(json: &mut Reader<'_>, data: &mut SceneData) -> Result<()> {
+async fn entities(
+    json: &mut Reader<'_>,
+    data: &mut SceneData,
+    review: &mut Review<'_>,
+) -> Result<()> {
     let (ctx, limits) = (json.ctx, *json.ctx.limits());
     // The entities whose list of children the reader is in.
     let mut parents: Vec<usize> = Vec::new();
@@ -129,12 +138,12 @@ async fn entities(json: &mut Reader<'_>, data: &mut SceneData) -> Result<()> {
             match key {
                 "name" => data.nodes[index].name = data.name(&json.string()?),
                 "position" => data.nodes[index].transform.position = json.numbers()?,
-                "rotation" => data.nodes[index].transform.rotation = json.numbers()?,
-                "scale" => data.nodes[index].transform.scale = json.numbers()?,
+                "rotation" => data.nodes[index].transform.rotation = json.rotation()?,
+                "scale" => data.nodes[index].transform.scale = json.scale()?,
                 "model" => data.nodes[index].model = reference(json, data, Use::Model)?,
                 "material" => data.nodes[index].material = reference(json, data, Use::Material)?,
                 "prefab" => data.nodes[index].prefab = reference(json, data, Use::Prefab)?,
-                "components" => components(json, data, index)?,
+                "components" => components(json, data, index, review)?,
                 "terrain" => {
                     let terrain = terrain(json, data)?;
                     data.change_rare(index, |rare| rare.terrain = Some(terrain));
@@ -150,10 +159,7 @@ async fn entities(json: &mut Reader<'_>, data: &mut SceneData) -> Result<()> {
         let may_use_material =
             node.model.is_some() || node.rare.is_some() || node.components != Stored::Nothing;
         if node.prefab.is_some() && node.material.is_some() && !may_use_material {
-            let (line, column) = json.position();
-            ctx.warn(format_args!(
-                "line {line}, column {column}: a material does not reach into a prefab"
-            ));
+            json.warn("a material does not reach into a prefab");
         }
     }
 }
@@ -175,24 +181,43 @@ fn terrain(json: &mut Reader<'_>, data: &mut SceneData) -> Result<u32> {
     Ok(data.refer_terrain(path, settings, Some(position)))
 }
 
-fn components(json: &mut Reader<'_>, data: &mut SceneData, node: usize) -> Result<()> {
+fn components(
+    json: &mut Reader<'_>,
+    data: &mut SceneData,
+    node: usize,
+    review: &mut Review<'_>,
+) -> Result<()> {
     let mut members = Members::new();
     json.open(b'{')?;
     while let Some(name) = json.member()? {
+        let rare = data.nodes[node].rare.as_deref();
+        let is_repeated = match name.as_str() {
+            "SceneLoader" => rare.is_some_and(|rare| rare.loader.is_some()),
+            "StreamingZone" => rare.is_some_and(|rare| rare.zone.is_some()),
+            _ => members.contains_key(&name),
+        };
+        if is_repeated {
+            json.warn_of_repeat(&name);
+        }
         match name.as_str() {
             "SceneLoader" => {
-                let loader = component::scene_loader(json)?;
+                let loader = component::scene_loader(json, review)?;
                 data.change_rare(node, |rare| rare.loader = Some(loader));
             }
             "StreamingZone" => {
-                let zone = component::streaming_zone(json)?;
+                let zone = component::streaming_zone(json, review)?;
                 data.change_rare(node, |rare| rare.zone = Some(zone));
             }
             _ => {
-                let value = json.value(&mut |position, path| {
+                let position = Some(json.position());
+                json.key_places = review.declaration(&name).map(|_| Default::default());
+                let mut value = json.value(&mut |position, path| {
                     data.refer_later(path.clone(), Some(position));
                     path
                 })?;
+                let written =
+                    Written { name: position, keys: json.key_places.take().unwrap_or_default() };
+                review.component(&name, &mut value, &written)?;
                 members.insert(name, value);
             }
         }
@@ -235,7 +260,7 @@ fn find_scene(model: &Model, wanted: &str) -> Result<usize> {
     let names = || model.scenes.iter().map(|scene| scene.name.as_str());
     let by_index = || wanted.parse().ok().filter(|&index| index < model.scenes.len().max(1));
     names().position(|name| name == wanted).or_else(by_index).ok_or_else(|| {
-        let (count, hint) = (model.scenes.len(), super::did_you_mean(wanted, names()));
+        let (count, hint) = (model.scenes.len(), did_you_mean(wanted, names()));
         let cause = format!("the model has no scene \"{wanted}\" among its {count}{hint}");
         Error::new(ErrorKind::NotFound, cause)
     })

@@ -14,8 +14,9 @@ use hitchless_formats::{Model, ModelSettings, Terrain, TerrainSettings};
 
 use super::outline::Outline;
 pub use super::outline::SceneSettings;
+use super::review::Mention;
 use crate::components::vec_bytes;
-use crate::data::{Fog, Rare, Reference, SceneData, Use};
+use crate::data::{Fog, Reference, SceneData, Use};
 
 /// Of more prefabs and material textures than this, the share that has ended is judged by a sample.
 const SAMPLE: usize = 64;
@@ -162,19 +163,33 @@ impl Scene {
         direct_ended + (0..sample).filter(has_ended).count() * others / sample.max(1)
     }
 
-    /// The scenes that its `SceneLoader`s and `StreamingZone`s name, which are not loaded with it.
+    /// What the components of its files name, if it was loaded to [keep going](SceneSettings::with_keep_going).
+    /// Each comes with its file, and with whether that file's entities are built with the scene.
     #[doc(hidden)]
-    pub fn linked_scenes(&self) -> impl Iterator<Item = &str> {
-        let rare = self
-            .outline
-            .files
-            .iter()
-            .flat_map(|file| &file.data.nodes)
-            .filter_map(|node| node.rare.as_deref());
-        rare.flat_map(Rare::linked_scenes)
+    pub fn mentions(&self) -> impl Iterator<Item = (&str, &Mention, bool)> {
+        let files = &self.outline.files;
+        let (mut is_built, mut open) = (vec![false; files.len()], vec![0]);
+        while let Some(index) = open.pop() {
+            if !std::mem::replace(&mut is_built[index], true) {
+                let named = files[index].data.references.iter().zip(&files[index].targets);
+                open.extend(named.filter(|(it, _)| it.usage == Use::Prefab).filter_map(|it| *it.1));
+            }
+        }
+        files.iter().zip(is_built).flat_map(|(file, is_built)| {
+            let mentions = file.data.notes.iter().flat_map(|notes| &notes.mentions);
+            mentions.map(move |mention| (file.path.as_str(), mention, is_built))
+        })
     }
 
-    /// The cycles and the sizes past a limit, if it was loaded to
+    /// Each file that is loaded with it, after the scene or prefab file that names it.
+    #[doc(hidden)]
+    pub fn references(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.outline.files.iter().flat_map(|file| {
+            file.data.references.iter().map(|it| (file.path.as_str(), it.path.as_str()))
+        })
+    }
+
+    /// The cycles, the sizes past a limit and the values that do not fit, if it was loaded to
     /// [keep going](SceneSettings::with_keep_going).
     #[doc(hidden)]
     pub fn faults(&self) -> &[Error] {
@@ -214,7 +229,7 @@ impl Loader for SceneFileLoader {
             for reference in &file.data.references {
                 let key = (Wanted::by(ctx, reference, &file.data), reference.path.as_str());
                 let link = known.entry(key).or_insert_with_key(|(wanted, path)| {
-                    wanted.depend(ctx, path, &settings.models)
+                    wanted.depend(ctx, path, &settings.files.models)
                 });
                 if let Some(dependency) = link.dependency() {
                     named.add(dependency);

@@ -144,6 +144,9 @@ impl LoadingScreen {
     /// If it is time for it to go, returns its group for the caller to unload.
     pub(super) fn close_if_due(&mut self, groups: &Groups) -> Option<Group> {
         let is_needed = self.change.as_ref().is_some_and(|change| !change.is_done());
+        if self.is_in_use() && self.change.as_ref().is_some_and(|change| change.error().is_some()) {
+            self.held = false;
+        }
         if is_needed || (self.held && self.is_up(groups)) {
             return None;
         }

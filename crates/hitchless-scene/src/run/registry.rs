@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use hitchless_core::__private::did_you_mean;
 use hitchless_core::{
     Asset, AssetPath, Assets, Error, ErrorKind, Handle, Priority, Request, Result,
 };
@@ -10,6 +11,8 @@ use hitchless_formats::ModelSettings;
 use hitchless_formats::identity::Identity;
 
 use super::scene_ref::{Kind, SceneRef};
+use crate::declared::Components;
+use crate::file::review::FileSettings;
 use crate::file::scene::{Scene, SceneSettings};
 
 /// A scene as the asset system knows it.
@@ -49,7 +52,7 @@ impl Drop for Resolved {
 
 pub(super) struct Registry {
     assets: Assets,
-    models: ModelSettings,
+    files: FileSettings,
     names: HashMap<String, SceneRef>,
     ids: HashMap<u32, String>,
     /// By [`Resolved::key`]. Each has a request of its own, so it falls back to low priority when a
@@ -61,7 +64,7 @@ impl Registry {
     pub(super) fn new(assets: &Assets) -> Self {
         Self {
             assets: assets.clone(),
-            models: ModelSettings::default(),
+            files: FileSettings::default(),
             names: HashMap::new(),
             ids: HashMap::new(),
             preloads: HashMap::new(),
@@ -69,11 +72,39 @@ impl Registry {
     }
 
     pub(super) fn model_settings(&self) -> &ModelSettings {
-        &self.models
+        &self.files.models
     }
 
     pub(super) fn set_model_settings(&mut self, settings: ModelSettings) {
-        self.models = settings;
+        self.files.models = settings;
+    }
+
+    /// Equal ones change nothing, so that what is loaded stays shared.
+    pub(super) fn set_components(&mut self, components: Components) {
+        if self.files.components.as_ref().is_none_or(|known| *known.0 != components) {
+            self.files.components = Some(Identity(Arc::new(components)));
+        }
+    }
+
+    pub(super) fn unregister(&mut self, name: &str) {
+        self.names.remove(name);
+        self.ids.retain(|_, known| known != name);
+    }
+
+    /// The error of a load of `scene`, with a registered name that may have been meant.
+    pub(super) fn explain(&self, scene: &str, error: Error) -> Error {
+        let is_unknown = error.kind() == ErrorKind::NotFound && error.path() == scene;
+        if !is_unknown
+            || scene.contains('.')
+            || self.names.is_empty()
+            || self.names.contains_key(scene)
+        {
+            return error;
+        }
+        let hint = did_you_mean(scene, self.names.keys().map(String::as_str));
+        let cause =
+            format!("no scene is registered under this name, and there is no such file{hint}");
+        Error::new(ErrorKind::NotFound, cause).in_file(scene)
     }
 
     pub(super) fn register(&mut self, id: u32, name: &str, scene: SceneRef) {
@@ -110,12 +141,7 @@ impl Registry {
         let settings = match self.preloads.get(&key) {
             // A function's scene that is preloaded is not made again.
             Some((_, preloaded)) => preloaded.settings.clone(),
-            None => SceneSettings {
-                recipe,
-                model_scene,
-                models: self.models.clone(),
-                keep_going: false,
-            },
+            None => SceneSettings { recipe, model_scene, files: self.files.clone() },
         };
         let assets = self.assets.clone();
         Ok(Resolved { name: name.into(), key, path: path.to_owned(), settings, assets })
@@ -127,7 +153,15 @@ impl Registry {
     }
 
     pub(super) fn preload_progress(&self, scene: &Resolved) -> f64 {
-        self.preloads.get(&scene.key).map_or(0.0, |(handle, _)| handle.progress())
+        let Some((handle, _)) = self.preloads.get(&scene.key) else { return 0.0 };
+        // The load may fail between the two looks, so the progress comes first.
+        let progress = handle.progress();
+        if handle.error().is_some() { 0.0 } else { progress }
+    }
+
+    pub(super) fn preload_error(&self, scene: &Resolved) -> Option<Error> {
+        let error = self.preloads.get(&scene.key)?.0.error()?;
+        Some(self.explain(&scene.name, error))
     }
 
     pub(super) fn end_preload(&mut self, scene: &Resolved) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
-use super::load::SceneLoad;
+use super::load::{SceneLoad, Stage};
 use super::options::LoadOptions;
 use super::scenes::Scenes;
 use crate::data::SceneLoaderSettings;
@@ -46,6 +46,15 @@ impl SceneLoaders {
         for load in loads.filter(|load| load.group() == old) {
             *load = new.clone();
         }
+    }
+
+    /// Those that begin by themselves and have failed. It looks at every loader.
+    pub(super) fn failed(&self) -> Vec<EntityId> {
+        let has_failed =
+            |it: &Component| it.load.as_ref().is_some_and(|load| load.stage() == Stage::Failed);
+        let failed =
+            self.components.iter().filter(|(_, it)| it.settings.load_on_start && has_failed(it));
+        failed.map(|(entity, _)| *entity).collect()
     }
 
     /// Has the loaders of a group that was just revealed started, one in each step.

@@ -1,15 +1,30 @@
 //! One streaming zone, and its distance from the viewers.
 
-use glam::{DMat4, Mat4, Vec3};
+use glam::{DMat4, DVec3, Mat4, Vec3};
 use hitchless_core::Priority;
 use hitchless_formats::model::extent::moved_bounds;
 
+use super::load::Stage;
 use crate::data::StreamingZone;
 use crate::group::Group;
 
 /// A zone that was added from code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ZoneId(pub(super) u64);
+
+/// A zone or its stand-in, as it is now. See [`Scenes::zones`](crate::Scenes::zones).
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ZoneInfo<'a> {
+    /// A path, or a registered name.
+    pub scene: &'a str,
+    /// The least and the greatest corner of its box in the world.
+    pub bounds: [[f32; 3]; 2],
+    /// Whether it stands in for the zone that is listed before it.
+    pub is_stand_in: bool,
+    /// How far its load has come; `None` if it is not wanted, or waits for its turn.
+    pub stage: Option<Stage>,
+}
 
 /// A place that the world is streamed around, such as a camera or a player.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -93,6 +108,16 @@ impl Zone {
         let matrix: Mat4 = placement.as_mat4();
         (self.placement, self.bounds) =
             (placement, moved_bounds([a.min(b).into(), a.max(b).into()], &matrix));
+    }
+
+    pub(super) fn info(&self, origin: DVec3, stage: Option<Stage>) -> ZoneInfo<'_> {
+        let bounds = self.bounds.map(|corner| (corner.as_dvec3() - origin).as_vec3().into());
+        ZoneInfo {
+            scene: self.scene(),
+            bounds,
+            is_stand_in: self.pairing == Pairing::StandIn,
+            stage,
+        }
     }
 
     pub(super) fn pairing(&self) -> Pairing {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::Duration;
 
-use glam::{DMat4, Mat4, Vec3};
+use glam::{DMat4, DVec3, Mat4, Vec3};
 use hitchless_core::__private::count_work;
 use hitchless_core::{ErrorKind, Priority};
 
@@ -14,7 +14,7 @@ use super::grid::{Found, Grid, Search};
 use super::groups::Groups;
 use super::load::{SceneLoad, Stage};
 use super::scene_ref::SceneRef;
-use super::zone::{Pairing, Viewer, Way, Zone, ZoneId};
+use super::zone::{Pairing, Viewer, Way, Zone, ZoneId, ZoneInfo};
 use crate::data::StreamingZone;
 use crate::group::{EntityId, Group};
 
@@ -218,6 +218,19 @@ impl Zones {
             Some(self.entered.get(&id)?.load.group())
         };
         ids.filter_map(place).collect()
+    }
+
+    pub(super) fn list(&self, origin: DVec3) -> impl Iterator<Item = ZoneInfo<'_>> {
+        let stage = |id| self.entered.get(id).map(|entered| entered.load.stage());
+        self.all.iter().map(move |(id, zone)| zone.info(origin, stage(id)))
+    }
+
+    /// Has the zones that have failed loaded anew, if a viewer is still near.
+    pub(super) fn forget_failures(&mut self) {
+        let failed = self.entered.iter().filter(|(_, it)| it.load.stage() == Stage::Failed);
+        for id in failed.map(|(id, _)| *id).collect::<Vec<_>>() {
+            self.leave(id);
+        }
     }
 
     pub(super) fn of_entity(&self, entity: EntityId) -> Option<ZoneId> {

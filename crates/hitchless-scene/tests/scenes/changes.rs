@@ -314,3 +314,15 @@ fn every_thread_that_awaits_a_load_is_woken_whenever_it_began_to() {
         });
     }
 }
+
+#[test]
+fn a_preload_that_has_failed_is_not_complete_and_says_why() {
+    let mut game = Game::new();
+    game.scenes.register(0, "harbour", "harbour.scene.json");
+    game.scenes.preload_scene("harbor").unwrap();
+    assert_eq!(game.scenes.preload_error("harbor"), None);
+    game.frames(10);
+    assert_eq!(game.scenes.preload_progress("harbor"), 0.0);
+    let error = game.scenes.preload_error("harbor").unwrap().to_string();
+    assert!(error.ends_with("did you mean \"harbour\"?"), "{error}");
+}

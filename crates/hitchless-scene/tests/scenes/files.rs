@@ -238,6 +238,7 @@ fn fullest(schema: &Json, root: &Json, depth: usize) -> Json {
         _ if schema.get("$ref").is_some() && depth < 4 => {
             fullest(&root["definitions"]["entity"], root, depth)
         }
+        _ if schema.get("allOf").is_some() => json!("#fff"),
         (_, Some("object")) => {
             let members = schema["properties"].as_object().unwrap().iter();
             members.map(|(key, member)| (key.clone(), fullest(member, root, depth + 1))).collect()
@@ -283,7 +284,7 @@ fn a_scene_made_in_code_sets_the_environment_and_preloads() {
 
 /// Keeps the components of each entity.
 #[derive(Default)]
-struct Components(Vec<Value>);
+pub(crate) struct Components(pub(crate) Vec<Value>);
 
 impl SceneHost for Components {
     fn spawn(&mut self, entity: &EntityView<'_>) -> hitchless_core::Result<()> {

@@ -185,3 +185,20 @@ fn with_one_step_a_frame_the_scene_still_comes_and_the_screen_goes() {
     }
     assert_eq!((game.names(), game.scenes.is_idle()), (vec!["new"], true));
 }
+
+#[test]
+fn a_change_that_fails_or_is_cancelled_releases_a_held_screen() {
+    for scene in ["gone.scene.json", "new.scene.json"] {
+        let (mut game, _) = with_screen(500);
+        game.scenes.hold_loading();
+        let load = change(&mut game, scene);
+        game.frames(5);
+        load.cancel();
+        game.frames(30);
+        assert_eq!((game.names(), game.scenes.is_loading()), (vec!["old"], false));
+        // The hold does not wait for the next change.
+        change(&mut game, "new.scene.json");
+        game.settle();
+        assert_eq!(game.names(), ["new"]);
+    }
+}

@@ -1,6 +1,8 @@
 //! Scenes, through the public API and in virtual time.
 
 mod changes;
+#[cfg(feature = "project")]
+mod declared;
 mod detail;
 mod files;
 mod game;
@@ -9,6 +11,7 @@ mod groups;
 mod hecs;
 mod loading_screen;
 mod memory;
+mod notation;
 mod panics;
 mod priorities;
 #[cfg(feature = "project")]

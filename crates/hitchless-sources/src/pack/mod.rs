@@ -60,6 +60,16 @@ impl PackSource {
         Self { opening: Arc::new(Opening::new(self.opening.inner.clone(), Some(cache))), ..self }
     }
 
+    /// Each form of each file, once a load has found a build: its path, and its bytes in the packs.
+    #[doc(hidden)]
+    pub fn stored_sizes(&self) -> Option<impl Iterator<Item = (&str, u64)>> {
+        let index = &self.opening.build()?.index;
+        Some((0..index.record_count()).map(|record| {
+            let ranges = index.chunks_of(record).map(|chunk| index.chunk(chunk).range());
+            (index.record(record).path, ranges.map(|range| range.end - range.start).sum())
+        }))
+    }
+
     /// The path of every file, once a load has found a build.
     pub fn paths(&self) -> Option<impl Iterator<Item = &str>> {
         let index = &self.opening.build()?.index;

@@ -189,3 +189,70 @@ fn a_watched_folder_sees_saves_in_place_by_rename_and_in_new_folders() {
     std::fs::write(at("new/b.png"), grey(4)).unwrap();
     expect(&late, 4);
 }
+
+#[cfg(feature = "watch")]
+#[test]
+fn a_watched_folder_is_followed_when_a_build_script_remakes_or_swaps_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |path: &str| folder.path().join(path);
+    let make = |name: &str, side| {
+        std::fs::create_dir(at(name)).unwrap();
+        std::fs::write(at(name).join("a.png"), grey(side)).unwrap();
+    };
+    make("assets", 1);
+    let source = OverlaySource::new().with(FolderSource::new(at("assets")));
+    let mut streamer = builder().source(source).build();
+    let watch = streamer.assets().watch().unwrap();
+    let texture = streamer.assets().load::<Texture>("a.png");
+    let is = |side| texture.get().is_some_and(|it| it.desc().width == side);
+    texture.wait().unwrap();
+
+    std::fs::remove_dir_all(at("assets")).unwrap();
+    crate::fixtures::pump_until(&mut streamer, |_| {
+        watch.take_errors().iter().any(|error| error.cause().starts_with("it is gone"))
+    });
+    make("assets", 2);
+    crate::fixtures::pump_until(&mut streamer, |_| is(2));
+    make("next", 3);
+    std::fs::rename(at("assets"), at("old")).unwrap();
+    std::fs::rename(at("next"), at("assets")).unwrap();
+    crate::fixtures::pump_until(&mut streamer, |_| is(3));
+    std::fs::write(at("assets/a.png"), grey(4)).unwrap();
+    crate::fixtures::pump_until(&mut streamer, |_| is(4));
+}
+
+#[cfg(all(feature = "watch", unix))]
+#[test]
+fn a_watched_folder_sees_saves_behind_its_links() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |path: &str| folder.path().join(path);
+    let link = |target: &str, name: &str| std::os::unix::fs::symlink(at(target), at(name)).unwrap();
+    let saves = [
+        ("art/one.png", "file.png"),
+        ("art/deep/two.png", "linked/two.png"),
+        ("assets/own/three.png", "alias/three.png"),
+        ("assets/own/three.png", "own/three.png"),
+        ("art/four.png", "late.png"),
+    ];
+    for (real, _) in saves {
+        std::fs::create_dir_all(at(real).parent().unwrap()).unwrap();
+        std::fs::write(at(real), grey(1)).unwrap();
+    }
+    link("art/one.png", "assets/file.png");
+    link("art/deep", "assets/linked");
+    link("assets/own", "assets/alias");
+    link("assets", "assets/own/loop");
+    let mut streamer = builder().source(FolderSource::new(at("assets"))).build();
+    let _watch = streamer.assets().watch().unwrap();
+    let textures = saves.map(|(_, path)| streamer.assets().load::<Texture>(path));
+    assert!(textures[4].wait().is_err());
+    link("art/four.png", "assets/late.png");
+    crate::fixtures::pump_until(&mut streamer, |_| textures.iter().all(|it| it.is_ready()));
+    for (side, ((real, _), texture)) in (2..).zip(saves.iter().zip(&textures)) {
+        std::fs::write(at("saving"), grey(side)).unwrap();
+        std::fs::rename(at("saving"), at(real)).unwrap();
+        crate::fixtures::pump_until(&mut streamer, |_| {
+            texture.get().unwrap().desc().width == u32::from(side)
+        });
+    }
+}

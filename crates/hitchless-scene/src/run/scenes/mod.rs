@@ -32,6 +32,7 @@ use super::scene_ref::SceneRef;
 use super::slices::{Rotation, Slices};
 use super::views::Views;
 use super::zones::Zones;
+use crate::declared::Components;
 use crate::file::scene::Scene;
 use crate::group::{EntityId, Group};
 
@@ -82,6 +83,8 @@ pub struct Scenes {
     events: Vec<SceneEvent>,
     stall_time: Duration,
     has_seen_a_reload: bool,
+    /// [`Assets::saves`], when what had failed was last tried again.
+    saves_seen: usize,
     /// Whether detail follows cameras of its own, rather than the viewers.
     has_cameras: bool,
     placeholder: Option<Decoded<Mesh>>,
@@ -111,6 +114,7 @@ impl Scenes {
             events: Vec::new(),
             stall_time: Duration::from_secs(5),
             has_seen_a_reload: false,
+            saves_seen: 0,
             has_cameras: false,
             placeholder: None,
             on_this_thread: PhantomData,
@@ -159,6 +163,13 @@ impl Scenes {
     /// How the models and materials of scenes are loaded. A request with these settings shares them.
     pub fn model_settings(&self) -> &ModelSettings {
         self.registry.model_settings()
+    }
+
+    /// Has the components of scene files checked against these declarations from now on. A value that does
+    /// not fit fails the load, with its file and line. A declared component reaches the host with its
+    /// defaults filled in, and with each colour as four numbers.
+    pub fn set_components(&mut self, components: Components) {
+        self.registry.set_components(components);
     }
 
     /// Sets how long a load may make no progress before it warns. Default: 5 s.
@@ -291,9 +302,14 @@ impl Scenes {
         self.registry.register(id, name, scene.into());
     }
 
+    #[cfg_attr(not(feature = "project"), allow(dead_code))]
+    pub(crate) fn unregister(&mut self, name: &str) {
+        self.registry.unregister(name);
+    }
+
     /// Brings in all that a scene names, at low priority, and keeps it until that scene is entered
-    /// or the preload is cancelled. A name that cannot be resolved is an error; a scene that fails
-    /// shows when it is loaded.
+    /// or the preload is cancelled. A name that cannot be resolved is an error; for a scene that fails,
+    /// see [`preload_error`](Self::preload_error).
     pub fn preload_scene(&mut self, scene: impl Into<SceneRef>) -> Result<()> {
         let scene = self.registry.resolve(&scene.into())?;
         self.registry.preload(scene);
@@ -306,10 +322,15 @@ impl Scenes {
         Ok(self.registry.resolve(&scene.into())?.request(Priority::NORMAL).load())
     }
 
-    /// From 0 to 1: exactly 1 when the preload has ended, and 0 if there is none.
+    /// From 0 to 1: exactly 1 when the scene is in, and 0 if its preload has failed or there is none.
     pub fn preload_progress(&self, scene: impl Into<SceneRef>) -> f64 {
         let scene = self.registry.resolve(&scene.into());
         scene.map_or(0.0, |scene| self.registry.preload_progress(&scene))
+    }
+
+    /// Why the preload of a scene has failed, if it has.
+    pub fn preload_error(&self, scene: impl Into<SceneRef>) -> Option<Error> {
+        self.registry.preload_error(&self.registry.resolve(&scene.into()).ok()?)
     }
 
     /// Stops a preload, and lets what it has loaded go to the cache.
@@ -422,7 +443,8 @@ impl Scenes {
         change
     }
 
-    /// Keeps the loading screen up after the swap, as for a fade, until it is released.
+    /// Keeps the loading screen up after the swap, as for a fade, until it is released. A scene change that
+    /// fails or is cancelled releases it, so that the game comes back.
     pub fn hold_loading(&mut self) {
         self.loading_screen.set_held(true);
     }
@@ -547,7 +569,7 @@ impl Scenes {
     }
 
     fn end_badly(&mut self, load: &SceneLoad, error: Error) {
-        let error = error.in_file(load.scene());
+        let error = self.registry.explain(load.scene(), error.in_file(load.scene()));
         if error.kind() == ErrorKind::Cancelled {
             return load.end(Stage::Cancelled, Some(error), &self.assets);
         }

@@ -47,7 +47,23 @@ impl Scenes {
     /// [Rebuilds](Self::rebuild) each group whose scene, prefabs, models, materials or terrains have been
     /// reloaded, by the streamer's `events` of the last pump. Returns those groups, each with its new load.
     /// Textures are left to the host. After a reload, it looks at all that the revealed groups name.
+    /// After any save, the zones and `SceneLoader`s that have failed try again.
     pub fn rebuild_edited(&mut self, events: &[Event]) -> Vec<(Group, SceneLoad)> {
+        self.rebuild_after(events, true)
+    }
+
+    /// Like [`rebuild_edited`](Self::rebuild_edited) for scene and prefab files alone, for a host that follows
+    /// models, materials and terrains by itself.
+    pub fn rebuild_edited_scene_files(&mut self, events: &[Event]) -> Vec<(Group, SceneLoad)> {
+        self.rebuild_after(events, false)
+    }
+
+    fn rebuild_after(&mut self, events: &[Event], with_assets: bool) -> Vec<(Group, SceneLoad)> {
+        let saves = self.assets.saves();
+        if std::mem::replace(&mut self.saves_seen, saves) != saves {
+            self.zones.forget_failures();
+            self.loaders.failed().into_iter().for_each(|entity| self.start_loader(entity));
+        }
         let ids = |kind| events.iter().filter(move |it| it.kind == kind).map(|it| it.id);
         let reloaded: BTreeSet<_> = ids(EventKind::Reloaded).collect();
         let changed: BTreeSet<_> = ids(EventKind::Changed).chain(reloaded.clone()).collect();
@@ -57,8 +73,8 @@ impl Scenes {
             return Vec::new();
         }
         let edited = self.groups.shown_from(Group(0)).filter(|(_, content)| {
-            (changed.contains(&content.handle().id()) && is_made_again(content))
-                || (!reloaded.is_empty() && draws_any(content, &reloaded))
+            (changed.contains(&content.handle().id()) && is_made_again(content, with_assets))
+                || (with_assets && !reloaded.is_empty() && draws_any(content, &reloaded))
         });
         let edited: Vec<_> = edited.map(|(group, _)| group).collect();
         edited.into_iter().filter_map(|group| Some((group, self.rebuild(group)?))).collect()
@@ -95,8 +111,12 @@ impl Scenes {
     }
 }
 
-fn is_made_again(content: &Content) -> bool {
-    content.handle().get().is_some_and(|now| !Arc::ptr_eq(&now, content.scene()))
+/// A scene is made again for a material too, but then keeps its outline.
+fn is_made_again(content: &Content, with_assets: bool) -> bool {
+    content.handle().get().is_some_and(|now| match with_assets {
+        true => !Arc::ptr_eq(&now, content.scene()),
+        false => !Arc::ptr_eq(&now.outline, &content.scene().outline),
+    })
 }
 
 /// A model that is also one of the scene's files is left out, since the scene is then made again.

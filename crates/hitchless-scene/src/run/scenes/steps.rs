@@ -127,7 +127,12 @@ impl Scenes {
     }
 
     fn start_next_loader(&mut self) {
-        let Some(entity) = self.loaders.next_to_start() else { return };
+        if let Some(entity) = self.loaders.next_to_start() {
+            self.start_loader(entity);
+        }
+    }
+
+    pub(super) fn start_loader(&mut self, entity: EntityId) {
         let Some(mut loader) = self.scene_loader(entity) else { return };
         loader.begin();
         if let Some(group) = loader.load().map(SceneLoad::group) {

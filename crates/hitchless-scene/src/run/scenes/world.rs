@@ -11,7 +11,7 @@ use crate::group::{EntityId, Group};
 use crate::run::arrival::ZoneProgress;
 use crate::run::host::SceneHost;
 use crate::run::load::SceneLoad;
-use crate::run::zone::{Viewer, ZoneId};
+use crate::run::zone::{Viewer, ZoneId, ZoneInfo};
 
 /// World streaming.
 impl Scenes {
@@ -102,6 +102,11 @@ impl Scenes {
     /// The zone of an entity's `StreamingZone` component.
     pub fn zone_of(&self, entity: EntityId) -> Option<ZoneId> {
         self.zones.of_entity(entity)
+    }
+
+    /// Every zone and stand-in, as for a debug view.
+    pub fn zones(&self) -> impl Iterator<Item = ZoneInfo<'_>> {
+        self.zones.list(self.places.origin())
     }
 
     /// The load of a zone that a viewer is near.

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -12,7 +13,7 @@ use serde_json::json;
 
 /// Also the streamer's clock, so that its spans and the program's share a time line.
 #[derive(Clone)]
-pub(super) struct Trace {
+pub(crate) struct Trace {
     epoch: Instant,
     threads: Arc<Mutex<Vec<(String, Track)>>>,
 }
@@ -28,17 +29,21 @@ struct Entry {
 }
 
 impl Trace {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { epoch: Instant::now(), threads: Arc::default() }
     }
 
     /// Records a span of the calling thread that ends now.
-    pub(super) fn add_since(&self, name: &'static str, start: Instant) {
+    pub(crate) fn add_since(&self, name: &'static str, start: Instant) {
+        self.add_span(name, start..Instant::now());
+    }
+
+    pub(crate) fn add_span(&self, name: &'static str, Range { start, end }: Range<Instant>) {
         self.add(Entry {
             name,
             asset: "".into(),
             start: start - self.epoch,
-            duration: start.elapsed(),
+            duration: end - start,
         });
     }
 
@@ -56,7 +61,7 @@ impl Trace {
         TRACK.with(|track| lock(track.get_or_init(new_track)).push(entry));
     }
 
-    pub(super) fn write(&self, file: File) -> io::Result<()> {
+    pub(crate) fn write(&self, file: File) -> io::Result<()> {
         let micros = |time: Duration| time.as_nanos() as f64 / 1000.0;
         let mut out = BufWriter::new(file);
         let process =

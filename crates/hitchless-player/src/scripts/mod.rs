@@ -1,20 +1,31 @@
 //! Runs the `Script` components of what is shown, each in an environment of its own.
 
+mod additions;
+mod entity;
+mod modules;
+mod review;
+mod tokens;
+mod watchdog;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use glam::Vec3;
-use hitchless::scene::{EntityId, Scenes};
+use hitchless::scene::{EntityId, Group, SceneEvent, SceneLoad, Scenes};
 use hitchless::{Streamer, Value};
 use hitchless_lua::mlua::prelude::*;
 use hitchless_lua::{Bindings, describe, mlua};
 
-use crate::components::{Component, Kind, Script, Widget};
+use self::additions::Additions;
+use self::entity::EntityRef;
+use self::modules::Modules;
+pub(crate) use self::review::review;
+use self::watchdog::Watchdog;
+use crate::components::Component;
 use crate::input::{Input, Inputs};
-use crate::stage::{Entity, Stage};
-use crate::watchdog::Watchdog;
+use crate::script_file::Script;
+use crate::stage::Stage;
 
 const STARTS_IN_A_FRAME: usize = 64;
 
@@ -23,6 +34,7 @@ pub(crate) struct Scripts {
     bindings: Rc<Bindings>,
     stage: Rc<RefCell<Stage>>,
     running: BTreeMap<EntityId, (Arc<Script>, LuaTable)>,
+    additions: Additions,
     keys: LuaTable,
     watchdog: Watchdog,
 }
@@ -51,7 +63,22 @@ impl Scripts {
         let (keys, watchdog) = (lua.create_table()?, Watchdog::install(&lua)?);
         lua.globals().set("print", print).and(lua.globals().set("keys", &keys))?;
         let bindings = Rc::new(Bindings::register(&lua, streamer, scenes, stage)?);
-        Ok(Self { lua, bindings, stage: stage.clone(), running: BTreeMap::new(), keys, watchdog })
+        Modules::install(&lua, streamer.borrow().assets(), &bindings)?;
+        let additions = Additions::install(&lua, &bindings)?;
+        Ok(Self {
+            lua,
+            bindings,
+            stage: stage.clone(),
+            running: BTreeMap::new(),
+            additions,
+            keys,
+            watchdog,
+        })
+    }
+
+    /// After each pump, with the groups that have begun to be built again.
+    pub(crate) fn hear(&mut self, events: &[SceneEvent], rebuilt: Vec<(Group, SceneLoad)>) {
+        self.additions.hear(events, rebuilt);
     }
 
     /// One frame. Returns the errors in scripts.
@@ -63,7 +90,7 @@ impl Scripts {
         seconds: f32,
     ) -> Vec<String> {
         self.watchdog.start_frame();
-        let mut errors = self.start_and_stop();
+        let mut errors = self.start_and_stop(scenes);
         for input in &inputs.new {
             if let Input::Key(key, is_down) = input {
                 errors.extend(
@@ -112,7 +139,7 @@ impl Scripts {
     }
 
     /// Also starts anew a script whose file has been reloaded.
-    fn start_and_stop(&mut self) -> Vec<String> {
+    fn start_and_stop(&mut self, scenes: &RefCell<Scenes>) -> Vec<String> {
         let (stage, mut errors, mut due) = (self.stage.borrow(), Vec::new(), Vec::new());
         for (&group, cast) in &stage.shown {
             for &(index, ref component) in &cast.components {
@@ -121,11 +148,17 @@ impl Scripts {
                 let is_new = |script: &Arc<Script>| {
                     self.running.get(&id).is_none_or(|(old, _)| !Arc::ptr_eq(old, script))
                 };
-                errors.extend(file.error().map(|error| error.to_string()));
+                if let Some(error) = file.error() {
+                    errors.push(error.to_string());
+                    if cast.is_cover {
+                        // It may be the one that was to do this.
+                        scenes.borrow_mut().release_loading();
+                    }
+                }
                 if let Some(script) =
                     file.get().filter(is_new).filter(|_| due.len() < STARTS_IN_A_FRAME)
                 {
-                    due.push((id, script, format!("@{}", file.path()), properties.clone()));
+                    due.push((id, script, file.clone(), properties.clone(), cast.is_cover));
                 }
             }
         }
@@ -134,14 +167,16 @@ impl Scripts {
         };
         let over: Vec<_> = self.running.extract_if(.., is_over).collect();
         drop(stage);
+        let ended: Vec<_> = over.iter().map(|(id, (_, own))| (id.group, own)).collect();
+        self.additions.end(&ended, &mut scenes.borrow_mut());
         let mut outcomes: Vec<_> =
             over.iter().map(|(_, (_, own))| self.bindings.disown(own)).collect();
-        outcomes.extend(due.into_iter().map(|(id, script, name, properties)| {
-            let own = self.lua.create_table()?;
+        outcomes.extend(due.into_iter().map(|(id, script, file, properties, is_cover)| {
+            let own = new_globals(&self.lua)?;
             self.running.insert(id, (script.clone(), own.clone()));
-            own.set_metatable(Some(
-                self.lua.create_table_from([("__index", self.lua.globals())])?,
-            ))?;
+            if is_cover {
+                self.bindings.release_loading_on_failure(&own)?;
+            }
             own.set(
                 "entity",
                 EntityRef {
@@ -151,9 +186,8 @@ impl Scripts {
                 },
             )?;
             own.set("properties", to_lua(&self.lua, &properties)?)?;
-            let chunk =
-                self.lua.load(&*script.0).set_name(name).set_mode(mlua::chunk::ChunkMode::Text);
-            self.bindings.as_owner(&own, || chunk.set_environment(own.clone()).exec())
+            self.bindings
+                .as_owner(&own, || run_file(&self.lua, &script, file.path(), &own).map(drop))
         }));
         errors.extend(outcomes.iter().filter_map(|outcome| outcome.as_ref().err().map(describe)));
         errors
@@ -164,6 +198,18 @@ impl Scripts {
         drop(self.lua.gc_collect().and_then(|()| self.lua.gc_collect()));
         self.lua.used_memory()
     }
+}
+
+/// The globals of one script or module, behind which are those that all share.
+fn new_globals(lua: &Lua) -> LuaResult<LuaTable> {
+    let globals = lua.create_table()?;
+    globals.set_metatable(Some(lua.create_table_from([("__index", lua.globals())])?))?;
+    Ok(globals)
+}
+
+fn run_file(lua: &Lua, script: &Script, path: &str, globals: &LuaTable) -> LuaResult<LuaValue> {
+    let chunk = lua.load(&*script.text).set_name(format!("@{path}"));
+    chunk.set_mode(mlua::chunk::ChunkMode::Text).set_environment(globals.clone()).call(())
 }
 
 fn to_lua(lua: &Lua, value: &Value) -> LuaResult<LuaValue> {
@@ -183,118 +229,5 @@ fn to_lua(lua: &Lua, value: &Value) -> LuaResult<LuaValue> {
             pairs.collect::<LuaResult<BTreeMap<_, _>>>()?.into_lua(lua)
         }
         _ => Ok(LuaNil),
-    }
-}
-
-#[derive(Clone)]
-struct EntityRef {
-    id: EntityId,
-    stage: Rc<RefCell<Stage>>,
-    bindings: std::rc::Weak<Bindings>,
-}
-
-impl EntityRef {
-    fn with_cast<T>(&self, act: impl FnOnce(&mut crate::stage::Cast) -> T) -> LuaResult<T> {
-        let mut stage = self.stage.borrow_mut();
-        stage
-            .shown
-            .get_mut(&self.id.group)
-            .map(act)
-            .ok_or_else(|| LuaError::runtime("this entity is gone"))
-    }
-
-    fn change(&self, act: impl FnOnce(&mut Entity)) -> LuaResult<()> {
-        self.with_cast(|cast| {
-            act(&mut cast.entities[self.id.index as usize]);
-            cast.propagate(self.id.index);
-        })
-    }
-
-    fn add_field<T: FromLua + IntoLua + Clone + 'static>(
-        fields: &mut impl LuaUserDataFields<Self>,
-        name: &str,
-        of: fn(&mut Entity) -> &mut T,
-    ) {
-        fields.add_field_method_get(name, move |_, it| {
-            it.with_cast(|cast| of(&mut cast.entities[it.id.index as usize]).clone())
-        });
-        fields.add_field_method_set(name, move |_, it, value| {
-            it.change(|entity| *of(entity) = value)
-        });
-    }
-
-    /// `of` gives the field in the widgets that have it.
-    fn add_ui_field<T: FromLua + IntoLua + Clone + 'static>(
-        fields: &mut impl LuaUserDataFields<Self>,
-        name: &'static str,
-        of: fn(&mut Widget) -> Option<&mut T>,
-    ) {
-        let access = move |it: &Self, value: Option<T>| {
-            let found = it.with_cast(|cast| {
-                let field =
-                    cast.components_of(it.id.index).find_map(|component| match component {
-                        Component::Widget(widget) => of(widget),
-                        _ => None,
-                    })?;
-                *field = value.unwrap_or_else(|| field.clone());
-                Some(field.clone())
-            });
-            found?.ok_or_else(|| {
-                LuaError::runtime(format_args!("this entity has no UI with a {name}"))
-            })
-        };
-        fields.add_field_method_get(name, move |_, it| access(it, None));
-        fields.add_field_method_set(name, move |_, it, value| access(it, Some(value)).map(drop));
-    }
-}
-
-impl LuaUserData for EntityRef {
-    fn add_fields<F: LuaUserDataFields<Self>>(fields: &mut F) {
-        Self::add_field(fields, "name", |entity| &mut entity.name);
-        Self::add_field(fields, "position", |entity| &mut entity.transform.position);
-        Self::add_field(fields, "rotation", |entity| &mut entity.transform.rotation);
-        Self::add_field(fields, "scale", |entity| &mut entity.transform.scale);
-        Self::add_field(fields, "visible", |entity| &mut entity.visible);
-        Self::add_field(fields, "alpha", |entity| &mut entity.alpha);
-        Self::add_ui_field(fields, "text", |it| {
-            matches!(it.kind, Kind::Text { .. } | Kind::Button { .. }).then_some(&mut it.text)
-        });
-        Self::add_ui_field(fields, "value", |it| {
-            matches!(it.kind, Kind::Bar { .. }).then_some(&mut it.value)
-        });
-        Self::add_ui_field(fields, "color", |it| Some(&mut it.color));
-        Self::add_ui_field(fields, "offset", |it| Some(&mut it.offset));
-        fields.add_field_method_get("sceneLoader", |_, it| {
-            it.bindings.upgrade().map(|all| all.scene_loader(it.id)).transpose()
-        });
-    }
-
-    fn add_methods<M: LuaUserDataMethods<Self>>(methods: &mut M) {
-        // mlua's own refusal has no file and line.
-        methods.add_meta_method(LuaMetaMethod::NewIndex, |_, _, key: String| {
-            Err::<(), _>(LuaError::runtime(format_args!("an entity has no {key} to set")))
-        });
-        methods.add_method("find", |_, it, name: Box<str>| {
-            let index =
-                it.with_cast(|cast| cast.entities.iter().position(|entity| entity.name == name))?;
-            Ok(index
-                .map(|index| Self { id: EntityId { index: index as u32, ..it.id }, ..it.clone() }))
-        });
-        methods.add_method("lookAt", |_, it, target: [f32; 3]| {
-            it.change(|entity| {
-                entity.transform.rotation =
-                    crate::render::facing(entity.transform.position.into(), Vec3::from(target))
-                        .to_array()
-            })
-        });
-        methods.add_method("play", |_, it, ()| {
-            it.with_cast(|cast| {
-                for component in cast.components_of(it.id.index) {
-                    if let Component::Sound(sound) = component {
-                        sound.wants_to_play = true;
-                    }
-                }
-            })
-        });
     }
 }
