@@ -2,8 +2,10 @@
 #![no_main]
 
 use hitchless::scene::hecs_0_11::HecsHost;
-use hitchless::scene::{Project, Scenes, Viewer};
+use hitchless::scene::{Components, Project, Scenes, Viewer};
 use hitchless_fuzz::{ends, mutate_text, split, streamer_of};
+
+const DECLARED: &str = include_str!("../../crates/hitchless-player/src/components.toml");
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (first, prefab) = split(input);
@@ -19,6 +21,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     ends(&assets.load::<Project>(Project::FILE));
 
     let (mut scenes, mut host) = (Scenes::new(&assets), HecsHost::new(&assets));
+    scenes.set_components(Components::from_toml(DECLARED).unwrap());
     assets.set_async_loading(false);
     assert!(scenes.load(&mut host, "docks.scene.json").is_done());
     scenes.set_viewers(&[Viewer::default()]);

@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use mlua::{Error, Lua, MultiValue, Result, Value};
+use hitchless::__private::did_you_mean;
+use mlua::{Error, Lua, MetaMethod, MultiValue, Result, UserDataMethods, Value};
 
 /// The registry's key for the method `wait`.
 pub(crate) const WAIT: &str = "hitchless.wait";
@@ -132,6 +133,18 @@ impl<'a> Args<'a> {
 /// The value that is assigned to a field.
 pub(crate) fn assigned<T: Arg>(field: &str, value: &Value) -> Result<T> {
     Args::new(field, MultiValue::new()).convert("value", value)
+}
+
+/// Makes it an error to set anything but the `settable` fields. That of mlua has no file and line.
+pub fn refuse_other_fields<T>(
+    methods: &mut impl UserDataMethods<T>,
+    what: &'static str,
+    settable: &'static [&'static str],
+) {
+    methods.add_meta_function(MetaMethod::NewIndex, move |_, (_, key): (Value, String)| {
+        let hint = did_you_mean(&key, settable.iter().copied());
+        Err::<(), _>(Error::runtime(format_args!("{what} has no {key} to set{hint}")))
+    });
 }
 
 pub(crate) fn wait_method(lua: &Lua) -> Result<Value> {

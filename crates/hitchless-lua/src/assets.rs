@@ -5,7 +5,7 @@ use std::rc::Rc;
 use hitchless::{AnyHandle, Assets, Batch, Budget, Download, Error, Priority, Want};
 use mlua::{Lua, Result, Table, UserData, UserDataFields, UserDataMethods};
 
-use crate::args::{Args, wait_method};
+use crate::args::{Args, refuse_other_fields, wait_method};
 use crate::holdings::{Held, Holdings};
 use crate::module::Module;
 
@@ -150,6 +150,7 @@ impl UserData for Held<AnyHandle> {
         Self::add_release(methods);
         Self::add_set_priority(methods, AnyHandle::set_priority);
         Self::add_set_want(methods, AnyHandle::set_want);
+        refuse_other_fields(methods, "a handle", &[]);
     }
 }
 
@@ -170,5 +171,6 @@ impl UserData for Held<Batch> {
         Self::add_release(methods);
         Self::add_set_priority(methods, Batch::set_priority);
         Self::add_set_want(methods, Batch::set_want);
+        refuse_other_fields(methods, "a batch", &[]);
     }
 }

@@ -32,6 +32,8 @@ use std::rc::Rc;
 
 pub use args::describe;
 #[doc(hidden)]
+pub use args::refuse_other_fields;
+#[doc(hidden)]
 pub use game::Game;
 use hitchless::Streamer;
 use hitchless::scene::{EntityId, SceneEvent, SceneHost, Scenes};

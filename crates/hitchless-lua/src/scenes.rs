@@ -11,7 +11,7 @@ use mlua::{
     Function, IntoLua, Lua, Result, Table, UserData, UserDataFields, UserDataMethods, Value,
 };
 
-use crate::args::{Arg, Args, assigned, wait_method};
+use crate::args::{Arg, Args, assigned, refuse_other_fields, wait_method};
 use crate::assets::{priority, texts};
 use crate::game::Game;
 use crate::module::Module;
@@ -203,6 +203,7 @@ impl UserData for Load {
     }
 
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        refuse_other_fields(methods, "a load", &["allowActivation"]);
         for (name, act) in
             [("activate", SceneLoad::activate as fn(&SceneLoad)), ("cancel", SceneLoad::cancel)]
         {
@@ -262,6 +263,9 @@ impl UserData for Component {
     }
 
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        let settable =
+            &["scene", "additive", "applyEnvironment", "loadOnStart", "activateWhenReady"];
+        refuse_other_fields(methods, "a SceneLoader", settable);
         methods.add_method("begin", |_, own, ()| own.with(|loader| loader.begin()));
         methods.add_method("activate", |_, own, ()| own.with(|loader| loader.activate()));
     }

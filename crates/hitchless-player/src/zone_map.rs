@@ -61,7 +61,7 @@ pub(crate) fn draw_zones(ui: &egui::Ui, zones: &[ZoneState], eye: Vec3) {
         return;
     }
     let map = Align2::RIGHT_TOP
-        .anchor_size(ui.ctx().content_rect().right_top() + vec2(-20.0, 20.0), vec2(SIDE, SIDE));
+        .anchor_size(ui.ctx().content_rect().right_top() + vec2(-20.0, 70.0), vec2(SIDE, SIDE));
     let (painter, font) = (ui.painter(), FontId::monospace(15.0));
     let ground = |zone: &ZoneState| {
         let [low, high] = zone.bounds.map(|[x, _, z]| pos2(x, z));

@@ -149,7 +149,7 @@ function drawMap() {
   const whole = { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight };
   for (const { box, items, bytes } of share(view.group ? [view.group] : groups, measure, whole, SMALLEST_GROUP)) {
     const group = items.length === 1 ? items[0] : groupOf(count(items.length, "small scene"), [...new Set(items.flatMap((it) => it.files))]);
-    addTile("group", box, `${group.name}  ${size(bytes)}`, `${group.name}\n${describe(group)}`, () => show(view.group ? undefined : group));
+    addTile("group", box, `${group.name.replace(/^.*\/|\.scene\.json$/g, "")}  ${size(bytes)}`, `${group.name}\n${describe(group)}`, () => show(view.group ? undefined : group));
     const inside = { x: box.x + 2, y: box.y + HEADING, width: box.width - 4, height: box.height - HEADING - 2 };
     for (const part of inside.width > 0 && inside.height > 0 ? share(group.files, measure, inside, SMALLEST_FILE) : []) {
       const only = part.items.length === 1 ? part.items[0] : undefined;

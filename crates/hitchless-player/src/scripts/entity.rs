@@ -4,11 +4,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use glam::Vec3;
-use hitchless::__private::did_you_mean;
 use hitchless::scene::EntityId;
 use hitchless::scene::notation::{self, ColorUse};
-use hitchless_lua::Bindings;
 use hitchless_lua::mlua::prelude::*;
+use hitchless_lua::{Bindings, refuse_other_fields};
 
 use crate::components::{Component, Kind, Widget};
 use crate::stage::{Entity, Stage};
@@ -141,11 +140,7 @@ impl LuaUserData for EntityRef {
     }
 
     fn add_methods<M: LuaUserDataMethods<Self>>(methods: &mut M) {
-        // mlua's own refusal has no file and line.
-        methods.add_meta_method(LuaMetaMethod::NewIndex, |_, _, key: String| {
-            let hint = did_you_mean(&key, PROPERTIES);
-            Err::<(), _>(LuaError::runtime(format_args!("an entity has no {key} to set{hint}")))
-        });
+        refuse_other_fields(methods, "an entity", &PROPERTIES);
         methods.add_method("find", |_, it, name: Box<str>| {
             let index =
                 it.with_cast(|cast| cast.entities.iter().position(|entity| entity.name == name))?;

@@ -189,7 +189,8 @@ fn with_one_step_a_frame_the_scene_still_comes_and_the_screen_goes() {
 #[test]
 fn a_change_that_fails_or_is_cancelled_releases_a_held_screen() {
     for scene in ["gone.scene.json", "new.scene.json"] {
-        let (mut game, _) = with_screen(500);
+        let (mut game, _) = with_screen(0);
+        game.scenes.set_loading_delay(10 * FRAME);
         game.scenes.hold_loading();
         let load = change(&mut game, scene);
         game.frames(5);
@@ -198,7 +199,7 @@ fn a_change_that_fails_or_is_cancelled_releases_a_held_screen() {
         assert_eq!((game.names(), game.scenes.is_loading()), (vec!["old"], false));
         // The hold does not wait for the next change.
         change(&mut game, "new.scene.json");
-        game.settle();
+        game.frames(30);
         assert_eq!(game.names(), ["new"]);
     }
 }
