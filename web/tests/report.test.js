@@ -43,7 +43,7 @@ test("the report shows each scene's files, who uses them and what nothing uses, 
   assert.equal((await column(5))[2], "scenes/menu.scene.json");
 
   // The tiles' areas are as the files' sizes, and only pictures and meshes take the GPU.
-  await page.getByLabel("Size").selectOption("gpu");
+  await page.locator("#measure").selectOption("gpu");
   const titles = await page.locator("#map .file").evaluateAll((tiles) => tiles.map((tile) => tile.title.split("\n")[0]));
   assert.equal(titles[0], "textures/sky.png");
   assert.ok(!titles.some((title) => title.endsWith(".lua")));

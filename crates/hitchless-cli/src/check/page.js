@@ -91,7 +91,8 @@ function makeGroups() {
 
 const everything = groupOf("", files);
 const groups = makeGroups();
-const view = { /** @type {Group | undefined} */ group: undefined, column: 2, isDescending: true, rows: ROWS_AT_ONCE };
+/** @type {{group?: Group, column: number, isDescending: boolean, rows: number}} */
+const view = { column: 2, isDescending: true, rows: ROWS_AT_ONCE };
 
 /**
  * Fills a box with one part for each size, row by row, and ends a row when one more would make its parts less square.
