@@ -1,7 +1,7 @@
 // The library and the player in a real browser.
 
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, describe, test } from "node:test";
 
@@ -246,6 +246,42 @@ for (const [name, webgl, isolated] of [["webgpu", false, false], ["gl", true, fa
           assert.equal(complaints.some((text) => text.includes("blob:")), !policy.includes("blob:"));
         }));
     }
+  });
+}
+
+for (const isolated of [false, true]) {
+  test(`a served game keeps its budget, is patched as it runs, and then plays offline${isolated ? ", with threads" : ""}`, async () => {
+    const [game, served] = [join(site, "shipped-game"), join(site, "shipped")];
+    rmSync(served, { recursive: true, force: true });
+    for (const from of [join(site, "assets"), new URL("../../crates/hitchless-cli/tests/shipped", import.meta.url)]) {
+      cpSync(from, game, { recursive: true });
+    }
+    cook(game, served, ["."]);
+    await withPage(browser, { isolated, mounts: { "/world/": served } }, async (page, url, complaints) => {
+      let packRequests = 0;
+      page.on("request", (request) => (packRequests += request.url().includes("/packs/")));
+      const play = async (version, atTheMenu = () => {}) => {
+        packRequests = 0;
+        await page.goto(url);
+        await until(page, "(state) => state.scene === 'menu'");
+        atTheMenu();
+        await click(page, "Play");
+        await until(page, "(state) => state.scene === 'island' && !state.pending && state.texts.length === 1");
+        const { texts, gpu } = JSON.parse(await page.evaluate("game.state()"));
+        assert.deepEqual([texts[0][0], ours(complaints)], [version, []]);
+        assert(gpu.detail > 0 && gpu.peak <= gpu.budget, JSON.stringify(gpu));
+        await page.screenshot({ path: join(shots, "shipped.png") });
+        return packRequests;
+      };
+      const atFirst = await play("Version 1", () => {
+        const island = join(game, "scenes/island.scene.json");
+        writeFileSync(island, readFileSync(island, "utf8").replace("Version 1", "Version 2"));
+        cook(game, served, ["."]);
+      });
+      assert((await play("Version 2")) < atFirst / 2);
+      await page.route("**/world/**", (route) => route.abort());
+      await play("Version 2");
+    });
   });
 }
 

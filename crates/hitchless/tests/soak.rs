@@ -1,14 +1,17 @@
-//! Random play on real threads, over a source that fails, stalls and returns short reads.
+//! Random play on real threads, from raw files and from packs, over a source that fails, stalls and damages what it
+//! reads. The game may be busy, its GPU budget and its wants change, and its device fills up and is lost.
 //!
 //! It is a program of its own, since it counts all memory. `HITCHLESS_SOAK_SECONDS` makes it go on
 //! for that long, and `HITCHLESS_SOAK_SEED` sets the first seed.
-#![cfg(all(feature = "formats", feature = "scene"))]
+#![cfg(all(feature = "formats", feature = "pack", feature = "scene"))]
 
 #[allow(dead_code)]
 #[path = "formats/fixtures.rs"]
 mod fixtures;
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::ops::Range;
+use std::path::Path;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 use std::sync::{Arc, Mutex};
@@ -18,7 +21,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use fixtures::{Gltf, png};
 use hitchless::scene::testkit::RecordingHost;
-use hitchless::scene::{LoadOptions, SceneLoad, Scenes};
+use hitchless::scene::{LoadOptions, SceneLoad, Scenes, Viewer};
 use hitchless::testkit::VirtualClock;
 use hitchless::*;
 use serde_json::json;
@@ -72,9 +75,9 @@ impl Faults {
 
 struct Flaky(MemorySource, Arc<Faults>);
 
-impl Source for Flaky {
-    async fn read(&self, path: &AssetPath, ctx: &ReadContext<'_>) -> Result<Bytes> {
-        let Self(files, faults) = self;
+impl Flaky {
+    async fn spoil(&self, read: impl Future<Output = Result<Bytes>>) -> Result<Bytes> {
+        let faults = &self.1;
         if faults.one_in(6) {
             let released = Arc::new(AtomicBool::new(false));
             std::future::poll_fn(|cx| {
@@ -87,13 +90,29 @@ impl Source for Flaky {
             .await;
         }
         faults.maybe_fail(15, ErrorKind::Io)?;
-        let bytes = files.read(path, ctx).await?;
-        let len = if faults.one_in(15) {
-            faults.rng.lock().unwrap().usize(..bytes.len())
-        } else {
-            bytes.len()
-        };
-        Ok(bytes.slice(0..len).unwrap())
+        let mut bytes = read.await?.to_vec();
+        let at = faults.rng.lock().unwrap().usize(..bytes.len());
+        if faults.one_in(15) {
+            bytes.truncate(at);
+        } else if faults.one_in(15) {
+            bytes[at] ^= 4;
+        }
+        Ok(bytes.into())
+    }
+}
+
+impl Source for Flaky {
+    async fn read(&self, path: &AssetPath, ctx: &ReadContext<'_>) -> Result<Bytes> {
+        self.spoil(self.0.read(path, ctx)).await
+    }
+
+    async fn read_range(
+        &self,
+        path: &AssetPath,
+        range: Range<u64>,
+        ctx: &ReadContext<'_>,
+    ) -> Result<Bytes> {
+        self.spoil(self.0.read_range(path, range, ctx)).await
     }
 
     fn size(&self, path: &AssetPath) -> Option<u64> {
@@ -111,19 +130,41 @@ impl Drop for Object {
 }
 
 #[derive(Clone)]
-struct Device(Arc<Faults>);
+struct Device {
+    faults: Arc<Faults>,
+    is_lost: Arc<AtomicBool>,
+    has_blocks: bool,
+}
 
 impl Device {
+    fn new(faults: &Arc<Faults>, rng: &mut Rng) -> Self {
+        Self { faults: faults.clone(), is_lost: Arc::default(), has_blocks: rng.bool() }
+    }
+
+    fn work(&self, fails_one_in: u32) -> Result<()> {
+        if self.is_lost.load(SeqCst) {
+            return Err(Error::new(ErrorKind::DeviceLost, "a made-up loss"));
+        }
+        self.faults.maybe_fail(fails_one_in, ErrorKind::Upload)
+    }
+
     fn create(&self) -> Result<Object> {
-        self.0.maybe_fail(40, ErrorKind::Upload)?;
-        self.0.objects.fetch_add(1, SeqCst);
-        Ok(Object(self.0.objects.clone()))
+        self.work(40)?;
+        self.faults.maybe_fail(150, ErrorKind::OutOfGpuMemory)?;
+        self.faults.objects.fetch_add(1, SeqCst);
+        Ok(Object(self.faults.objects.clone()))
     }
 }
 
 impl Uploader for Device {
     type Texture = Object;
     type Buffer = Object;
+
+    fn capabilities(&self) -> Capabilities {
+        let mut capabilities = Capabilities::default();
+        capabilities.bc = self.has_blocks;
+        capabilities
+    }
 
     fn create_texture(&mut self, _: &str, _: &TextureDesc) -> Result<Object> {
         self.create()
@@ -135,7 +176,7 @@ impl Uploader for Device {
     }
 
     fn write_texture(&mut self, _: &mut Object, _: &TextureRegion, _: &[u8]) -> Result<()> {
-        self.0.maybe_fail(200, ErrorKind::Upload)
+        self.work(200)
     }
 
     fn create_buffer(&mut self, _: &str, _: &BufferDesc) -> Result<Object> {
@@ -143,14 +184,17 @@ impl Uploader for Device {
     }
 
     fn write_buffer(&mut self, _: &mut Object, _: u64, _: &[u8]) -> Result<()> {
-        self.0.maybe_fail(200, ErrorKind::Upload)
+        self.work(200)
     }
 }
 
 const KINDS: usize = 4;
 
-fn content() -> (MemorySource, Vec<String>) {
-    let (source, mut paths) = (MemorySource::new(), vec!["absent.png".to_owned()]);
+/// The raw files, a build of them, and their paths.
+fn content() -> ([MemorySource; 2], Vec<String>) {
+    let (folder, mut paths) = (tempfile::tempdir().unwrap(), vec!["absent.png".to_owned()]);
+    let (raw, build) = (folder.path().join("raw"), folder.path().join("build"));
+    std::fs::create_dir(&raw).unwrap();
     for n in 0..KINDS {
         let (side, next) = ([2, 60, 300, 1024][n], (n + 1) % KINDS);
         let model = Gltf::textured(&format!("{}.png", n / 2 * 3));
@@ -168,10 +212,24 @@ fn content() -> (MemorySource, Vec<String>) {
         ];
         for (ending, bytes) in files {
             paths.push(format!("{n}.{ending}"));
-            source.insert(paths.last().unwrap(), bytes).unwrap();
+            std::fs::write(raw.join(paths.last().unwrap()), bytes).unwrap();
         }
     }
-    (source, paths)
+    hitchless_cook::Cook::new(&raw, &build).run(["."]).unwrap();
+    ([in_memory(&raw, &["."]), in_memory(&build, &[".", "packs", "indexes"])], paths)
+}
+
+fn in_memory(root: &Path, folders: &[&str]) -> MemorySource {
+    let source = MemorySource::new();
+    for folder in folders {
+        for file in
+            std::fs::read_dir(root.join(folder)).unwrap().flatten().filter(|it| it.path().is_file())
+        {
+            let path = format!("{folder}/{}", file.file_name().display());
+            source.insert(&path, std::fs::read(file.path()).unwrap()).unwrap();
+        }
+    }
+    source
 }
 
 /// A request, how often it has been told of its end, and its last progress.
@@ -194,6 +252,15 @@ impl Loader {
             5 if rng.u32(..4) == 0 => return assets.reload(path),
             6 => return held.iter().for_each(|it| it.0.set_priority(Priority(rng.i16(..)))),
             7..10 if !held.is_empty() => return drop(held.swap_remove(rng.usize(..held.len()))),
+            10 if !held.is_empty() => {
+                let wants = [
+                    Want::WHOLE,
+                    Want::COARSEST,
+                    Want::level(rng.u32(..6)),
+                    Want::pixels_per_unit(500.0 * rng.f32()),
+                ];
+                return held[rng.usize(..held.len())].0.set_want(wants[rng.usize(..4)]);
+            }
             _ => return self.watch(),
         };
         let ends = Arc::new(AtomicUsize::new(0));
@@ -228,14 +295,16 @@ fn until(what: &str, mut done: impl FnMut() -> bool) {
     panic!("it never came about that {what}");
 }
 
-fn play(seed: u64, files: &MemorySource, paths: &[String]) {
+fn play(seed: u64, files: &[MemorySource; 2], paths: &[String]) {
     let mut rng = Rng::with_seed(seed);
     let (stalled, objects) = Default::default();
     let faults =
         Arc::new(Faults { rng: Mutex::new(rng.fork()), are_on: true.into(), stalled, objects });
-    let mut streamer = builder()
-        .source(Flaky(files.clone(), faults.clone()))
-        .uploader(Device(faults.clone()))
+    let mut device = Device::new(&faults, &mut rng);
+    let (streams, is_busy) = (rng.bool(), rng.u32(..4) == 0);
+    let mut streamer = if streams { builder().gpu_budget(32 << 20) } else { builder() }
+        .source(PackSource::new(Flaky(files[rng.usize(..2)].clone(), faults.clone())))
+        .uploader(device.clone())
         .workers(rng.usize(..4))
         .in_flight_limit(1 << rng.u32(16..26))
         .cache_limit(1 << rng.u32(..24))
@@ -257,6 +326,13 @@ fn play(seed: u64, files: &MemorySource, paths: &[String]) {
                 std::thread::sleep(Duration::from_micros(100));
             }
         });
+        for _ in 0..if is_busy { 2 } else { 0 } {
+            threads.spawn(|| {
+                while !stop.load(SeqCst) {
+                    std::hint::spin_loop();
+                }
+            });
+        }
         let frames = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             for _ in 0..rng.usize(20..300) {
                 own.act(paths);
@@ -279,6 +355,19 @@ fn play(seed: u64, files: &MemorySource, paths: &[String]) {
                     10 => assets.set_budget(Budget::from_millis(rng.f64() * 2.2 - 0.2)),
                     11 => assets.clear_cache(),
                     12..20 => faults.release(),
+                    20 | 21 if streams => {
+                        assets.set_gpu_budget(rng.bool().then(|| 1 << rng.u32(17..25)))
+                    }
+                    22 => scenes.set_viewers(&[Viewer::new([100.0 * rng.f32(), 0.0, 0.0])]),
+                    23 if rng.u32(..3) == 0 => device.is_lost.store(true, SeqCst),
+                    24..28 if device.is_lost.load(SeqCst) => {
+                        device = Device::new(&faults, &mut rng);
+                        streamer.replace_uploader(device.clone());
+                    }
+                    _ if is_busy => {
+                        let until = Instant::now() + Duration::from_micros(rng.u64(..1000));
+                        while Instant::now() < until {}
+                    }
                     _ => std::thread::sleep(Duration::from_micros(rng.u64(..300))),
                 }
                 scenes.pump(&mut streamer, &mut host);
@@ -293,6 +382,9 @@ fn play(seed: u64, files: &MemorySource, paths: &[String]) {
 
     if let Some(streamer) = &mut streamer {
         faults.are_on.store(false, SeqCst);
+        if device.is_lost.load(SeqCst) {
+            streamer.replace_uploader(Device::new(&faults, &mut rng));
+        }
         let mut settle = |scenes: &mut Scenes, host: &mut RecordingHost| {
             until("all was idle", || {
                 faults.release();
@@ -315,6 +407,10 @@ fn play(seed: u64, files: &MemorySource, paths: &[String]) {
         let left =
             [stats.gpu_bytes, stats.in_flight_bytes, stats.cached_bytes, host.open_groups() as u64];
         assert_eq!((left, faults.objects.load(SeqCst)), ([0; 4], 0));
+        // None of the faults has left a mark.
+        assets.set_gpu_budget(None);
+        let again = assets.load_any("3.scene.json");
+        assert_eq!((again.wait(), again.problems()), (Ok(()), vec![]));
     }
     drop((streamer, scenes));
     assert!(loads.iter().all(SceneLoad::is_done));

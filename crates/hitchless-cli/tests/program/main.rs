@@ -7,6 +7,8 @@ mod player;
 #[path = "../../../hitchless/tests/formats/server.rs"]
 #[allow(dead_code)]
 mod server;
+#[cfg(target_os = "linux")]
+mod shipping;
 
 use std::path::Path;
 use std::process::{Command, Output};
