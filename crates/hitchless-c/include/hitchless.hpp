@@ -563,6 +563,7 @@ public:
         return detail::get<hl_asset, Asset>(hl_download, handle_, texts(paths).data(), paths.size());
     }
     Result<void> reload(const std::string& path) const { return check(hl_reload(handle_, path.c_str())); }
+    Result<void> check_watch() const { return check(hl_check_watch(handle_)); }
 
     Result<void> bind_to_current_thread() const { return check(hl_bind_to_current_thread(handle_)); }
     Result<bool> is_on_engine_thread() const { return detail::get<bool>(hl_is_on_engine_thread, handle_); }

@@ -421,3 +421,15 @@ pub unsafe extern "C" fn hl_reload(streamer: hl_streamer, path: *const c_char) -
         Ok(())
     })
 }
+
+/// With `hot_reload`, fails if something has gone wrong in watching the folders since the last call, such as
+/// a root that is gone. Watching goes on where it can. Engine thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn hl_check_watch(streamer: hl_streamer) -> hl_status {
+    call(|| {
+        streamer.with_engine(|Engine { watch, .. }| {
+            let first = watch.iter().flat_map(Watch::take_errors).next();
+            first.map_or(Ok(()), |error| Err(error.into()))
+        })
+    })
+}

@@ -2,7 +2,7 @@
 
 /// The version of this header.
 pub const HL_VERSION_MAJOR: u32 = 0;
-pub const HL_VERSION_MINOR: u32 = 1;
+pub const HL_VERSION_MINOR: u32 = 2;
 pub const HL_VERSION_PATCH: u32 = 0;
 /// The three as one number that grows, for `#if`: 1.2.3 would be 1002003.
 pub const HL_VERSION: u32 =

@@ -277,6 +277,14 @@ TEST_CASE(
     options.roots = &root;
     options.root_count = 1;
     options.hot_reload = true;
+    {
+        const Engine engine(options);
+        CHECK(hl_check_watch(engine.streamer) == HL_OK);
+        std::filesystem::remove_all(folder);
+        while (hl_check_watch(engine.streamer) == HL_OK) std::this_thread::yield();
+        std::filesystem::create_directory(folder);
+        save();
+    }
     for (int round = 0; round < 30; round++) {
         Engine engine(options);
         check(hl_set_cache_limit(engine.streamer, 0));

@@ -12,12 +12,17 @@ use crate::files::Files;
 use crate::root::{self, Root};
 
 /// For paths with no `--root`: they start at the project that they all lie in, or else here.
-pub(crate) fn find(paths: &[String]) -> Files {
+pub(crate) fn find(paths: &[String]) -> io::Result<Files> {
     if let [only] = paths
         && !Path::new(only).is_dir()
-        && let Ok(root) = Root::parse(only)
     {
-        return Files { roots: vec![root], paths: vec![".".into()] };
+        match Root::parse(only) {
+            Ok(root) => return Ok(Files { roots: vec![root], paths: vec![".".into()] }),
+            Err(cause) if only.contains("://") => {
+                return Err(io::Error::other(format!("{only}: {cause}")));
+            }
+            Err(_) => {}
+        }
     }
     let split = |path: &String| {
         let path = std::path::absolute(path).ok()?;
@@ -28,13 +33,13 @@ pub(crate) fn find(paths: &[String]) -> Files {
         Some((top.to_owned(), if below.is_empty() { "." } else { below }.to_owned()))
     };
     let found = paths.iter().map(split).collect::<Option<Vec<_>>>().unwrap_or_default();
-    match found.first().filter(|(top, _)| found.iter().all(|(other, _)| other == top)) {
+    Ok(match found.first().filter(|(top, _)| found.iter().all(|(other, _)| other == top)) {
         Some((top, _)) => Files {
             roots: vec![Root::of_folder(top)],
             paths: found.into_iter().map(|it| it.1).collect(),
         },
         None => Files { roots: vec![Root::of_folder(Path::new("."))], paths: paths.to_vec() },
-    }
+    })
 }
 
 /// What has come of reading `hitchless.toml`.
@@ -71,7 +76,7 @@ impl Settings {
 
 /// `hitchless schema`.
 pub(crate) fn print_schema(project: &str) -> io::Result<bool> {
-    let settings = Settings::read(&find(&[project.to_owned()]).roots);
+    let settings = Settings::read(&find(&[project.to_owned()])?.roots);
     match &settings.outcome {
         Err(error) if !settings.is_absent() || project != "." => {
             Err(io::Error::other(format!("{project}: {error}")))

@@ -33,6 +33,9 @@ impl Root {
         let opened = match Path::new(text) {
             path if path.is_dir() => Ok(Self::of_folder(path)),
             path if path.exists() => ZipSource::new(path).map(Self::of_archive),
+            _ if text.contains("://") && text.ends_with(".zip") => {
+                return Err("a zip must be on disk; download it, or serve its files".into());
+            }
             _ if text.contains("://") => Self::of_server(text),
             _ => return Err("there is no such folder or archive".into()),
         };

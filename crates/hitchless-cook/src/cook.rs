@@ -36,6 +36,14 @@ pub struct Progress<'a> {
 type Listener = dyn Fn(Progress<'_>) + Send + Sync;
 
 /// What to cook from, and where to. The rules come from the root's hitchless.toml.
+///
+/// ```no_run
+/// use hitchless_cook::{Cook, Target};
+///
+/// let report = Cook::new("my-game", "build").with_target(Target::Web).run(["."])?;
+/// println!("{} bytes to download", report.download_bytes);
+/// # Ok::<(), hitchless_cook::Failure>(())
+/// ```
 #[must_use]
 pub struct Cook {
     roots: Vec<PathBuf>,

@@ -154,12 +154,14 @@ impl Bindings {
     }
 
     /// On whose behalf the code that is running now runs.
+    #[doc(hidden)]
     pub fn owner(&self) -> Option<Table> {
         self.runtime.get("owner").ok()
     }
 
     /// Has a failure of `owner` release the loading screen, whoever has held it. It is for the scripts
     /// of that screen.
+    #[doc(hidden)]
     pub fn release_loading_on_failure(&self, owner: &Table) -> mlua::Result<()> {
         self.runtime.get::<Function>("note_holder")?.call(owner)
     }

@@ -63,12 +63,13 @@ impl Launch {
         let before = std::mem::replace(&mut self.applied, project.clone()).unwrap_or_default();
         let mut now = Project::clone(&project.clone().unwrap_or_default());
         let running = scenes.current_scene().map(|(_, name)| name.to_owned());
-        let next = match running
-            .filter(|_| self.scene.is_some() || now.start_scene == before.start_scene)
-        {
-            Some(running) => Some(running).filter(|name| must_restart(name, &before, &now)),
-            None => self.scene.clone().or(now.start_scene.clone()),
-        };
+        // Someone who has gone on from the start scene stays where they are.
+        let has_new_start = self.scene.is_none() && now.start_scene != before.start_scene;
+        let next =
+            match running.filter(|it| !has_new_start || before.start_scene.as_ref() != Some(it)) {
+                Some(running) => Some(running).filter(|name| must_restart(name, &before, &now)),
+                None => self.scene.clone().or(now.start_scene.clone()),
+            };
         before.withdraw(assets, scenes);
         now.components = components().with(&now.components);
         now.apply(assets, scenes);

@@ -1,6 +1,6 @@
 //! Runs a folder's scenes: a small renderer, a UI, sound and scripts.
 //!
-//! It uses only the public API of Hitchless, so it is also the worked example of an integration.
+//! It loads through the public API of Hitchless, so it is also the worked example of an integration.
 //! Start with `player.rs`, which holds the frame, and `stage.rs`, which is the scene host.
 //! The crate itself serves the `hitchless` program and the web demo, and is no part of the API.
 #![doc(hidden)]

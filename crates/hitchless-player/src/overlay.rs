@@ -65,9 +65,14 @@ impl Overlay {
         }
     }
 
-    /// False if the same is being shown already.
+    /// False if the same is being shown already, perhaps without what has asked for the file.
     pub(crate) fn note_error(&mut self, text: &str, now: Duration) -> bool {
-        let known = self.notices.iter_mut().find(|(old, _)| old == text).map(|(_, at)| *at = now);
+        let fault = |text: &str| text.split(" (asked for by ").next().map(String::from);
+        let known = self
+            .notices
+            .iter_mut()
+            .find(|(old, _)| fault(old) == fault(text))
+            .map(|(_, at)| *at = now);
         self.notices.extend(known.is_none().then(|| (text.to_owned(), now)));
         known.is_none()
     }

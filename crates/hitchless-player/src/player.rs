@@ -9,7 +9,9 @@ use glam::{DVec3, Vec3};
 use hitchless::kira_0_12::KiraLoader;
 use hitchless::scene::{SceneEvent, Scenes, Viewer};
 use hitchless::wgpu_29::attach;
-use hitchless::{Assets, Budget, Builder, Error, EventKind, ModelLoader, Stats, Streamer, Warning};
+use hitchless::{
+    Assets, Budget, Builder, Error, ErrorKind, EventKind, ModelLoader, Stats, Streamer, Warning,
+};
 
 use crate::audio::Audio;
 use crate::gpu::Gpu;
@@ -201,12 +203,15 @@ impl Player {
                 set_async(&self.assets, None);
             }
         };
+        let has_failed = self.has_failed();
         let outcome = self.launch.advance(&self.assets, &mut self.scenes.borrow_mut(), configure);
         if let Some(outcome) = outcome {
-            self.overlay.clear_errors();
+            if has_failed {
+                self.overlay.clear_errors();
+            }
             self.warn(outcome.warnings);
             outcome.errors.into_iter().for_each(|error| self.report(error));
-        } else if self.has_failed() {
+        } else if has_failed {
             self.overlay.keep_errors(self.assets.now());
         }
     }
@@ -218,22 +223,15 @@ impl Player {
             if event.kind != EventKind::Ready {
                 self.ui.forget(event.id);
             }
-            errors.extend(
-                event
-                    .error
-                    .iter()
-                    .filter(|e| e.kind() != hitchless::ErrorKind::Cancelled && e.chain().len() == 0)
-                    .map(Error::to_string),
-            );
+            // A script's own failure is told when it is to start, and a `require` may be guarded.
+            let is_of_script = event.kind == EventKind::Failed && event.path.ends_with(".lua");
+            let error = event.error.iter().filter(|error| error.kind() != ErrorKind::Cancelled);
+            errors.extend(error.filter(|_| !is_of_script).map(Error::to_string));
         }
         let mut scenes = self.scenes.borrow_mut();
         for event in scenes.events() {
             match event {
-                SceneEvent::Failed { error, .. }
-                    if !errors.iter().any(|known| error.to_string().starts_with(known)) =>
-                {
-                    errors.push(error.to_string())
-                }
+                SceneEvent::Failed { error, .. } => errors.push(error.to_string()),
                 SceneEvent::Stalled { waiting_for: names, .. } => {
                     errors.push(format!("still waiting for {}", names.join(", ")))
                 }

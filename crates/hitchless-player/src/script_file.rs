@@ -8,8 +8,11 @@ use hitchless::{Asset, LoadContext, Loader, Result};
 /// The text of a Lua file.
 pub struct Script {
     pub(crate) text: Arc<str>,
-    /// The scenes that it names, and each text in it that may be a path.
-    pub mentions: Vec<Mention>,
+    /// The path and the text of each module that it requires by a name in quotes, at any depth.
+    #[cfg_attr(target_family = "wasm", allow(dead_code))]
+    pub(crate) modules: Vec<(String, Arc<str>)>,
+    /// The scenes and files that it and those modules name, each after the file that names it.
+    pub mentions: Vec<(String, Mention)>,
 }
 
 impl Asset for Script {
@@ -29,13 +32,21 @@ impl Loader for ScriptLoader {
     }
 
     async fn load(&self, ctx: &LoadContext, (): &()) -> Result<Script> {
-        let text: Arc<str> = hitchless::decode_text_file(ctx, &ctx.read().await?)?.into();
+        let text = text_of(ctx, &ctx.read().await?)?;
+        #[cfg_attr(target_family = "wasm", allow(unused_mut))]
+        let mut script = Script { text, modules: Vec::new(), mentions: Vec::new() };
         #[cfg(not(target_family = "wasm"))]
         if self.is_for_player {
-            return Ok(Script { mentions: crate::scripts::review(ctx, &text).await?, text });
+            crate::scripts::review(ctx, &mut script).await?;
         }
-        Ok(Script { text, mentions: Vec::new() })
+        Ok(script)
     }
+}
+
+/// As in Lua's own reading of a file, a first line that begins with `#` counts as a comment.
+pub(crate) fn text_of(ctx: &LoadContext, bytes: &[u8]) -> Result<Arc<str>> {
+    let text = hitchless::decode_text_file(ctx, bytes)?;
+    Ok(if text.starts_with('#') { format!("--{text}").into() } else { text.into() })
 }
 
 hitchless::__opaque_debug!(Script);

@@ -105,6 +105,15 @@ impl Fog {
 }
 
 /// A scene that is built in code. Its paths start at the asset root.
+///
+/// ```
+/// # let mut streamer = hitchless_scene::add_loaders(hitchless_core::Streamer::builder()).build();
+/// # let mut scenes = hitchless_scene::Scenes::new(streamer.assets());
+/// use hitchless_scene::{Entity, SceneData};
+///
+/// let crane = Entity::new("crane").model("models/crane.glb").position([0.0, 0.0, 5.0]);
+/// scenes.register(1, "docks", SceneData::new().with_sky("sky.hdr").with(crane));
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct SceneData {
     pub(crate) nodes: Vec<Node>,

@@ -84,6 +84,16 @@ struct Worlds {
 
 /// Builds scenes into hecs. Every entity has an [`EntityId`], a [`Transform`] and a
 /// [`WorldTransform`], and the other components of this module where they apply.
+///
+/// ```
+/// # let mut streamer = hitchless_scene::add_loaders(hitchless_core::Streamer::builder()).build();
+/// # let mut scenes = hitchless_scene::Scenes::new(streamer.assets());
+/// use hitchless_scene::{Entity, SceneData, hecs_0_11::HecsHost};
+///
+/// let mut host = HecsHost::new(streamer.assets());
+/// scenes.load(&mut host, SceneData::new().with(Entity::new("crane")));
+/// assert_eq!(host.entity_count(), 1);
+/// ```
 pub struct HecsHost {
     assets: Assets,
     shown: BTreeMap<Group, Worlds>,

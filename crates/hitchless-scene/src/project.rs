@@ -110,6 +110,7 @@ impl Project {
 
     /// Takes back what [`apply`](Self::apply) has set, so that an edited file can be applied in its place. The
     /// number of workers stays, and so does streaming.
+    #[doc(hidden)]
     pub fn withdraw(&self, assets: &Assets, scenes: &mut Scenes) {
         let usual = Self {
             budget: self.budget.map(|_| Budget::default()),

@@ -56,7 +56,7 @@ pub(crate) fn run(options: Options) -> io::Result<bool> {
     let page = options.report.as_deref().map(|path| File::create(path).map_err(about(path)));
     let page = page.transpose()?;
     let files = match options.roots.is_empty() {
-        true => crate::project::find(&options.paths),
+        true => crate::project::find(&options.paths)?,
         false => Files { roots: options.roots, paths: options.paths },
     };
     let (mut report, inventory) = survey::run(&files, options.tree || page.is_some());

@@ -8,7 +8,7 @@ use hitchless::model::Material;
 use hitchless::scene::{Mention, MentionKind, Project, Scene, SceneSettings, is_scene_file};
 use hitchless::{
     AnyHandle, Asset, AssetPath, Assets, Error, ErrorKind, LoadContext, Loader, Model,
-    ModelSettings, Streamer, TextureSettings, Value, Warning, WarningKind,
+    ModelSettings, Shader, Streamer, TextureSettings, Value, Warning, WarningKind,
 };
 use hitchless_player::Script;
 
@@ -266,13 +266,14 @@ impl<'a> Survey<'a> {
                 self.follow_scene(file, &scene);
             }
             for asset in self.inventory.add(handle) {
+                self.judge_shader_of(&asset);
                 if let Some(script) = asset.typed::<Script>().and_then(|script| script.get())
                     && { self.followed.insert(self.inventory.file(asset.path())) }
                 {
                     script
                         .mentions
                         .iter()
-                        .for_each(|mention| _ = self.follow(asset.path(), mention));
+                        .for_each(|(path, mention)| _ = self.follow(path, mention));
                 }
             }
             self.streamer.pump();
@@ -326,6 +327,26 @@ impl<'a> Survey<'a> {
         }
         scene.iter().flat_map(|scene| scene.faults()).for_each(|fault| self.error(fault));
         handle.warnings().iter().for_each(|warning| self.warn(warning));
+    }
+
+    /// Holds the shader of a material against what the player draws with.
+    fn judge_shader_of(&mut self, material: &AnyHandle) {
+        if material.typed::<Material>().is_none() || !self.settings.is_for_player() {
+            return;
+        }
+        for file in material.dependencies().iter().filter_map(AnyHandle::typed::<Shader>) {
+            let lacks =
+                |stage: &&str| file.get().is_some_and(|shader| !shader.source.contains(stage));
+            for stage in ["@vertex", "@fragment"].into_iter().filter(lacks) {
+                let cause =
+                    format!("the player draws with a {stage} function, which this shader lacks");
+                self.error(
+                    &Error::malformed(cause)
+                        .in_file(file.path())
+                        .seen_from(&material.path().into()),
+                );
+            }
+        }
     }
 
     fn follow_scene(&mut self, index: usize, scene: &Scene) {

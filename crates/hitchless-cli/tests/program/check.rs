@@ -71,6 +71,24 @@ fn what_fails_in_play_is_one_error_of_check_with_its_place() {
         (script, ("a.lua", "\nfunction onStart("), "a.lua:2", "expected"),
         (script, ("a.lua", "-- require 'no'\nrequire 'gone'"), "a.lua:2", "gone.lua: no such file"),
         (script, ("a.lua", "\nSceneManager.loadScene('harbor')"), "a.lua:2", near),
+        (script, ("a.lua", "\nSceneManager.loadScene 'harbor'"), "a.lua:2", near),
+        (
+            script,
+            ("a.lua", "\n_G.kept = AssetLoader.load('gone.png')"),
+            "a.lua:2",
+            "gone.png: no such file",
+        ),
+        (
+            r#""Loot": {"$asset": "a.gltf"}"#,
+            (
+                "a.gltf",
+                r#"{"asset": {"version": "2.0"}, "buffers": [{"uri": "gone.bin", "byteLength": 36}],
+                "bufferViews": [{"buffer": 0, "byteLength": 36}], "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}],
+                "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}]}"#,
+            ),
+            "a.gltf",
+            "gone.bin: no such file",
+        ),
         (
             r#""SceneLoader": {"scene": "harbour", "additive": true}"#,
             ("harbour.scene.json", adds_menu),
@@ -95,12 +113,22 @@ fn both_tools_give_the_same_warnings() {
     let components = r#""Txet": {}, "Text": {"fontsize": 1, "color": [255, 0, 0]}, "Button": {"key": "enter"},
         "Streamingzone": {}, "Health": {"points": 1}, "Script": {"$asset": "a.lua", "lives": 3}"#;
     let script = "function OnStart() end -- function OnClick()\nlocal function onClick() end
-        function onKey(key) if key == 'space' or keys.w or keys.KeyA then print('function OnKey()') end end";
+        function onKey(key) if key == 'space' or keys.w or keys.KeyA then print('function OnKey()') end end
+        function later() SceneManager.loadScen(SceneManager.getOrigin(), Engine.spawn(print), AssetLoader.preload {}) end";
     let folder = project(components, &[("a.lua", script)]);
     let report = check(folder.path(), &["game"]);
     let warnings = messages(&report, "warnings");
-    let meant =
-        ["Text", "font_size", "#ff8800", "Enter", "StreamingZone", "onStart", "Space", "KeyW"];
+    let meant = [
+        "Text",
+        "font_size",
+        "#ff8800",
+        "Enter",
+        "StreamingZone",
+        "onStart",
+        "Space",
+        "KeyW",
+        "loadScene",
+    ];
     for expected in meant
         .map(|name| format!("\"{name}\""))
         .into_iter()
@@ -224,4 +252,17 @@ fn the_untouched_demo_is_clean_raw_and_cooked() {
         let report = check(folder.path(), &[name]);
         assert_eq!((&report["errors"], &report["warnings"]), (&json!([]), &json!([])), "{name}");
     }
+}
+
+#[test]
+fn a_shader_that_the_player_cannot_draw_with_is_an_error() {
+    let files = [
+        ("a.material.json", r#"{"shader": "a.wgsl"}"#),
+        ("a.wgsl", "@compute @workgroup_size(1) fn main() {}"),
+    ];
+    let errors = messages(&check(project("", &files).path(), &["game"]), "errors");
+    assert!(
+        errors.len() == 2 && errors[0].starts_with("a.wgsl: the player draws with"),
+        "{errors:?}"
+    );
 }

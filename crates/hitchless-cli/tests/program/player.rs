@@ -375,3 +375,26 @@ fn a_throttled_run_is_traced_and_marks_its_zones() {
         assert!(has("frame") && has("b.scene.json"));
     }
 }
+
+#[test]
+fn modules_may_need_each_other_later_and_a_guarded_require_may_fail() {
+    let script = "#!/usr/bin/lua
+        if _G.DEBUG then require('cheats') end
+        entity.text = require('math').floor(require('one').f()) .. tostring(pcall(require, 'gone'))";
+    let files = [
+        ("a.lua", script),
+        (
+            "one.lua",
+            "local two = require 'two' return { n = 7, f = function() return two.g() end }",
+        ),
+        ("two.lua", "return { g = function() return require('one').n end }"),
+    ];
+    let folder =
+        project(json!([{"components": {"Script": {"$asset": "a.lua"}, "Text": {}}}]), &files);
+    let Some(report) = play(folder.path(), "a.scene.json", "text 7false") else { return };
+    let warnings = messages(&report, "warnings");
+    assert!(
+        report["ok"] == true && warnings.len() == 1 && warnings[0].contains("cheats.lua"),
+        "{report}"
+    );
+}

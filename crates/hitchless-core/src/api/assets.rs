@@ -155,6 +155,7 @@ impl Assets {
 
     /// How many files have been saved so far, in use or not. When it changes, a load that has failed is worth
     /// another try.
+    #[doc(hidden)]
     pub fn saves(&self) -> usize {
         self.hub.loads.graph.save_count.load(SeqCst)
     }
@@ -345,6 +346,15 @@ impl Assets {
 }
 
 /// A load that is being put together. See [`Assets::request`].
+///
+/// ```
+/// # let streamer = hitchless_core::Streamer::builder().build();
+/// # let assets = streamer.assets();
+/// use hitchless_core::{Priority, Texture};
+///
+/// let cursor = assets.request::<Texture>("ui/cursor.png").priority(Priority::URGENT).load();
+/// assert_eq!(cursor.priority(), Priority::URGENT);
+/// ```
 #[must_use = "nothing is loaded until `load` is called"]
 pub struct Request<'a, T: Asset> {
     assets: &'a Assets,

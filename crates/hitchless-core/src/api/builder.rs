@@ -36,6 +36,13 @@ use crate::work::sweeper::Sweeper;
 use crate::work::threads::KnownThread;
 
 /// Sets up a [`Streamer`]. Everything is optional.
+///
+/// ```
+/// use hitchless_core::{Budget, Streamer};
+///
+/// let streamer = Streamer::builder().budget(Budget::from_millis(2.0)).workers(3).cache_limit(64 << 20).build();
+/// assert_eq!(streamer.assets().workers(), 3);
+/// ```
 #[must_use]
 pub struct Builder {
     source: Option<Box<dyn AnySource>>,

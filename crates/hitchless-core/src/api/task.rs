@@ -194,6 +194,13 @@ impl TaskContext {
 
 /// A task's result to come. Poll it, await it or wait on it, on any thread. A panic or a
 /// cancellation is its error. Dropping this lets the task run on.
+///
+/// ```
+/// # let streamer = hitchless_core::Streamer::builder().build();
+/// # let assets = streamer.assets();
+/// let task = assets.tasks().spawn(Default::default(), |_| (1..=100).sum::<u32>());
+/// assert_eq!(task.wait(), Ok(5050));
+/// ```
 pub struct Task<T> {
     hub: Arc<Hub>,
     ticket: Arc<Ticket<T>>,

@@ -17,6 +17,16 @@ use crate::graph::slot::{Role, Slot};
 /// to clone and usable on any thread; nothing here blocks.
 ///
 /// A *busy period* lasts from when a build starts with none active until none is active again.
+///
+/// ```
+/// # let streamer = hitchless_core::Streamer::builder().build();
+/// # let assets = streamer.assets();
+/// let tracker = assets.tracker();
+/// let island = tracker.start_guarded(1, hitchless_core::BuildKind::Terrain, "island");
+/// island.update_progress(0.5);
+/// assert_eq!(tracker.overall().total_progress, 0.5);
+/// island.complete();
+/// ```
 #[derive(Clone)]
 pub struct ProgressTracker {
     pub(super) hub: Arc<Hub>,

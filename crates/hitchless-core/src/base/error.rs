@@ -75,6 +75,14 @@ impl ErrorKind {
 }
 
 /// Why something failed: the kind, the asset, the assets that asked for it, and the cause.
+///
+/// ```
+/// use hitchless_core::{Error, ErrorKind};
+///
+/// let error = Error::malformed("expected a number").in_file("docks.map").at(3, 14);
+/// assert_eq!(error.kind(), ErrorKind::Malformed);
+/// assert_eq!(error.to_string(), "docks.map:3:14: expected a number");
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Arc<Details>);
 

@@ -3,6 +3,14 @@
 use super::error::{Error, ErrorKind, Result};
 
 /// The sizes past which a file is refused, before any memory is taken for it.
+///
+/// ```
+/// use hitchless_core::{Limits, Streamer};
+///
+/// // For content that players upload.
+/// let limits = Limits::default().with_file_bytes(16 << 20).with_picture_side(2048);
+/// let streamer = Streamer::builder().limits(limits).build();
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {

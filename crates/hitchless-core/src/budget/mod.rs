@@ -7,6 +7,14 @@ pub(crate) mod work;
 use std::time::Duration;
 
 /// What the library may spend on the engine thread in one frame.
+///
+/// ```
+/// # let streamer = hitchless_core::Streamer::builder().build();
+/// # let assets = streamer.assets();
+/// // A loading screen has little else to do in its frames.
+/// assets.set_budget(hitchless_core::Budget::from_millis(12.0));
+/// assert_eq!(assets.budget().time().as_millis(), 12);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budget {
     time: Duration,

@@ -115,6 +115,13 @@ impl Mesh {
 }
 
 /// The form that an engine wants its meshes in. Loads that differ in this give different assets.
+///
+/// ```
+/// use hitchless_core::{Attribute, IndexFormat, MeshSettings};
+///
+/// let layout = [Attribute::Position, Attribute::Normal, Attribute::TexCoord(0)];
+/// let meshes = MeshSettings::default().with_attributes(layout).with_index_format(IndexFormat::U32);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct MeshSettings {

@@ -8,6 +8,15 @@ use super::resource::Resource;
 use super::shape::{TextureDesc, Usage};
 
 /// A texture. Cheap to clone, usable on any thread; the GPU object lives as long as any clone.
+///
+/// ```
+/// # let streamer = hitchless_core::Streamer::builder().build();
+/// # let assets = streamer.assets();
+/// // With no uploader, its bytes stay in memory. With one, `gpu` gives the uploader's object.
+/// let red = assets.scope().create_picture("red", 1, vec![255, 0, 0, 255], Default::default())?;
+/// assert_eq!((red.desc().width, red.desc().height), (1, 1));
+/// # Ok::<(), hitchless_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Texture {
     pub(crate) resource: Arc<Resource>,
@@ -44,6 +53,15 @@ impl fmt::Debug for Texture {
 }
 
 /// How a picture becomes a texture. Loads that differ in this give different assets.
+///
+/// ```
+/// # let streamer = hitchless_core::Streamer::builder().build();
+/// # let assets = streamer.assets();
+/// use hitchless_core::{ColorSpace, Texture, TextureSettings};
+///
+/// let data = TextureSettings::default().with_color_space(ColorSpace::Linear).with_max_size(1024);
+/// let normals = assets.request::<Texture>("water_normals.png").settings(data).load();
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct TextureSettings {

@@ -105,6 +105,38 @@ pub struct WholeTexture<'a, T> {
 /// Two kinds of error mean more than a failed asset. After [`DeviceLost`](crate::ErrorKind::DeviceLost)
 /// it is asked only to destroy. [`OutOfGpuMemory`](crate::ErrorKind::OutOfGpuMemory) from a `create`
 /// method lowers the budget of a game that streams, and the object is tried again.
+///
+/// ```
+/// use hitchless_core::{BufferDesc, Result, Streamer, TextureDesc, TextureRegion, Uploader};
+///
+/// /// Its objects only count the bytes that they have been given.
+/// struct Counter;
+///
+/// impl Uploader for Counter {
+///     type Texture = usize;
+///     type Buffer = usize;
+///
+///     fn create_texture(&mut self, _name: &str, _: &TextureDesc) -> Result<usize> {
+///         Ok(0)
+///     }
+///
+///     fn write_texture(&mut self, texture: &mut usize, _: &TextureRegion, bytes: &[u8]) -> Result<()> {
+///         *texture += bytes.len();
+///         Ok(())
+///     }
+///
+///     fn create_buffer(&mut self, _name: &str, _: &BufferDesc) -> Result<usize> {
+///         Ok(0)
+///     }
+///
+///     fn write_buffer(&mut self, buffer: &mut usize, _offset: u64, bytes: &[u8]) -> Result<()> {
+///         *buffer += bytes.len();
+///         Ok(())
+///     }
+/// }
+///
+/// let streamer = Streamer::builder().uploader(Counter).build();
+/// ```
 #[allow(unused_variables)]
 pub trait Uploader: Send + 'static {
     /// The API's texture, which the game gets from [`Texture::gpu`](crate::Texture::gpu).

@@ -1,13 +1,14 @@
 //! The events that the game has yet to be given.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use crate::base::error::Error;
 use crate::graph::event::{Event, EventKind};
 use crate::graph::slot::{Content, Role, Slot};
 
-/// A program that only blocks takes no events, so blocking calls add none beyond this many.
+/// A program that only blocks takes no events, so beyond this many, blocking calls add only those that
+/// make stale what the game has been told of.
 const MOST_WHILE_BLOCKED: usize = 1 << 16;
 
 #[derive(Default)]
@@ -15,6 +16,11 @@ pub(super) struct EventLog {
     events: Vec<Event>,
     /// The slots that have a `Changed` among them.
     changed: BTreeSet<u64>,
+    /// The newest slot among the events, and among those that the game has been given.
+    newest: u64,
+    newest_told: u64,
+    /// The events that were added though the list was full, each once.
+    extra: HashSet<(u64, EventKind)>,
     is_blocked: bool,
 }
 
@@ -32,9 +38,14 @@ impl EventLog {
     }
 
     pub(super) fn record(&mut self, kind: EventKind, slot: &Slot, error: Option<Error>) {
-        if slot.identity().role != Role::Asset || self.is_full() {
+        if slot.identity().role != Role::Asset {
             return;
         }
+        let makes_stale = kind != EventKind::Ready && slot.id() <= self.newest_told;
+        if self.is_full() && !(makes_stale && self.extra.insert((slot.id(), kind))) {
+            return;
+        }
+        self.newest = self.newest.max(slot.id());
         if kind == EventKind::Changed && !self.changed.insert(slot.id()) {
             return;
         }
@@ -56,5 +67,7 @@ impl EventLog {
         debug_assert!(events.is_empty());
         std::mem::swap(events, &mut self.events);
         self.changed.clear();
+        self.extra.clear();
+        self.newest_told = self.newest;
     }
 }

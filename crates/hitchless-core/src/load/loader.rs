@@ -9,6 +9,35 @@ use crate::base::error::Result;
 /// `load` runs on a worker or, with zero workers, inside the pump. It must not block, and should
 /// reach a [`checkpoint`](LoadContext::checkpoint) about every quarter of a millisecond. If it
 /// panics, only its asset fails.
+///
+/// ```
+/// use hitchless_core::{Asset, LoadContext, Loader, Result, Streamer, testkit::Sim};
+///
+/// struct Lines(usize);
+///
+/// impl Asset for Lines {
+///     type Settings = ();
+/// }
+///
+/// struct LinesLoader;
+///
+/// impl Loader for LinesLoader {
+///     type Asset = Lines;
+///
+///     fn extensions(&self) -> &[&str] {
+///         &["txt"]
+///     }
+///
+///     async fn load(&self, ctx: &LoadContext, _: &()) -> Result<Lines> {
+///         Ok(Lines(ctx.read().await?.split(|&byte| byte == b'\n').count()))
+///     }
+/// }
+///
+/// let sim = Sim::new(1, Streamer::builder().loader(LinesLoader));
+/// sim.source.insert("a.txt", "one\ntwo");
+/// assert_eq!(sim.assets().load::<Lines>("a.txt").wait()?.0, 2);
+/// # Ok::<(), hitchless_core::Error>(())
+/// ```
 pub trait Loader: Send + Sync + 'static {
     /// What it makes.
     type Asset: Asset;

@@ -12,6 +12,23 @@ use crate::base::path::AssetPath;
 use crate::work::job::BoxFuture;
 
 /// Where bytes come from. Its methods run on workers or, with zero workers, inside the pump.
+///
+/// ```
+/// use hitchless_core::{AssetPath, Bytes, Error, ErrorKind, ReadContext, Result, Source, Streamer};
+///
+/// struct BuiltIn;
+///
+/// impl Source for BuiltIn {
+///     async fn read(&self, path: &AssetPath, _: &ReadContext<'_>) -> Result<Bytes> {
+///         match path.as_str() {
+///             "credits.txt" => Ok(b"Thank you for playing".to_vec().into()),
+///             _ => Err(Error::new(ErrorKind::NotFound, "no such file")),
+///         }
+///     }
+/// }
+///
+/// let streamer = Streamer::builder().source(BuiltIn).build();
+/// ```
 #[allow(unused_variables)]
 pub trait Source: Send + Sync + 'static {
     /// Reads a whole file. Write it as an `async fn`, and wait by awaiting, so that a slow source

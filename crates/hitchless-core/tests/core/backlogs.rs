@@ -73,13 +73,23 @@ fn evicted_assets_count_until_they_are_freed_and_loading_waits_for_them() {
 #[test]
 fn a_program_that_pumps_once_and_then_only_blocks_gathers_a_bounded_list_of_events() {
     let (mut sim, _) = sim_with(0, Streamer::builder().workers(0).cache_limit(0), &[]);
-    sim.streamer.pump();
+    sim.source.insert("early.s", " ");
+    let mut early = Some(sim.assets().load::<Script>("early.s"));
+    sim.run_until_idle();
     for number in 0..40_000 {
         let path = format!("{number}.s");
         sim.source.insert(&path, " ");
         sim.assets().load::<Script>(&path).wait().unwrap();
+        early.take_if(|_| number == 39_000);
     }
     sim.streamer.pump();
+    // The game may have a bind group of what it has been told of.
+    assert!(
+        sim.streamer
+            .events()
+            .iter()
+            .any(|it| &*it.path == "early.s" && it.kind == EventKind::Evicted)
+    );
     let events = sim.streamer.events().len();
     assert!((60_000..66_000).contains(&events), "{events}");
 }

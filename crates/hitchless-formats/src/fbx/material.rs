@@ -15,6 +15,7 @@ use crate::model::pictures::{Ingredient, Mix};
 use crate::model::{AlphaMode, Material, Model, ModelSettings, TextureSlot};
 
 const WHITE: [u8; 4] = [255; 4];
+const FLAT: [u8; 4] = [128, 128, 255, 255];
 
 pub(super) async fn read(
     ctx: &LoadContext,
@@ -76,7 +77,7 @@ impl Reader<'_> {
         };
         self.base_colour(&mut material);
         self.metal_and_roughness(&mut material);
-        material.normal_texture = self.plain(&pbr.normal_map, Linear, [128, 128, 255, 255]);
+        material.normal_texture = self.normal_map();
         material.normal_scale =
             self.pictures.use_of(raw, &pbr.normal_map).map_or(1.0, |it| it.strength);
         material.occlusion_texture = self.plain(&pbr.ambient_occlusion, Linear, WHITE);
@@ -111,6 +112,16 @@ impl Reader<'_> {
             self.settings.with_color_space(space).with_alpha_as_coverage(space == Linear);
         let texture = self.pictures.picture(used).texture(self.ctx, settings);
         Some(self.pictures.slot(used, texture, placeholder))
+    }
+
+    fn normal_map(&mut self) -> Option<TextureSlot> {
+        let map = &self.raw.pbr.normal_map;
+        if self.raw.shader_type != ShaderType::WavefrontMtl {
+            return self.plain(map, Linear, FLAT);
+        }
+        let (used, settings) = (self.use_of(map)?, self.settings.with_color_space(Linear));
+        let texture = super::bump::as_normal_map(self.ctx, self.pictures.picture(used), settings);
+        Some(self.pictures.slot(used, texture, FLAT))
     }
 
     fn ingredient(

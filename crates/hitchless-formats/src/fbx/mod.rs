@@ -4,6 +4,7 @@
 //! short step starts again from the scene's root, by index.
 
 mod animation;
+mod bump;
 mod material;
 mod mesh;
 #[cfg(feature = "obj")]

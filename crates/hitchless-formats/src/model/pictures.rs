@@ -51,7 +51,7 @@ impl Picture {
     }
 
     /// The file from the first place that has it. If none has, the error is that of the last.
-    async fn read(&self, ctx: &LoadContext) -> Result<Bytes> {
+    pub(crate) async fn read(&self, ctx: &LoadContext) -> Result<Bytes> {
         let mut missing: Option<Error> = None;
         for place in &self.0 {
             let found = match place {
@@ -88,7 +88,7 @@ impl Loader for Picture {
 }
 
 /// Starts `loader`. What comes from files alone is shared with the other models that name them.
-fn derive(
+pub(crate) fn derive(
     ctx: &LoadContext,
     pictures: &[&Picture],
     purpose: &str,

@@ -4,6 +4,7 @@ mod additions;
 mod entity;
 mod modules;
 mod review;
+mod slips;
 mod tokens;
 mod watchdog;
 
@@ -34,6 +35,7 @@ pub(crate) struct Scripts {
     bindings: Rc<Bindings>,
     stage: Rc<RefCell<Stage>>,
     running: BTreeMap<EntityId, (Arc<Script>, LuaTable)>,
+    modules: Rc<Modules>,
     additions: Additions,
     keys: LuaTable,
     watchdog: Watchdog,
@@ -63,13 +65,14 @@ impl Scripts {
         let (keys, watchdog) = (lua.create_table()?, Watchdog::install(&lua)?);
         lua.globals().set("print", print).and(lua.globals().set("keys", &keys))?;
         let bindings = Rc::new(Bindings::register(&lua, streamer, scenes, stage)?);
-        Modules::install(&lua, streamer.borrow().assets(), &bindings)?;
+        let modules = Modules::install(&lua, streamer.borrow().assets(), &bindings)?;
         let additions = Additions::install(&lua, &bindings)?;
         Ok(Self {
             lua,
             bindings,
             stage: stage.clone(),
             running: BTreeMap::new(),
+            modules,
             additions,
             keys,
             watchdog,
@@ -174,6 +177,7 @@ impl Scripts {
         outcomes.extend(due.into_iter().map(|(id, script, file, properties, is_cover)| {
             let own = new_globals(&self.lua)?;
             self.running.insert(id, (script.clone(), own.clone()));
+            self.modules.learn_from(&script)?;
             if is_cover {
                 self.bindings.release_loading_on_failure(&own)?;
             }
@@ -187,7 +191,7 @@ impl Scripts {
             )?;
             own.set("properties", to_lua(&self.lua, &properties)?)?;
             self.bindings
-                .as_owner(&own, || run_file(&self.lua, &script, file.path(), &own).map(drop))
+                .as_owner(&own, || run_file(&self.lua, &script.text, file.path(), &own).map(drop))
         }));
         errors.extend(outcomes.iter().filter_map(|outcome| outcome.as_ref().err().map(describe)));
         errors
@@ -207,8 +211,8 @@ fn new_globals(lua: &Lua) -> LuaResult<LuaTable> {
     Ok(globals)
 }
 
-fn run_file(lua: &Lua, script: &Script, path: &str, globals: &LuaTable) -> LuaResult<LuaValue> {
-    let chunk = lua.load(&*script.text).set_name(format!("@{path}"));
+fn run_file(lua: &Lua, text: &str, path: &str, globals: &LuaTable) -> LuaResult<LuaValue> {
+    let chunk = lua.load(text).set_name(format!("@{path}"));
     chunk.set_mode(mlua::chunk::ChunkMode::Text).set_environment(globals.clone()).call(())
 }
 

@@ -37,6 +37,7 @@ impl SceneSettings {
     /// Sets the declarations that its components are [checked against](crate::Scenes::set_components). Two
     /// requests share a scene only if they have the very same ones.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_components(mut self, components: Arc<Components>) -> Self {
         self.files.components = Some(Identity(components));
         self

@@ -19,6 +19,48 @@ use crate::group::{EntityView, Group, GroupInfo};
 /// [is behind](Self::is_behind). It [charges](hitchless_core::Assets::charge) what the engine pays
 /// later in the frame.
 ///
+/// ```
+/// # let mut streamer = hitchless_scene::add_loaders(hitchless_core::Streamer::builder()).build();
+/// # let mut scenes = hitchless_scene::Scenes::new(streamer.assets());
+/// use std::collections::{HashMap, HashSet};
+/// use std::ops::Range;
+///
+/// use hitchless_scene::{Entity, EntityView, Group, SceneData, SceneHost};
+///
+/// #[derive(Default)]
+/// struct World {
+///     names: HashMap<Group, Vec<String>>,
+///     shown: HashSet<Group>,
+/// }
+///
+/// impl SceneHost for World {
+///     fn spawn(&mut self, entity: &EntityView<'_>) -> hitchless_core::Result<()> {
+///         self.names.entry(entity.id.group).or_default().push(entity.name.into());
+///         Ok(())
+///     }
+///
+///     fn reveal(&mut self, group: Group) {
+///         self.shown.insert(group);
+///     }
+///
+///     fn hide(&mut self, group: Group) {
+///         self.shown.remove(&group);
+///     }
+///
+///     fn despawn(&mut self, group: Group, indices: Range<u32>) {
+///         self.names.entry(group).or_default().truncate(indices.start as usize);
+///     }
+///
+///     fn end(&mut self, group: Group) {
+///         self.names.remove(&group);
+///     }
+/// }
+///
+/// let mut world = World::default();
+/// let load = scenes.load(&mut world, SceneData::new().with(Entity::new("crane")));
+/// assert_eq!(world.names[&load.group()], ["crane"]);
+/// ```
+///
 /// # Panics
 /// A panic in any method fails the load that the call was for, unless that load has ended. The pump
 /// finishes its frame and then passes the panic on, and [`Scenes`] stays usable. The call is not made

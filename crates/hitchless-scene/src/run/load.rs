@@ -36,6 +36,18 @@ pub enum Stage {
 /// A scene on its way in. It changes only in a pump, and keeps its final state for as long as it is
 /// held. Cheap to clone and usable on any thread; dropping it does not cancel it. Awaiting it gives
 /// its group.
+///
+/// ```
+/// # let mut streamer = hitchless_scene::add_loaders(hitchless_core::Streamer::builder()).build();
+/// # let mut scenes = hitchless_scene::Scenes::new(streamer.assets());
+/// # let mut host = hitchless_scene::testkit::RecordingHost::new(&Default::default());
+/// let load = scenes.load_async("missing.scene.json");
+/// while !load.is_done() {
+///     scenes.pump(&mut streamer, &mut host);
+///     println!("{:.0}%", 100.0 * load.progress());
+/// }
+/// assert_eq!(load.error().unwrap().path(), "missing.scene.json");
+/// ```
 #[derive(Clone)]
 pub struct SceneLoad(Arc<Status>);
 

@@ -4,6 +4,14 @@ use hitchless_core::Priority;
 use hitchless_formats::model::Transform;
 
 /// How a scene is loaded.
+///
+/// ```
+/// # let mut streamer = hitchless_scene::add_loaders(hitchless_core::Streamer::builder()).build();
+/// # let mut scenes = hitchless_scene::Scenes::new(streamer.assets());
+/// // It loads behind the game, and waits for `activate`.
+/// let options = hitchless_scene::LoadOptions::default().with_allow_activation(false);
+/// let next_level = scenes.load_async_with("vault.scene.json", options);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct LoadOptions {

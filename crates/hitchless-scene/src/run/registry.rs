@@ -93,7 +93,8 @@ impl Registry {
 
     /// The error of a load of `scene`, with a registered name that may have been meant.
     pub(super) fn explain(&self, scene: &str, error: Error) -> Error {
-        let is_unknown = error.kind() == ErrorKind::NotFound && error.path() == scene;
+        let is_unknown =
+            error.kind() == ErrorKind::NotFound && error.path() == scene && !scene.is_empty();
         if !is_unknown
             || scene.contains('.')
             || self.names.is_empty()

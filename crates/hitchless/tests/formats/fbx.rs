@@ -427,7 +427,7 @@ fn a_map_is_found_after_its_options_and_beside_its_own_library() {
     let files = [("props/my 2 rocks.png", &red[..])];
     for options in ["-bm 1.000000", "-s 2 2 -clamp on", "-mm 0 1 -o 1"] {
         let (material, found) = material(&format!("map_Bump {options} my 2 rocks.png"), &files);
-        assert_eq!((material.normal_texture.unwrap().texture.path(), found), (files[0].0, vec![]));
+        assert_eq!((first_texel(&material.normal_texture), found), (vec![255, 0, 0, 255], vec![]));
     }
     let obj = format!("mtllib A/a.mtl\nmtllib B/b.mtl\n{QUAD}");
     let streamer = in_memory(&[
@@ -440,6 +440,16 @@ fn a_map_is_found_after_its_options_and_beside_its_own_library() {
     let model = streamer.assets().load::<Model>("a.obj").wait().unwrap();
     let skin = model.materials.iter().find(|material| material.name == "skin").unwrap();
     assert_eq!(skin.base_color_texture.as_ref().unwrap().texture.path(), "B/y.png");
+}
+
+#[test]
+fn a_grey_bump_map_is_heights_and_becomes_normals_that_lean_downhill() {
+    // At the first texel the ground rises to the right, and towards the bottom of the picture.
+    let heights = png(100, 4, |x, y| [[255; 4], [0, 0, 0, 255]][usize::from(x + y != 1)]);
+    let (material, found) = material("bump h.png", &[("props/h.png", &heights)]);
+    let expected =
+        [-0.5, 0.5, 1.0].map(|part: f32| (127.5 + 127.5 * part / 1.5_f32.sqrt()).round() as u8);
+    assert_eq!((&first_texel(&material.normal_texture)[..3], found), (&expected[..], vec![]));
 }
 
 #[test]

@@ -54,6 +54,7 @@ impl Scenes {
 
     /// Like [`rebuild_edited`](Self::rebuild_edited) for scene and prefab files alone, for a host that follows
     /// models, materials and terrains by itself.
+    #[doc(hidden)]
     pub fn rebuild_edited_scene_files(&mut self, events: &[Event]) -> Vec<(Group, SceneLoad)> {
         self.rebuild_after(events, false)
     }
