@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use bevy::asset::UntypedAssetId;
 use bevy::prelude::*;
-use hitchless::__private::{Promise, lock, did_you_mean};
+use hitchless::__private::{Promise, did_you_mean, lock};
 use hitchless::scene::{SceneRef, Scenes};
 use hitchless::{AnyHandle, Error, ErrorKind, Event, EventKind, Model, Result, Want};
 

@@ -200,7 +200,9 @@ fn build_streamer(app: &App, mut builder: Builder) -> Streamer {
         );
     }
     if gltf.is_some_and(|it| it.default_sampler != GltfPlugin::default().default_sampler) {
-        warn!("Hitchless does not follow `GltfPlugin::default_sampler`; set the sampler in the model");
+        warn!(
+            "Hitchless does not follow `GltfPlugin::default_sampler`; set the sampler in the model"
+        );
     }
     let custom_attributes = gltf.map(|it| it.custom_vertex_attributes.clone()).unwrap_or_default();
     let dispatcher = Arc::new(OnceLock::<Dispatcher>::new());

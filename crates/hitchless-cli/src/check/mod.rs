@@ -4,8 +4,10 @@ mod inventory;
 mod loops;
 mod no_gpu;
 mod page;
+mod presence;
 mod survey;
 mod tree;
+mod unknown_scene;
 
 use std::collections::BTreeSet;
 use std::fs::File;

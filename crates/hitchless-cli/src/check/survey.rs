@@ -3,29 +3,27 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
-use hitchless::__private::{did_you_mean, lock};
+use hitchless::__private::lock;
 use hitchless::model::Material;
 use hitchless::scene::{Mention, MentionKind, Project, Scene, SceneSettings, is_scene_file};
 use hitchless::{
-    AnyHandle, Asset, AssetPath, Assets, Error, ErrorKind, LoadContext, Loader, Model,
-    ModelSettings, Shader, Streamer, TextureSettings, Value, Warning, WarningKind,
+    AnyHandle, AssetPath, Assets, Error, Model, ModelSettings, Shader, Streamer, TextureSettings,
+    Value, Warning, WarningKind,
 };
 use hitchless_player::Script;
 
-use super::Report;
 use super::inventory::Inventory;
 use super::loops::{self, Additions, Place};
 use super::no_gpu::NoGpu;
+use super::presence::{Presence, PresenceLoader};
+use super::{Report, unknown_scene};
 use crate::files::Files;
-use crate::load::report::Finding;
 use crate::project::Settings;
 use crate::root::{self, Root};
 use crate::tap::{Reads, Tap, Tapped};
 
 /// Enough to keep the workers busy with small files.
 const LOADS_AT_ONCE: usize = 32;
-/// An error about an unknown scene lists this many known ones.
-const NAMES_LISTED: usize = 8;
 
 /// With `wants_sizes`, pictures are loaded whole and every file of the folders is listed.
 pub(super) fn run(files: &Files, wants_sizes: bool) -> (Report, Inventory) {
@@ -169,7 +167,7 @@ impl<'a> Survey<'a> {
             && !name.contains('.')
             && self.inventory.size_of(name).is_none()
         {
-            self.note_unknown_scene(name, place);
+            unknown_scene::note(&mut self.report, self.settings, name, place);
             return None;
         }
         let file = self.inventory.file(path);
@@ -179,38 +177,6 @@ impl<'a> Survey<'a> {
             self.queue.push_back((Job::Scene, file, Some(place.clone())));
         }
         Some(file)
-    }
-
-    fn note_unknown_scene(&mut self, name: &str, place: &Place) {
-        let finding = |cause: String| {
-            Finding::from(&loops::at(Error::new(ErrorKind::NotFound, cause), place))
-        };
-        let Some(project) = self.settings.project() else {
-            // A game with no settings file registers its scenes in code.
-            if self.settings.is_absent() {
-                let cause = format!(
-                    "the scene \"{name}\" is not checked, since no {} lists it",
-                    Project::FILE
-                );
-                self.report.warnings.insert(finding(cause));
-            }
-            return;
-        };
-        let names = || project.scenes.iter().map(|(name, _)| name.as_str());
-        let (unknown, hint) =
-            (format!("no scene is named \"{name}\""), did_you_mean(name, names()));
-        if !self.settings.is_for_player() {
-            self.report.warnings.extend((!hint.is_empty()).then(|| finding(unknown + &hint)));
-            return;
-        }
-        let listed: Vec<_> = names().take(NAMES_LISTED).map(|name| format!("\"{name}\"")).collect();
-        let hint = match listed.len() {
-            _ if !hint.is_empty() => hint,
-            0 => format!("; list it under [scenes] in {}", Project::FILE),
-            all if all == project.scenes.len() => format!("; [scenes] has {}", listed.join(", ")),
-            _ => format!("; [scenes] has {} and more", listed.join(", ")),
-        };
-        self.report.errors.insert(finding(unknown + &hint));
     }
 
     /// Checks all that is queued, and then `paths`. What may name other files goes first, so that a file is
@@ -431,26 +397,5 @@ impl<'a> Survey<'a> {
         }
         (self.report.ok, self.report.files) = (self.report.errors.is_empty(), self.counted.len());
         (self.report, self.inventory)
-    }
-}
-
-/// A file of a kind that only the game knows. All that can be checked is that it is there.
-struct Presence;
-
-impl Asset for Presence {
-    type Settings = ();
-}
-
-struct PresenceLoader;
-
-impl Loader for PresenceLoader {
-    type Asset = Presence;
-
-    fn extensions(&self) -> &[&str] {
-        &[]
-    }
-
-    async fn load(&self, ctx: &LoadContext, (): &()) -> hitchless::Result<Presence> {
-        ctx.open().await.map(|_| Presence)
     }
 }
