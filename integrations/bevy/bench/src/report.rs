@@ -158,8 +158,8 @@ impl Results {
         const SHOWN: [Peer; 5] = [
             Peer::Default,
             Peer::DefaultPipelined,
-            Peer::Plugin,
-            Peer::PluginPipelined,
+            Peer::Warming,
+            Peer::WarmingPipelined,
             Peer::Alone,
         ];
         let runs: Vec<_> =
