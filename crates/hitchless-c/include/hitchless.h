@@ -30,7 +30,7 @@ struct lua_State;
 // The version of this header.
 #define HL_VERSION_MAJOR 0
 
-#define HL_VERSION_MINOR 1
+#define HL_VERSION_MINOR 2
 
 #define HL_VERSION_PATCH 0
 
@@ -2098,6 +2098,10 @@ hl_status hl_clear_cache(struct hl_streamer streamer);
 
 // Loads again what was made from a file, and swaps it in behind the same handles. Any thread.
 hl_status hl_reload(struct hl_streamer streamer, const char *path);
+
+// With `hot_reload`, fails if something has gone wrong in watching the folders since the last call, such as
+// a root that is gone. Watching goes on where it can. Engine thread.
+hl_status hl_check_watch(struct hl_streamer streamer);
 
 // Turns streaming on for good. What is loaded from now on is ready at its coarsest level, and sharpens
 // with HL_EVENT_SWAPPED. What has `keep_data` does not stream. Any thread.

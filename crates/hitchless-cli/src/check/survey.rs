@@ -1,5 +1,6 @@
 //! Loads some files and all that they name as the game would, and gathers what is wrong.
 
+use std::collections::btree_map::Entry;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
@@ -171,8 +172,8 @@ impl<'a> Survey<'a> {
             return None;
         }
         let file = self.inventory.file(path);
-        if !self.inventory.scenes.contains_key(&file) {
-            self.inventory.scenes.insert(file, name.to_owned());
+        if let Entry::Vacant(new) = self.inventory.scenes.entry(file) {
+            new.insert(name.to_owned());
             self.counted.insert(file);
             self.queue.push_back((Job::Scene, file, Some(place.clone())));
         }

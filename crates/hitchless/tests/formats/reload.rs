@@ -251,8 +251,6 @@ fn a_watched_folder_sees_saves_behind_its_links() {
     for (side, ((real, _), texture)) in (2..).zip(saves.iter().zip(&textures)) {
         std::fs::write(at("saving"), grey(side)).unwrap();
         std::fs::rename(at("saving"), at(real)).unwrap();
-        crate::fixtures::pump_until(&mut streamer, |_| {
-            texture.get().unwrap().desc().width == u32::from(side)
-        });
+        crate::fixtures::pump_until(&mut streamer, |_| texture.get().unwrap().desc().width == side);
     }
 }
