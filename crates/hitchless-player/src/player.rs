@@ -228,6 +228,7 @@ impl Player {
             let error = event.error.iter().filter(|error| error.kind() != ErrorKind::Cancelled);
             errors.extend(error.filter(|_| !is_of_script).map(Error::to_string));
         }
+        #[cfg_attr(target_family = "wasm", allow(unused_mut))]
         let mut scenes = self.scenes.borrow_mut();
         for event in scenes.events() {
             match event {

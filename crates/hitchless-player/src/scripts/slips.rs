@@ -28,7 +28,11 @@ fn fields_of(table: &str) -> impl Iterator<Item = &'static str> + Clone {
 
 impl<'a> Slips<'a> {
     pub(super) fn new(tokens: &[Token<'_>], is_module: bool) -> Self {
-        let globals = TABLES.into_iter().chain(["keys"]).filter(|name| !is_redefined(tokens, name));
+        // Among the arguments of a function, it may be the script's own too.
+        let lists_keys =
+            tokens.windows(2).any(|pair| matches!(pair, [Name("keys"), Sign(',' | ')')]));
+        let globals = TABLES.into_iter().chain((!lists_keys).then_some("keys"));
+        let globals = globals.filter(|name| !is_redefined(tokens, name));
         Self { is_module, globals: globals.collect(), key_argument: None }
     }
 

@@ -38,7 +38,7 @@ pub(super) fn tokens(mut rest: &str) -> (Vec<Token<'_>>, Vec<u32>) {
 /// Whether the script gives a name a meaning of its own anywhere.
 pub(super) fn is_redefined(tokens: &[Token<'_>], name: &str) -> bool {
     tokens.windows(2).any(|pair| match *pair {
-        [Token::Name(found), Token::Sign('=' | ',')]
+        [Token::Name(found), Token::Sign('=')]
         | [Token::Name("local" | "function"), Token::Name(found)] => found == name,
         _ => false,
     })
