@@ -43,7 +43,7 @@ pub(crate) fn watch(root: &Path, listener: ChangeListener) -> Result<Watch> {
     std::thread::Builder::new()
         .name("hitchless-watch".into())
         .spawn(move || folder.run(&messages))?;
-    Ok(Watch::new(StopOnDrop(sender)).with_errors(reported))
+    Ok(Watch::new(StopOnDrop(sender)).with_errors(move || reported.try_recv().ok()))
 }
 
 struct Folder {

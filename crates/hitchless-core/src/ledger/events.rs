@@ -1,6 +1,6 @@
 //! The events that the game has yet to be given.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::base::error::Error;
@@ -19,8 +19,8 @@ pub(super) struct EventLog {
     /// The newest slot among the events, and among those that the game has been given.
     newest: u64,
     newest_told: u64,
-    /// The events that were added though the list was full, each once.
-    extra: HashSet<(u64, EventKind)>,
+    /// The events that were added though the list was full, each once, by slot and kind.
+    extra: BTreeSet<u64>,
     is_blocked: bool,
 }
 
@@ -42,7 +42,7 @@ impl EventLog {
             return;
         }
         let makes_stale = kind != EventKind::Ready && slot.id() <= self.newest_told;
-        if self.is_full() && !(makes_stale && self.extra.insert((slot.id(), kind))) {
+        if self.is_full() && !(makes_stale && self.extra.insert(slot.id() << 4 | kind as u64)) {
             return;
         }
         self.newest = self.newest.max(slot.id());

@@ -1,7 +1,6 @@
 //! What a source can give besides whole files: a file to read in pieces, and word of changes.
 
 use std::sync::Arc;
-use std::sync::mpsc::Receiver;
 
 use crate::base::bytes::Bytes;
 use crate::base::error::Error;
@@ -33,7 +32,7 @@ pub type ChangeListener = Arc<dyn Fn(&str) + Send + Sync>;
 #[must_use = "watching stops when this is dropped"]
 pub struct Watch {
     _guard: Box<dyn Send>,
-    errors: Vec<Receiver<Error>>,
+    errors: Vec<Box<dyn Fn() -> Option<Error> + Send>>,
 }
 
 impl Watch {
@@ -42,16 +41,16 @@ impl Watch {
         Self { _guard: Box::new(guard), errors: Vec::new() }
     }
 
-    /// Adds a channel on which the source tells of what has gone wrong in the watching.
-    pub fn with_errors(mut self, errors: Receiver<Error>) -> Self {
-        self.errors.push(errors);
+    /// Adds a function that gives the next thing that has gone wrong in the watching. It must not block.
+    pub fn with_errors(mut self, next: impl Fn() -> Option<Error> + Send + 'static) -> Self {
+        self.errors.push(Box::new(next));
         self
     }
 
     /// What has gone wrong since the last call, such as a folder that is gone. Watching goes on where it
     /// can. It does not block.
     pub fn take_errors(&self) -> Vec<Error> {
-        self.errors.iter().flat_map(Receiver::try_iter).collect()
+        self.errors.iter().flat_map(std::iter::from_fn).collect()
     }
 }
 

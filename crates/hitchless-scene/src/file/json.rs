@@ -357,7 +357,7 @@ impl<'a> Reader<'a> {
                     if members.contains_key(&*key) {
                         self.warn_of_repeat(&key);
                     }
-                    if depth == 0 && self.key_places.is_some() {
+                    if cfg!(feature = "project") && depth == 0 && self.key_places.is_some() {
                         let position = self.position();
                         self.key_places.get_or_insert_default().insert(key.to_string(), position);
                     }

@@ -1,6 +1,6 @@
 //! Holds each component of a file against its declaration, and notes the scenes and files that it names.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 
 use hitchless_core::__private::{did_you_mean, nearest};
@@ -14,6 +14,10 @@ use crate::declared::{Components, Declaration, Key, Kind, OTHERS};
 
 /// A check lists no more of one file's faults than this.
 const MOST_FAULTS: usize = 1000;
+/// Most files repeat a few names of components.
+const NAMES_REMEMBERED: usize = 64;
+/// Declarations and checks come from a project's settings. Without them, their code is left out of a small build.
+const HAS_PROJECTS: bool = cfg!(feature = "project");
 
 /// How one file of a scene is read.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -67,8 +71,8 @@ pub(super) struct Review<'a> {
     declared: Option<&'a BTreeMap<String, Declaration>>,
     /// Only for a check.
     notes: Option<Notes>,
-    /// For each name that is not declared, the known one that it is near. Most files repeat a few names.
-    near_names: HashMap<String, Option<&'a str>>,
+    /// For each name that is not declared, the known one that it is near.
+    near_names: Vec<(String, Option<&'a str>)>,
     texts: HashSet<String>,
 }
 
@@ -85,7 +89,7 @@ impl<'a> Review<'a> {
             ctx,
             declared: settings.components.as_ref().map(|components| &components.0.by_name),
             notes: settings.keep_going.then(Notes::default),
-            near_names: HashMap::new(),
+            near_names: Vec::new(),
             texts: HashSet::new(),
         }
     }
@@ -95,11 +99,11 @@ impl<'a> Review<'a> {
     }
 
     pub(super) fn declaration(&self, name: &str) -> Option<&'a Declaration> {
-        self.declared?.get(name)
+        self.declared.filter(|_| HAS_PROJECTS)?.get(name)
     }
 
     pub(super) fn mention(&mut self, kind: MentionKind, target: &str, position: Option<Position>) {
-        if let Some(notes) = &mut self.notes {
+        if HAS_PROJECTS && let Some(notes) = &mut self.notes {
             notes.mentions.push(Mention { kind, target: target.to_owned(), position });
         }
     }
@@ -132,11 +136,15 @@ impl<'a> Review<'a> {
     }
 
     fn doubt_name(&mut self, name: &str, position: Option<Position>) {
-        if !self.near_names.contains_key(name) {
+        let known = self.near_names.iter().find(|(known, _)| known == name).map(|(_, near)| *near);
+        let near = known.unwrap_or_else(|| {
             let declared = self.declared.into_iter().flat_map(BTreeMap::keys).map(String::as_str);
-            self.near_names.insert(name.to_owned(), nearest(name, declared.chain(OWN_COMPONENTS)));
+            nearest(name, declared.chain(OWN_COMPONENTS))
+        });
+        if known.is_none() && self.near_names.len() < NAMES_REMEMBERED {
+            self.near_names.push((name.to_owned(), near));
         }
-        if let Some(near) = self.near_names[name] {
+        if let Some(near) = near {
             let message = format_args!("unknown component \"{name}\"; did you mean \"{near}\"?");
             warn_at(self.ctx, position, message);
         }
@@ -247,7 +255,7 @@ impl<'a> Review<'a> {
     }
 
     fn note_texts(&mut self, value: &Value) {
-        if self.notes.is_some() {
+        if HAS_PROJECTS && self.notes.is_some() {
             for text in texts(value).filter(|text| text.contains('.')) {
                 if self.texts.insert(text.to_owned()) {
                     self.mention(MentionKind::Text, text, None);
