@@ -1,6 +1,5 @@
 //! `hitchless play`: its options, and its report.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,8 +13,8 @@ use serde_json::json;
 use crate::load::report::{Spread, millis, resident_bytes};
 use crate::project::Settings;
 use crate::root::{self, Root};
-use crate::terminal::{Plain, about};
-use crate::trace::Trace;
+use crate::terminal::Plain;
+use crate::trace::TraceFile;
 
 #[derive(clap::Args, Clone)]
 pub(crate) struct Options {
@@ -141,11 +140,9 @@ pub(crate) fn play(subject: &Subject, options: &Options) -> io::Result<Option<Re
         Some(rate) => subject.root.throttled(rate).map_err(io::Error::other)?,
         None => root::builder(root::source(std::slice::from_ref(&subject.root))),
     };
-    // Opened first, so that a bad name costs no run.
-    let file = options.trace.as_deref().map(|path| File::create(path).map_err(about(path)));
-    let trace = file.transpose()?.map(|file| (file, Trace::new()));
-    if let Some((_, trace)) = &trace {
-        builder = builder.clock(trace.clone()).tracer(trace.clone());
+    let traced = options.trace.as_deref().map(TraceFile::create).transpose()?;
+    if let Some(traced) = &traced {
+        builder = traced.attach(builder);
     }
     let say = &|line: &str| eprintln!("{}", Plain(line));
     let outcome = match options.headless {
@@ -153,10 +150,10 @@ pub(crate) fn play(subject: &Subject, options: &Options) -> io::Result<Option<Re
         false => run.in_window(builder, say),
     };
     // That of a run which has failed shows what it was waiting for.
-    if let (Some((file, trace)), Some(path)) = (trace, &options.trace) {
+    if let Some(traced) = traced {
         let frames = outcome.iter().flatten().flat_map(|report| &report.work);
-        frames.for_each(|frame| trace.add_span("frame", frame.clone()));
-        trace.write(file).map_err(about(path))?;
+        frames.for_each(|frame| traced.trace.add_span("frame", frame.clone()));
+        traced.write()?;
     }
     outcome.transpose().map_err(io::Error::other)
 }

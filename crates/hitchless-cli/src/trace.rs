@@ -4,12 +4,38 @@ use std::cell::OnceCell;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use hitchless::__private::lock;
-use hitchless::{Clock, Span, Tracer};
+use hitchless::{Builder, Clock, Span, Tracer};
 use serde_json::json;
+
+use crate::terminal::about;
+
+/// What `--trace` asks for: a trace, and the file that it goes to.
+pub(crate) struct TraceFile<'a> {
+    pub(crate) trace: Trace,
+    path: &'a Path,
+    file: File,
+}
+
+impl<'a> TraceFile<'a> {
+    /// Call it before the work, so that a bad name costs no run.
+    pub(crate) fn create(path: &'a Path) -> io::Result<Self> {
+        let file = File::create(path).map_err(about(path))?;
+        Ok(Self { trace: Trace::new(), path, file })
+    }
+
+    pub(crate) fn attach(&self, builder: Builder) -> Builder {
+        builder.clock(self.trace.clone()).tracer(self.trace.clone())
+    }
+
+    pub(crate) fn write(self) -> io::Result<()> {
+        self.trace.write(self.file).map_err(about(self.path))
+    }
+}
 
 /// Also the streamer's clock, so that its spans and the program's share a time line.
 #[derive(Clone)]
@@ -29,7 +55,7 @@ struct Entry {
 }
 
 impl Trace {
-    pub(crate) fn new() -> Self {
+    fn new() -> Self {
         Self { epoch: Instant::now(), threads: Arc::default() }
     }
 
@@ -61,7 +87,7 @@ impl Trace {
         TRACK.with(|track| lock(track.get_or_init(new_track)).push(entry));
     }
 
-    pub(crate) fn write(&self, file: File) -> io::Result<()> {
+    fn write(&self, file: File) -> io::Result<()> {
         let micros = |time: Duration| time.as_nanos() as f64 / 1000.0;
         let mut out = BufWriter::new(file);
         let process =

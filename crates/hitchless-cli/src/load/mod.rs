@@ -5,7 +5,6 @@ mod pacer;
 pub(crate) mod report;
 mod requests;
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -22,8 +21,7 @@ use self::pacer::Pacer;
 use self::report::{Report, millis, resident_bytes};
 use self::requests::Requests;
 use crate::files::Files;
-use crate::terminal::about;
-use crate::trace::Trace;
+use crate::trace::TraceFile;
 
 #[derive(Parser)]
 pub(crate) struct Options {
@@ -100,9 +98,7 @@ fn game_work(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub(crate) fn run(files: &Files, options: &Options) -> io::Result<bool> {
-    // Opened first, so that a bad name costs no load.
-    let trace_file = options.trace.as_deref().map(|path| File::create(path).map_err(about(path)));
-    let trace = trace_file.transpose()?.map(|file| (file, Trace::new()));
+    let traced = options.trace.as_deref().map(TraceFile::create).transpose()?;
     let gpu = (options.gpu == GpuChoice::Auto).then(Gpu::open).and_then(|opened| {
         opened.inspect_err(|why| eprintln!("No GPU adapter, so loading into memory. ({why})")).ok()
     });
@@ -120,10 +116,10 @@ pub(crate) fn run(files: &Files, options: &Options) -> io::Result<bool> {
     if let Some(gpu) = &gpu {
         builder = builder.uploader(WgpuUploader::new(&gpu.device, &gpu.queue));
     }
-    if let Some((_, trace)) = &trace {
-        builder = builder.clock(trace.clone()).tracer(trace.clone());
+    if let Some(traced) = &traced {
+        builder = traced.attach(builder);
     }
-    let tracer = trace.as_ref().map(|(_, trace)| trace.clone());
+    let tracer = traced.as_ref().map(|traced| traced.trace.clone());
     let game = GameWork::start(options.game_ms, options.busy_threads)?;
     let pacer = Pacer::new(builder.build(), gpu, tracer, game, options.fps);
     let report = measure(pacer, files, options);
@@ -134,8 +130,8 @@ pub(crate) fn run(files: &Files, options: &Options) -> io::Result<bool> {
     } else {
         report.print(&mut out)?;
     }
-    if let (Some((file, trace)), Some(path)) = (trace, &options.trace) {
-        trace.write(file).map_err(about(path))?;
+    if let Some(traced) = traced {
+        traced.write()?;
     }
     Ok(report.ok)
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::player::play;
+use crate::player::{messages, play};
 use crate::{lines, run};
 
 const SETTINGS: &str = "[scenes]\nmenu = 'menu.scene.json'\nharbour = 'harbour.scene.json'\n";
@@ -27,11 +27,6 @@ fn check(folder: &Path, args: &[&str]) -> Value {
     let report = lines(&output).pop().unwrap_or_else(|| panic!("{output:?}"));
     assert_eq!(output.status.success(), report["ok"] == true);
     report
-}
-
-fn messages(report: &Value, list: &str) -> Vec<String> {
-    let all = report[list].as_array().unwrap().iter();
-    all.map(|it| it["message"].as_str().unwrap().to_owned()).collect()
 }
 
 #[test]

@@ -260,7 +260,7 @@ fn the_cooked_demo_streams_under_its_budget_and_shows_its_levels() {
     assert!(tinted > plain + 20, "{plain} {tinted}");
 }
 
-fn messages(report: &Value, list: &str) -> Vec<String> {
+pub(crate) fn messages(report: &Value, list: &str) -> Vec<String> {
     let all = report[list].as_array().unwrap().iter();
     all.map(|it| it["message"].as_str().unwrap().to_owned()).collect()
 }
