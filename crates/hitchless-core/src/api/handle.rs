@@ -220,6 +220,7 @@ impl AnyHandle {
     }
 
     /// The part of [`memory_bytes`](Self::memory_bytes) that is in textures and buffers, once it is ready.
+    #[doc(hidden)]
     pub fn gpu_bytes(&self) -> u64 {
         self.slot().content().gpu_bytes()
     }
