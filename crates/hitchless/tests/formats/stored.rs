@@ -1,10 +1,13 @@
 //! Files as users have stored them with each version of the formats. They must open whole for good,
 //! so those in `tests/stored` never change.
 
+use std::path::PathBuf;
+
 use hitchless::model::AlphaMode;
 use hitchless::scene::hecs_0_11::{Drawable, Ground, HecsHost, Name, Unbuilt, WorldTransform};
 use hitchless::scene::{EntityId, Fog, Project, SceneLoaderSettings, Scenes, Viewer};
 use hitchless::*;
+use serde_json::json;
 
 use crate::fixtures::{Gltf, red_png};
 
@@ -14,6 +17,10 @@ const VERSION_1: [(&str, &str); 4] = [
     ("lamp.prefab.json", include_str!("../stored/1/lamp.prefab.json")),
     ("rust.material.json", include_str!("../stored/1/rust.material.json")),
 ];
+
+pub(crate) fn folder(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name)
+}
 
 fn opens_whole(save: impl Fn(&str) -> Vec<u8>) {
     let source = MemorySource::new();
@@ -99,6 +106,58 @@ pub(crate) fn is_whole(mut streamer: Streamer) {
         scenes.zone_load(yard).is_some()
     });
     assert_eq!(is_there, [false, true, true, false]);
+}
+
+/// Checks all that the files in `1-additions` say, except the cooker's rules.
+pub(crate) fn additions_are_whole(mut streamer: Streamer) {
+    let assets = streamer.assets().clone();
+    let (mut scenes, mut host) = (Scenes::new(&assets), HecsHost::new(&assets));
+
+    let settings = assets.load::<Project>(Project::FILE);
+    let project = settings.wait().unwrap();
+    project.apply(&assets, &mut scenes);
+    assert_eq!((project.player, settings.warnings()), (Some(false), vec![]));
+    assert_eq!(assets.gpu_budget(), Some(48 << 20));
+    assert!(assets.is_streaming() && scenes.wait_for_detail());
+
+    let load = scenes.load(&mut host, "fort");
+    assert_eq!((load.error(), load.problems(), load.warnings()), (None, vec![], vec![]));
+    let (environment, fog) = (host.environment(), Fog::new([0.0, 1.0, 0.0], 0.125));
+    assert_eq!((environment.ambient, environment.fog), (Some([1.0, 0.0, 0.0]), Some(fog)));
+
+    let entity = |index| host.entity(EntityId { group: load.group(), index }).unwrap();
+    // X turns the bolt from above the gate to +Z, and then Y turns it to +X.
+    let bolt = entity(1).get::<&WorldTransform>().unwrap().0[3];
+    assert_eq!(bolt.map(|it| (it * 1000.0).round()), [2000.0, 0.0, 0.0, 1000.0]);
+    let gate = entity(0).get::<&Unbuilt>().unwrap().0.clone();
+    let door = json!({
+        "to": "hut", "lock": "iron", "width": 1.5, "is_open": true, "tint": [1, 0, 0, 0],
+        "glow": [0, 0.5, 1, 1], "hinge": [1, 2], "knob": [1, 2, 3], "frame": [1, 2, 3, 4],
+        "hotkey": "KeyE", "notes": [null], "owner": "guard",
+    });
+    assert_eq!(
+        (gate["Health"].as_u64(), &gate["Door"]),
+        (Some(u64::MAX), &Value::from_json(&door))
+    );
+
+    let yard = (*entity(2).get::<&Ground>().unwrap()).clone();
+    assert_eq!(yard.terrain.get().unwrap().samples(), [9, 9]);
+    let clay = yard.material.unwrap().get().unwrap();
+    assert_eq!((clay.base_color, clay.emissive), ([0.5, 0.25, 0.0, 1.0], [0.0, 1.0, 1.0]));
+
+    let wanted = [51.0, 49.0].map(|east| {
+        scenes.set_viewers(&[Viewer::new([east, 0.0, 0.0])]);
+        assets.set_budget(Budget::UNLIMITED);
+        scenes.pump(&mut streamer, &mut host);
+        let wanted = scenes.zones().filter(|zone| zone.stage.is_some());
+        wanted.map(|zone| zone.scene.to_owned()).collect::<Vec<_>>()
+    });
+    assert_eq!(wanted, [vec![], vec!["outline.prefab.json"]]);
+}
+
+#[test]
+fn the_additions_to_version_1_open_whole() {
+    additions_are_whole(from_folder(folder("1-additions")).build());
 }
 
 #[test]

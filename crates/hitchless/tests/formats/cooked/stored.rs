@@ -6,16 +6,17 @@ use hitchless::scene::Scenes;
 use hitchless::scene::testkit::RecordingHost;
 use hitchless::testkit::VirtualClock;
 use hitchless::*;
-use hitchless_cook::Target;
+use hitchless_cook::{Cook, Target};
 use serde_json::json;
 
-use super::{Project, describe, distance, files_in, photo, texture};
+use super::{Project, describe, distance, files_in, photo, texture, with_bc};
 use crate::fixtures::{Device, Gltf, data_uri};
+use crate::stored::{additions_are_whole, folder, is_whole};
 
 pub(super) const PATHS: [&str; 3] = ["docks.scene.json", "crane.glb", "red.png"];
 
 pub(super) fn fixture() -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/stored/pack-1")
+    folder("pack-1")
 }
 
 /// A model with something in every part.
@@ -63,7 +64,7 @@ fn sources() -> Project {
         ("quay.r16", &[255; 2 * 17 * 9]),
         ("rust.wgsl", b"@compute @workgroup_size(1) fn main() {}"),
     ]);
-    for (path, bytes) in files_in(&fixture().with_file_name("1")) {
+    for (path, bytes) in files_in(&folder("1")) {
         project.write(path.to_str().unwrap(), bytes);
     }
     project
@@ -73,7 +74,7 @@ fn sources() -> Project {
 fn a_build_of_version_1_opens_whole_and_so_does_one_of_today() {
     let project = sources();
     project.cooker().with_target(Target::Web).run(["."]).unwrap();
-    crate::stored::is_whole(from_folder(fixture()).build());
+    is_whole(from_folder(fixture()).build());
     let [raw, stored, today] = [project.root(), fixture(), project.build()].map(|root| {
         let streamer = from_folder(root).build();
         let (assets, mut host) = (streamer.assets(), RecordingHost::new(&VirtualClock::new()));
@@ -105,5 +106,23 @@ fn a_build_of_version_1_opens_whole_and_so_does_one_of_today() {
         let streamer = from_folder(fixture()).uploader(Device(device)).build();
         let format = texture(&streamer, "red.png", Default::default()).desc().format;
         assert_eq!(format, TextureFormat::Blocks(blocks, ColorSpace::Srgb));
+    }
+}
+
+#[test]
+fn the_additions_open_whole_from_their_stored_build_and_from_one_of_today() {
+    let today = tempfile::tempdir().unwrap();
+    let report = Cook::new(folder("1-additions"), today.path()).run(["."]).unwrap();
+    assert_eq!(report.warnings, [""; 0]);
+    let original = std::fs::read(folder("1-additions").join("banner.png")).unwrap();
+    for build in [folder("pack-1-additions"), today.path().into()] {
+        additions_are_whole(from_folder(&build).build());
+        let streamer = with_bc(from_folder(&build).loader_fn(&[], |bytes| Ok(bytes.to_vec())));
+        let banner = *texture(&streamer, "banner.png", Default::default()).desc();
+        let blocks = TextureFormat::Blocks(BlockFormat::Bc7, ColorSpace::Srgb);
+        assert_eq!((banner.width, banner.format), (8, blocks));
+        let bytes = |path| streamer.assets().load::<Vec<u8>>(path).wait();
+        assert_eq!(*bytes("banner.png").unwrap(), original);
+        assert_eq!(bytes("notes.txt").unwrap_err().kind(), ErrorKind::NotFound);
     }
 }
