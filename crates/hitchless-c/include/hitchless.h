@@ -2099,8 +2099,8 @@ hl_status hl_clear_cache(struct hl_streamer streamer);
 // Loads again what was made from a file, and swaps it in behind the same handles. Any thread.
 hl_status hl_reload(struct hl_streamer streamer, const char *path);
 
-// With `hot_reload`, fails if something has gone wrong in watching the folders since the last call, such as
-// a root that is gone. Watching goes on where it can. Engine thread.
+// With `hot_reload`, fails once for each thing that has gone wrong in watching the folders, such as a root
+// that is gone. Call it until it succeeds. Watching goes on where it can. Engine thread.
 hl_status hl_check_watch(struct hl_streamer streamer);
 
 // Turns streaming on for good. What is loaded from now on is ready at its coarsest level, and sharpens

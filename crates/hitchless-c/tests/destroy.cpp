@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <filesystem>
 #include <fstream>
@@ -265,6 +266,32 @@ TEST_CASE("the host hears nothing after the callback in which it destroys the st
     CHECK(failures == 1);
 }
 
+TEST_CASE("each root that is gone is told of, also when they go together") {
+    const auto parent =
+        std::filesystem::temp_directory_path() / ("hitchless-roots-" + std::to_string(getpid()));
+    const std::string game = (parent / "game").string();
+    const std::string mods = (parent / "mods").string();
+    const std::array<const char*, 2> roots{game.c_str(), mods.c_str()};
+    for (const char* root : roots) std::filesystem::create_directories(root);
+    auto options = make<hl_streamer_options>();
+    options.roots = roots.data();
+    options.root_count = roots.size();
+    options.hot_reload = true;
+    const Engine engine(options);
+    CHECK(hl_check_watch(engine.streamer) == HL_OK);
+    std::filesystem::remove_all(parent);
+    std::string told;
+    const auto has_both = [&] {
+        return told.find(game) != std::string::npos && told.find(mods) != std::string::npos;
+    };
+    for (int round = 0; round < 60 && !has_both(); round++) {
+        // Long enough for both watchers to look, so that their errors wait side by side.
+        std::this_thread::sleep_for(std::chrono::seconds(1));
+        while (hl_check_watch(engine.streamer) != HL_OK) told += hl_last_error();
+    }
+    CHECK_MESSAGE(has_both(), told);
+}
+
 TEST_CASE(
     "nothing outlives a streamer that other threads use, and whose files are saved, as it is destroyed") {
     const std::string folder =
@@ -277,14 +304,6 @@ TEST_CASE(
     options.roots = &root;
     options.root_count = 1;
     options.hot_reload = true;
-    {
-        const Engine engine(options);
-        CHECK(hl_check_watch(engine.streamer) == HL_OK);
-        std::filesystem::remove_all(folder);
-        while (hl_check_watch(engine.streamer) == HL_OK) std::this_thread::yield();
-        std::filesystem::create_directory(folder);
-        save();
-    }
     for (int round = 0; round < 30; round++) {
         Engine engine(options);
         check(hl_set_cache_limit(engine.streamer, 0));
