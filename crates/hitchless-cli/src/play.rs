@@ -136,6 +136,7 @@ pub(crate) fn play(subject: &Subject, options: &Options) -> io::Result<Option<Re
         (options.antialias.then_some(true), options.input.clone().unwrap_or_default());
     (run.size, run.frames, run.screenshot) =
         (options.size, options.frames, options.screenshot.clone());
+    run.is_traced = options.trace.is_some();
     let mut builder = match options.throttle {
         Some(rate) => subject.root.throttled(rate).map_err(io::Error::other)?,
         None => root::builder(root::source(std::slice::from_ref(&subject.root))),

@@ -165,10 +165,19 @@ fn a_run_that_cannot_take_its_steps_fails() {
         (&["b.scene.json", "--frames", "3", "--input", "text never"], 1, "the frames ran out"),
         (&["b.scene.json", "--input", "key w"], 2, "KeyW"),
     ] {
-        let output =
-            run(folder.path(), &[&["play", "--headless", "--size", "16x9"], args].concat());
+        let output = run(
+            folder.path(),
+            &[&["play", "--headless", "--json", "--size", "16x9"], args].concat(),
+        );
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.code() == Some(status) && said.contains(cause), "{args:?}: {said}");
+        if status == 1 {
+            let report = lines(&output).pop().unwrap();
+            assert!(
+                report["ok"] == false && report["errors"].to_string().contains(cause),
+                "{report}"
+            );
+        }
     }
 }
 

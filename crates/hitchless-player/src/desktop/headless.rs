@@ -24,8 +24,10 @@ impl Run {
                 && session.frames_shown > 0;
             let has_failed = session.player.has_failed();
             if has_failed && session.report.errors.is_empty() {
-                return Err("no scene is left, and none is coming that has been activated".into());
-            } else if has_enough || is_over || has_failed {
+                let cause = "no scene is left, and none is coming that has been activated";
+                session.note_error(cause.into());
+            }
+            if has_enough || is_over || has_failed {
                 return session.finish(target.texture().size());
             }
             std::thread::sleep(PERIOD.saturating_sub(start.elapsed()));

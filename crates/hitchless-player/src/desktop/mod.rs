@@ -29,6 +29,8 @@ pub struct Run {
     pub frames: Option<usize>,
     /// A PNG to write of the last frame.
     pub screenshot: Option<PathBuf>,
+    /// Whether the report is to have each frame's [`work`](Report::work).
+    pub is_traced: bool,
 }
 
 /// How a run went.
@@ -39,7 +41,7 @@ pub struct Report {
     pub adapter: String,
     /// From when the first scene was shown, without those that took a screenshot.
     pub frames: Vec<FrameTime>,
-    /// When the work of each frame began and ended, from the very first.
+    /// When the work of each frame began and ended, from the very first, if the run is traced.
     pub work: Vec<Range<Instant>>,
     /// Those of the tour.
     pub marks: Vec<Mark>,
@@ -83,7 +85,7 @@ impl<'a> Session<'a> {
         Ok(Self { player, gpu, format, run, report, frames_shown: 0, is_timed: false, say, watch })
     }
 
-    /// Runs a frame, and `present`s it. Returns whether the run's own length has been reached.
+    /// Runs a frame, and `present`s it. Returns whether the run's own length has been reached, or a step has failed.
     fn frame(
         &mut self,
         target: &wgpu::TextureView,
@@ -95,7 +97,7 @@ impl<'a> Session<'a> {
             present();
             Ok(())
         })?;
-        self.report.work.push(start..Instant::now());
+        self.report.work.extend(self.run.is_traced.then(|| start..Instant::now()));
         self.report.frames.extend(self.player.frame_time().filter(|_| self.is_timed));
         let mut rest = Duration::ZERO;
         if self.gpu.is_software() {
@@ -113,17 +115,26 @@ impl<'a> Session<'a> {
             self.report.warnings.push(warning);
         }
         for error in self.player.take_errors() {
-            (self.say)(&format!("error: {error}"));
-            self.report.errors.push(error);
+            self.note_error(error);
         }
-        if let Some(path) = self.run.tour.advance(&mut self.player, &mut self.report.marks)? {
-            self.save_screenshot(&path, target.texture().size())?;
+        match self.run.tour.advance(&mut self.player, &mut self.report.marks) {
+            Ok(Some(path)) => self.save_screenshot(&path, target.texture().size())?,
+            Ok(None) => {}
+            Err(error) => {
+                self.note_error(error);
+                return Ok(true);
+            }
         }
         let has_enough = self.run.frames.is_some_and(|most| self.frames_shown >= most);
-        match self.run.tour.owed().filter(|_| has_enough) {
-            Some(step) => Err(format!("the frames ran out before the step {step}")),
-            None => Ok(has_enough),
+        if let Some(step) = self.run.tour.owed().filter(|_| has_enough) {
+            self.note_error(format!("the frames ran out before the step {step}"));
         }
+        Ok(has_enough)
+    }
+
+    fn note_error(&mut self, error: String) {
+        (self.say)(&format!("error: {error}"));
+        self.report.errors.push(error);
     }
 
     fn finish(mut self, size: wgpu::Extent3d) -> Result<Report, String> {
