@@ -134,6 +134,23 @@ impl Project {
     pub fn place_of(&self, scene: &str) -> Option<(u32, u32)> {
         self.places.get(scene).copied()
     }
+
+    /// The warnings that its load has given for a start or loading scene whose name is not in the list. A game
+    /// that registers its scenes in code has no list, and gets none.
+    #[doc(hidden)]
+    pub fn unlisted_scene_warnings(&self) -> impl Iterator<Item = String> {
+        let named = [("start_scene", &self.start_scene), ("loading_scene", &self.loading_scene)];
+        named.into_iter().filter_map(|(key, scene)| {
+            let scene = scene.as_deref().filter(|scene| !scene.contains('.'))?;
+            // The scene has to be one of these, so the closest is suggested however far off it is.
+            let names = self.scenes.iter().map(|(name, _)| name);
+            if names.clone().any(|name| name == scene) {
+                return None;
+            }
+            let closest = names.min_by_key(|name| distance(name, scene))?;
+            Some(format!("{key} \"{scene}\" is not in [scenes]; did you mean \"{closest}\"?"))
+        })
+    }
 }
 
 pub(crate) struct ProjectLoader;
@@ -280,19 +297,7 @@ fn parse(text: &str, warn: &dyn Fn(String)) -> Result<Project> {
         }
     }
     project.places = places;
-    // A game that registers its scenes in code has no list here.
-    for (key, scene) in
-        [("start_scene", &project.start_scene), ("loading_scene", &project.loading_scene)]
-    {
-        let Some(scene) = scene.as_deref().filter(|scene| !scene.contains('.')) else { continue };
-        // The scene has to be one of these, so the closest is suggested however far off it is.
-        let names = project.scenes.iter().map(|(name, _)| name);
-        if names.clone().all(|name| name != scene)
-            && let Some(closest) = names.min_by_key(|name| distance(name, scene))
-        {
-            warn(format!("{key} \"{scene}\" is not in [scenes]; did you mean \"{closest}\"?"));
-        }
-    }
+    project.unlisted_scene_warnings().for_each(warn);
     project.start_scene =
         project.start_scene.or(project.scenes.first().map(|(name, _)| name.clone()));
     Ok(project)

@@ -145,8 +145,8 @@ impl<'a> Survey<'a> {
 
     fn start_project(&mut self, project: &Project) {
         // A scene that is not in the list gets a finding of its own, with its line.
-        let warnings =
-            self.settings.warnings.iter().filter(|it| !it.message.contains("is not in [scenes]"));
+        let unlisted: Vec<_> = project.unlisted_scene_warnings().collect();
+        let warnings = self.settings.warnings.iter().filter(|it| !unlisted.contains(&it.message));
         warnings.for_each(|warning| self.warn(warning));
         if project.start_scene.is_none() && self.settings.is_for_player() {
             self.error(&hitchless_player::no_start_scene());
