@@ -12,6 +12,15 @@ const LARGEST: usize = 4 << 20;
 const NANOS_PER_BYTE: u64 = 150;
 
 /// A WGSL module that is valid for a device with every optional feature.
+///
+/// ```
+/// # use hitchless_formats::Shader;
+/// # fn run(assets: &hitchless_core::Assets) -> hitchless_core::Result<()> {
+/// let water = assets.load::<Shader>("water.wgsl").wait()?;
+/// println!("its entry points are {:?}", water.entry_points);
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Shader {

@@ -19,6 +19,13 @@ const STRETCH: usize = 256 << 10;
 const MOST_SIZES: usize = 4;
 
 /// The files below a folder. Symbolic links in it are followed.
+///
+/// ```no_run
+/// # use hitchless_core::Streamer;
+/// # use hitchless_sources::FolderSource;
+/// let streamer = Streamer::builder().source(FolderSource::new("assets")).build();
+/// # Ok::<(), hitchless_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct FolderSource {
     root: PathBuf,

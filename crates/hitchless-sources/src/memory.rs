@@ -7,6 +7,17 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use hitchless_core::{AssetPath, Bytes, ReadContext, Result, Source};
 
 /// Files in memory. Clones share them, so files can be added while a streamer reads. Any thread.
+///
+/// ```
+/// # use hitchless_core::Streamer;
+/// # use hitchless_sources::MemorySource;
+/// let files = MemorySource::new();
+/// let builder = Streamer::builder().loader_fn(&["txt"], |bytes| Ok(bytes.to_vec()));
+/// let streamer = builder.source(files.clone()).build();
+/// files.insert("greeting.txt", b"hello".to_vec())?;
+/// assert_eq!(*streamer.assets().load::<Vec<u8>>("greeting.txt").wait()?, b"hello");
+/// # Ok::<(), hitchless_core::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct MemorySource(Arc<Mutex<BTreeMap<String, Bytes>>>);
 

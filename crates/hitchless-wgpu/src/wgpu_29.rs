@@ -1,4 +1,21 @@
-//! The uploader for wgpu 29.
+//! The uploader for wgpu 29. The modules for other versions have the same items.
+//!
+//! ```
+//! # use wgpu29 as wgpu;
+//! # use hitchless_core::{Builder, Texture};
+//! # use hitchless_wgpu::wgpu_29::{TextureExt, WgpuUploader};
+//! # fn play(builder: Builder, device: &wgpu::Device, queue: &wgpu::Queue) {
+//! let mut streamer = builder.uploader(WgpuUploader::new(device, queue)).build();
+//! let sign = streamer.assets().load::<Texture>("ui/sign.png");
+//! while !sign.is_done() {
+//!     streamer.pump();
+//!     queue.submit([]);
+//! }
+//! if let Some(texture) = sign.get() {
+//!     let view: Option<&wgpu::TextureView> = texture.view();
+//! }
+//! # }
+//! ```
 
 #[path = "shared/mod.rs"]
 mod shared;

@@ -7,6 +7,18 @@ use hitchless_core::{Dependency, Result, Streamer, Texture, TextureKind};
 use crate::Value;
 
 /// A metallic-roughness material. Colours are linear, and each factor multiplies its texture.
+///
+/// ```
+/// # use hitchless_formats::model::Material;
+/// # fn run(assets: &hitchless_core::Assets) -> hitchless_core::Result<()> {
+/// let rust = assets.load::<Material>("rust.material.json").wait()?;
+/// // A picture that is missing or broken gives `None`, and the material loads without it.
+/// if let Some(texture) = rust.base_color_texture.as_ref().and_then(|slot| slot.texture.get()) {
+///     println!("{:?} times a picture {} wide", rust.base_color, texture.desc().width);
+/// }
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Material {

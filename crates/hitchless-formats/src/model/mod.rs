@@ -30,6 +30,18 @@ use crate::identity::Identity;
 type NamePipelines = dyn Fn(&LoadContext, &Material) -> Vec<Dependency<dyn Any>> + Send + Sync;
 
 /// All that a model file holds.
+///
+/// ```
+/// # use hitchless_formats::Model;
+/// # fn run(assets: &hitchless_core::Assets) -> hitchless_core::Result<()> {
+/// let crane = assets.load::<Model>("models/crane.glb").wait()?;
+/// for primitive in crane.meshes.iter().flat_map(|group| &group.primitives) {
+///     let material = primitive.material.map(|index| &crane.materials[index].name);
+///     println!("{} vertices, drawn with {material:?}", primitive.mesh.vertex_count);
+/// }
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Model {

@@ -47,6 +47,16 @@ const EXTENSIONS: &[&str] = &[
 ];
 
 /// A decoded sound, without the silence that its encoder added, where the file says how much.
+///
+/// ```
+/// # use hitchless_formats::Sound;
+/// # fn run(assets: &hitchless_core::Assets) -> hitchless_core::Result<()> {
+/// let horn = assets.load::<Sound>("horn.ogg").wait()?;
+/// let frames = horn.samples.len() / horn.channels;
+/// println!("it lasts {} s", frames as f64 / f64::from(horn.sample_rate));
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Sound {

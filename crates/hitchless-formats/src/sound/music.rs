@@ -10,6 +10,18 @@ use super::track::Track;
 
 /// A long sound, whose packets have been found and counted. It stays in its file if the source can
 /// [open](hitchless_core::Source::open) that, and else in memory as it is compressed.
+///
+/// ```
+/// # use hitchless_formats::Music;
+/// # fn run(assets: &hitchless_core::Assets) -> hitchless_core::Result<()> {
+/// let theme = assets.load::<Music>("theme.ogg").wait()?;
+/// let mut stream = theme.stream(assets);
+/// // On the audio thread:
+/// let mut samples = [0.0; 1024];
+/// let frames = stream.read(&mut samples);
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Music {

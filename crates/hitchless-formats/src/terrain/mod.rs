@@ -14,6 +14,16 @@ use heightmap::Heights;
 type HeightFunction = dyn Fn(f32, f32) -> f32 + Send + Sync;
 
 /// Ground, centred on the origin in X and Z, with a heightmap's top row at -Z.
+///
+/// ```
+/// # use hitchless_formats::{Terrain, TerrainSettings};
+/// # fn run(assets: &hitchless_core::Assets) -> hitchless_core::Result<()> {
+/// let settings = TerrainSettings::default().with_size([512.0, 60.0, 512.0]);
+/// let island = assets.request::<Terrain>("island.r16").settings(settings).load().wait()?;
+/// println!("{} meshes, {} m high in the middle", island.chunks.len(), island.height_at(0.0, 0.0));
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Terrain {

@@ -29,6 +29,15 @@ const ESCAPED: &AsciiSet =
 
 /// The files below a URL, on any static host. No download holds up a worker. In a browser it uses
 /// `fetch`, and the URL may be relative to the page. Clones share their connections.
+///
+/// ```no_run
+/// # use hitchless_core::Streamer;
+/// # use hitchless_sources::{HttpOptions, HttpSource};
+/// let options = HttpOptions::default().with_cache("cache", 2 << 30);
+/// let source = HttpSource::with_options("https://cdn.example.com/harbour", options)?;
+/// let streamer = Streamer::builder().source(source).build();
+/// # Ok::<(), hitchless_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct HttpSource {
     client: Arc<Client>,
