@@ -15,7 +15,11 @@ fn json(value: &Value) -> serde_json::Value {
         Value::String(text) => text.as_str().into(),
         Value::Array(items) => items.iter().map(json).collect(),
         Value::Object(members) => {
-            members.iter().map(|(key, value)| (key.clone(), json(value))).collect()
+            let mut object = serde_json::Map::new();
+            for (key, value) in members {
+                object.insert(key.clone(), json(value));
+            }
+            object.into()
         }
         _ => serde_json::Value::Null,
     }

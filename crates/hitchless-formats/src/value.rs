@@ -42,7 +42,11 @@ impl Value {
             Json::String(text) => Self::String(text.clone()),
             Json::Array(items) => Self::Array(items.iter().map(Self::from_json).collect()),
             Json::Object(members) => {
-                Self::Object(members.iter().map(|(k, v)| (k.clone(), Self::from_json(v))).collect())
+                let mut object = BTreeMap::new();
+                for (key, value) in members {
+                    object.insert(key.clone(), Self::from_json(value));
+                }
+                Self::Object(object)
             }
         }
     }

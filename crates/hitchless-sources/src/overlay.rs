@@ -1,6 +1,5 @@
 //! Several sources as one, where a later one wins.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -12,6 +11,14 @@ use hitchless_core::{
 
 /// Sources on top of each other, such as a game, its patch and a mod. A file comes from the last
 /// that has it. Any other error than a missing file ends the search.
+///
+/// ```no_run
+/// # use hitchless_core::Streamer;
+/// # use hitchless_sources::{FolderSource, OverlaySource};
+/// let source = OverlaySource::new().with(FolderSource::new("game")).with(FolderSource::new("mods"));
+/// let streamer = Streamer::builder().source(source).build();
+/// # Ok::<(), hitchless_core::Error>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct OverlaySource {
     /// From the top down, each with whether it can tell what files it has.
@@ -54,10 +61,12 @@ impl Source for OverlaySource {
     }
 
     fn list(&self, folder: &AssetPath) -> Option<Vec<String>> {
-        let lists: Vec<_> =
-            self.layers.iter().filter_map(|(layer, _)| layer.names_in(folder)).collect();
-        (!lists.is_empty())
-            .then(|| lists.into_iter().flatten().collect::<BTreeSet<_>>().into_iter().collect())
+        let mut lists = self.layers.iter().filter_map(|(layer, _)| layer.names_in(folder));
+        let mut names = lists.next()?;
+        names.extend(lists.flatten());
+        names.sort_unstable();
+        names.dedup();
+        Some(names)
     }
 
     fn concurrency(&self) -> usize {

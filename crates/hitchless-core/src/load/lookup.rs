@@ -54,7 +54,7 @@ impl Lookup {
         for name in list(&AssetPath::verbatim(folder))? {
             names.entry(fold(&name)).or_default().push(name);
         }
-        names.values_mut().for_each(|same| same.sort());
+        names.values_mut().for_each(|same| same.sort_unstable());
         let listing = Arc::new(Listing { names, suggested: AtomicUsize::new(0) });
         let raced = listings.lock().insert(folder.to_owned(), listing.clone());
         drop(raced);

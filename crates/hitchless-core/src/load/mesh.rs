@@ -133,7 +133,7 @@ async fn pack_indices(
 fn layout(data: &MeshData, settings: &MeshSettings) -> Arc<[VertexStream]> {
     let attributes: Vec<Attribute> = settings.attributes.clone().unwrap_or_else(|| {
         let mut own: Vec<_> = data.attributes.iter().map(|(known, _)| known.clone()).collect();
-        own.sort();
+        own.sort_unstable();
         own
     });
     streams(attributes, data.positions().len(), settings.interleaved)

@@ -282,7 +282,12 @@ impl<K: Stored + Ord, V: Stored> Stored for BTreeMap<K, V> {
     }
 
     fn take(input: &mut Decoder<'_>) -> Result<Self> {
-        (0..input.take_len()?).map(|_| input.take::<(K, V)>()).collect()
+        // Collecting would sort what is sorted, with 6 KB of code for each type of map.
+        let mut map = Self::new();
+        for _ in 0..input.take_len()? {
+            map.insert(input.take()?, input.take()?);
+        }
+        Ok(map)
     }
 }
 

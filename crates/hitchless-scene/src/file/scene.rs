@@ -252,7 +252,8 @@ impl Loader for SceneFileLoader {
         }
         if ctx.is_streaming() {
             // The viewers decide about what entities draw, and what is only preloaded stays coarse.
-            let mut spans = BTreeMap::from([(outline_dependency.id(), 0.0)]);
+            let mut spans = BTreeMap::new();
+            spans.insert(outline_dependency.id(), 0.0);
             for link in
                 links.iter().flatten().filter(|it| !matches!(it, Link::Sky(_) | Link::Other(_)))
             {

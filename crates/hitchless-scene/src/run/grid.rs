@@ -94,5 +94,9 @@ fn cells_along(level: i32, [from, to]: [Vec3; 2]) -> BTreeSet<Cell> {
     // Pieces no longer than a cell, so that each touches only the cells of its corners.
     let pieces = ((to - from).abs().max_element() / 2.0_f32.powi(level)).ceil().max(1.0);
     let at = |piece: u16| cell(level, from.lerp(to, f32::from(piece) / pieces));
-    (0..(pieces as u16).min(MOST_CELLS)).flat_map(|n| between(level, [at(n), at(n + 1)])).collect()
+    let mut cells = BTreeSet::new();
+    for piece in 0..(pieces as u16).min(MOST_CELLS) {
+        cells.extend(between(level, [at(piece), at(piece + 1)]));
+    }
+    cells
 }

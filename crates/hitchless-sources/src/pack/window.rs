@@ -84,7 +84,7 @@ impl Window {
             self.turn = Some(ctx.take_turn(&build.readers).await);
         }
         self.spans.extend(build.downloads.fetch(build, near, ctx));
-        self.spans.sort_by_key(|span| span.chunks.start);
+        self.spans.sort_unstable_by_key(|span| span.chunks.start);
         self.bytes_left = WINDOW_BYTES / 2;
     }
 }

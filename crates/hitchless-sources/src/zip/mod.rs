@@ -21,6 +21,13 @@ const STRETCH: usize = 64 << 10;
 
 /// The files in a zip archive: stored, or packed with Deflate or Deflate64. Any number are read at once
 /// through one file descriptor. Clones share the archive.
+///
+/// ```no_run
+/// # use hitchless_core::Streamer;
+/// # use hitchless_sources::ZipSource;
+/// let streamer = Streamer::builder().source(ZipSource::new("assets.zip")?).build();
+/// # Ok::<(), hitchless_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct ZipSource {
     archive: Arc<Archive>,
@@ -164,7 +171,7 @@ impl Source for ZipSource {
         let mut names = crate::listing::names_in(folder, first_from);
         if let Some(inner) = self.in_top_folder(folder).filter(|_| self.looks_in_top_folder) {
             names.extend(crate::listing::names_in(&inner, first_from));
-            names.sort();
+            names.sort_unstable();
             names.dedup();
         }
         Some(names)
