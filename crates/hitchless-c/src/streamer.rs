@@ -1,13 +1,13 @@
 //! The streamer: making it, pumping it, and its settings.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::ffi::c_char;
 use std::sync::{Arc, Mutex, TryLockError};
 
 use hitchless::scene::{SceneEvent, Scenes, ZoneId};
 use hitchless::{
-    Assets, Budget, Error, EventKind, IndexFormat, MeshSettings, ModelSettings, Streamer,
-    TextureSettings, Watch,
+    Assets, Budget, EventKind, IndexFormat, MeshSettings, ModelSettings, Streamer, TextureSettings,
+    Watch,
 };
 
 use crate::boundary::hl_status::HL_ERROR_WRONG_THREAD;
@@ -135,8 +135,6 @@ pub(crate) struct Engine {
     pub(crate) host: Host,
     pub(crate) zones: BTreeMap<u64, ZoneId>,
     watch: Option<Watch>,
-    /// Those that have been taken from the watch, and that the engine has yet to ask for.
-    watch_errors: VecDeque<Error>,
     pub(crate) last_objects: LastObjects,
     #[cfg(feature = "lua")]
     pub(crate) held_by_scripts: std::rc::Rc<hitchless_lua::Holdings>,
@@ -251,7 +249,6 @@ fn create(options: &hl_streamer_options) -> Outcome<hl_streamer> {
         host,
         zones: BTreeMap::new(),
         watch,
-        watch_errors: VecDeque::new(),
         last_objects,
         #[cfg(feature = "lua")]
         held_by_scripts: Default::default(),
@@ -430,11 +427,8 @@ pub unsafe extern "C" fn hl_reload(streamer: hl_streamer, path: *const c_char) -
 #[unsafe(no_mangle)]
 pub extern "C" fn hl_check_watch(streamer: hl_streamer) -> hl_status {
     call(|| {
-        streamer.with_engine(|Engine { watch, watch_errors, .. }| {
-            if watch_errors.is_empty() {
-                watch_errors.extend(watch.iter().flat_map(Watch::take_errors));
-            }
-            watch_errors.pop_front().map_or(Ok(()), |error| Err(error.into()))
+        streamer.with_engine(|Engine { watch, .. }| {
+            watch.as_ref().and_then(Watch::take_error).map_or(Ok(()), |error| Err(error.into()))
         })
     })
 }

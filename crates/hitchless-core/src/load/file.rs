@@ -50,7 +50,13 @@ impl Watch {
     /// What has gone wrong since the last call, such as a folder that is gone. Watching goes on where it
     /// can. It does not block.
     pub fn take_errors(&self) -> Vec<Error> {
-        self.errors.iter().flat_map(std::iter::from_fn).collect()
+        std::iter::from_fn(|| self.take_error()).collect()
+    }
+
+    /// The first of those errors, for C, whose calls give one at a time.
+    #[doc(hidden)]
+    pub fn take_error(&self) -> Option<Error> {
+        self.errors.iter().find_map(|next| next())
     }
 }
 
