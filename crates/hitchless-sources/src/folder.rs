@@ -21,9 +21,9 @@ const MOST_SIZES: usize = 4;
 /// The files below a folder. Symbolic links in it are followed.
 ///
 /// ```no_run
-/// # use hitchless_core::Streamer;
+/// # mod hitchless { pub fn builder() -> hitchless_core::Builder { hitchless_core::Streamer::builder() } }
 /// # use hitchless_sources::FolderSource;
-/// let streamer = Streamer::builder().source(FolderSource::new("assets")).build();
+/// let streamer = hitchless::builder().source(FolderSource::new("assets")).build();
 /// # Ok::<(), hitchless_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]

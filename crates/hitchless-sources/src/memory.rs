@@ -9,10 +9,10 @@ use hitchless_core::{AssetPath, Bytes, ReadContext, Result, Source};
 /// Files in memory. Clones share them, so files can be added while a streamer reads. Any thread.
 ///
 /// ```
-/// # use hitchless_core::Streamer;
+/// # mod hitchless { pub fn builder() -> hitchless_core::Builder { hitchless_core::Streamer::builder() } }
 /// # use hitchless_sources::MemorySource;
 /// let files = MemorySource::new();
-/// let builder = Streamer::builder().loader_fn(&["txt"], |bytes| Ok(bytes.to_vec()));
+/// let builder = hitchless::builder().loader_fn(&["txt"], |bytes| Ok(bytes.to_vec()));
 /// let streamer = builder.source(files.clone()).build();
 /// files.insert("greeting.txt", b"hello".to_vec())?;
 /// assert_eq!(*streamer.assets().load::<Vec<u8>>("greeting.txt").wait()?, b"hello");

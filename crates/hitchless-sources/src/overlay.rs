@@ -13,10 +13,10 @@ use hitchless_core::{
 /// that has it. Any other error than a missing file ends the search.
 ///
 /// ```no_run
-/// # use hitchless_core::Streamer;
+/// # mod hitchless { pub fn builder() -> hitchless_core::Builder { hitchless_core::Streamer::builder() } }
 /// # use hitchless_sources::{FolderSource, OverlaySource};
 /// let source = OverlaySource::new().with(FolderSource::new("game")).with(FolderSource::new("mods"));
-/// let streamer = Streamer::builder().source(source).build();
+/// let streamer = hitchless::builder().source(source).build();
 /// # Ok::<(), hitchless_core::Error>(())
 /// ```
 #[derive(Clone, Default)]

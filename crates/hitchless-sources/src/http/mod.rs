@@ -31,11 +31,11 @@ const ESCAPED: &AsciiSet =
 /// `fetch`, and the URL may be relative to the page. Clones share their connections.
 ///
 /// ```no_run
-/// # use hitchless_core::Streamer;
+/// # mod hitchless { pub fn builder() -> hitchless_core::Builder { hitchless_core::Streamer::builder() } }
 /// # use hitchless_sources::{HttpOptions, HttpSource};
 /// let options = HttpOptions::default().with_cache("cache", 2 << 30);
 /// let source = HttpSource::with_options("https://cdn.example.com/harbour", options)?;
-/// let streamer = Streamer::builder().source(source).build();
+/// let streamer = hitchless::builder().source(source).build();
 /// # Ok::<(), hitchless_core::Error>(())
 /// ```
 #[derive(Clone)]

@@ -23,9 +23,9 @@ const STRETCH: usize = 64 << 10;
 /// through one file descriptor. Clones share the archive.
 ///
 /// ```no_run
-/// # use hitchless_core::Streamer;
+/// # mod hitchless { pub fn builder() -> hitchless_core::Builder { hitchless_core::Streamer::builder() } }
 /// # use hitchless_sources::ZipSource;
-/// let streamer = Streamer::builder().source(ZipSource::new("assets.zip")?).build();
+/// let streamer = hitchless::builder().source(ZipSource::new("assets.zip")?).build();
 /// # Ok::<(), hitchless_core::Error>(())
 /// ```
 #[derive(Clone)]
