@@ -174,7 +174,8 @@ fn a_run_that_cannot_take_its_steps_fails() {
         if status == 1 {
             let report = lines(&output).pop().unwrap();
             assert!(
-                report["ok"] == false && report["errors"].to_string().contains(cause),
+                report["ok"] == false
+                    && messages(&report, "errors").iter().any(|it| it.contains(cause)),
                 "{report}"
             );
         }
